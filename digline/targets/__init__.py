@@ -1,0 +1,1 @@
+"""Ways to call an application or a model."""

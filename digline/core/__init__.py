@@ -1,0 +1,1 @@
+"""Values and decisions: no file, process or clock is touched here."""

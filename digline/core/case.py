@@ -1,0 +1,101 @@
+"""A case: one input to the target, and what is known about the right answer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from typing import Any
+
+from digline.core import values
+from digline.core.refusal import UsageError
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A fixed `output` whose mean score under the named `check` must stay from `low` to `high`."""
+
+    output: Any
+    check: str
+    low: float
+    high: float
+    input: str | None = None
+
+    def __post_init__(self) -> None:
+        values.name(self.check, "a calibration's check")
+        for bound in ("low", "high"):
+            checked = values.ratio(getattr(self, bound), f"a calibration's {bound}")
+            object.__setattr__(self, bound, checked)
+        if self.output is None:
+            raise UsageError("a calibration needs an output to judge")
+        if self.input is not None:
+            values.text(self.input, "a calibration's input")
+        if self.low > self.high or (self.low, self.high) == (0, 1):
+            raise UsageError("a calibration's band must have low <= high, and be narrower than 0-1")
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One input to the target.
+
+    :param id: Pairs the case with the baseline's. Defaults to a short digest of `vars`.
+    :param vars: What the target needs.
+    :param expected: The right answer, for the checks that compare with one.
+    :param context: Passages that the answer should rest on.
+    :param group: Splits aggregates, and filters the viewer.
+    :param label: "positive" or "negative", for precision and recall.
+    :param suspended: The reason why the case is not run for now.
+    :param checks: Added to the suite's, for this case alone.
+    :param canary: The case watches the model, and fails when a score moves either way.
+    :param calibration: The case watches a judge, and the target is not called.
+    """
+
+    id: str = ""
+    _: KW_ONLY
+    vars: Mapping[str, Any] = field(default_factory=dict)
+    expected: Any = None
+    context: Sequence[str] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    group: str | None = None
+    label: str | None = None
+    suspended: str | None = None
+    checks: Sequence[Any] = ()
+    canary: bool = False
+    calibration: Calibration | None = None
+
+    def __post_init__(self) -> None:
+        put = partial(object.__setattr__, self)
+        for key in ("vars", "metadata"):
+            if not isinstance(getattr(self, key), dict | Mapping):
+                raise UsageError(f"a case's {key} must map names to values")
+        if self.id is None or self.id == "":
+            put("id", values.digest(values.plain(dict(self.vars), "a case's vars"))[:10])
+        id: object = self.id
+        put("id", values.name(str(id) if type(id) is int else id, "a case's id"))
+        context = (self.context,) if isinstance(self.context, str) else self.context
+        if not isinstance(context, list | tuple) or not all(isinstance(c, str) for c in context):
+            raise UsageError("a case's context must be text, or a list of texts")
+        put("context", tuple(context))
+        if not isinstance(self.checks, list | tuple):
+            raise UsageError("a case's checks must be a list")
+        put("checks", tuple(self.checks))
+        values.flag(self.canary, "a case's canary")
+        if self.group is not None:
+            values.name(self.group, "a case's group")
+        if self.label is not None:
+            values.choice(self.label, "a case's label", "positive", "negative")
+        if self.suspended is not None:
+            values.text(self.suspended, "a case's suspended, which is the reason,")
+        if self.calibration is not None:
+            put("calibration", _calibration(self.calibration))
+            if self.canary:
+                raise UsageError("a case cannot be both a canary and a calibration")
+
+
+def _calibration(value: object) -> Calibration:
+    if isinstance(value, Calibration):
+        return value
+    needed = {"output", "check", "low", "high"}
+    if not isinstance(value, Mapping) or not needed <= set(value) <= needed | {"input"}:
+        raise UsageError("a calibration holds output, check, low, high and, optionally, input")
+    return Calibration(**value)

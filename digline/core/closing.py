@@ -1,0 +1,38 @@
+"""What a run's last header adds to its first."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from digline.core.comparison import Comparison
+from digline.core.documents import Header, Run, Summary
+from digline.core.promotion import promotion_bars
+from digline.core.verdicts import Tally, mean
+
+
+def tallied(run: Run, tally: Tally) -> Run:
+    """`run` with what its samples cost, and the settings that they reported."""
+    return Run(replace(run.header, totals=tally.totals, settings=tally.settings), run.cases)
+
+
+def closing_header(run: Run, comparison: Comparison, now: str) -> Header:
+    return replace(
+        run.header,
+        finished_at=now,
+        aggregates=tuple(change.after for change in comparison.aggregates),
+        summary=summary_of(run, comparison),
+    )
+
+
+def summary_of(run: Run, comparison: Comparison) -> Summary:
+    scores: dict[str, list[float]] = {}
+    for case in run.cases.values():
+        for verdict in () if case.band else case.verdicts:
+            if verdict.score is not None:
+                scores.setdefault(verdict.check, []).append(verdict.score)
+    return Summary(
+        comparison.exit_code,
+        comparison.counts,
+        {check: mean(each) for check, each in scores.items()},
+        tuple(dict.fromkeys(bar.kind for bar in promotion_bars(run))),
+    )

@@ -1,0 +1,108 @@
+"""Documents to lines of JSON, and back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+import msgspec
+
+from digline.core.documents import FORMAT, CaseResult, Code, Header, Plan, Run, Sample
+from digline.core.refusal import RefusedError
+
+AnyRecord = Header | Plan | Code | Sample | CaseResult
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(AnyRecord).decode
+
+
+class _Versioned(msgspec.Struct):
+    format: int = FORMAT
+
+
+def encode(document: object) -> bytes:
+    """One line, with its line break. A lone surrogate, which UTF-8 cannot hold, becomes "?"."""
+    try:
+        return _encode(document) + b"\n"
+    except UnicodeEncodeError:
+        loose = json.dumps(msgspec.to_builtins(document), ensure_ascii=False)
+        tidy = json.loads(loose.encode("utf-8", "replace"))
+        return _encode(tidy) + b"\n"
+
+
+def decode(line: bytes, file: object, number: int) -> AnyRecord:
+    """The record on line `number` of `file`."""
+    try:
+        record: AnyRecord = _decode(line)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as exc:
+        _check_format(line, file)
+        if line.startswith((b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")):
+            raise damaged(file, number, "it holds a merge conflict marker") from None
+        raise damaged(file, number, "it is not a digline record", private=str(exc)) from None
+    if isinstance(record, Header) and record.format != FORMAT:
+        _check_format(line, file)
+        raise damaged(file, number, "its format version does not exist")
+    return record
+
+
+def _check_format(line: bytes, file: object) -> None:
+    try:
+        version = msgspec.json.decode(line, type=_Versioned).format
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return
+    if version > FORMAT:
+        raise RefusedError(
+            f"{file} has format version {version}, and this digline reads up to {FORMAT}: "
+            "upgrade digline-harness"
+        )
+
+
+def damaged(file: object, number: int, why: str, private: str | None = None) -> RefusedError:
+    return RefusedError(
+        f"{file} is damaged at line {number}: {why}. Restore the file, or delete it to start anew",
+        private=private,
+    )
+
+
+def dump(run: Run) -> bytes:
+    """A baseline or a projection: the header, then one line a case, sorted by id."""
+    return b"".join([encode(run.header), *(encode(run.cases[id]) for id in sorted(run.cases))])
+
+
+def load(lines: Iterable[bytes], file: object) -> Run:
+    """Read what `dump` wrote, and refuse it unless it is whole."""
+    header: Header | None = None
+    cases: dict[str, CaseResult] = {}
+    number = 1
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        record = decode(line.removeprefix(b"\xef\xbb\xbf"), file, number)
+        if header is None and isinstance(record, Header):
+            header = record
+        elif header is None or not isinstance(record, CaseResult):
+            raise damaged(file, number, "one header must come first, and then only cases")
+        elif record.id in cases:
+            raise damaged(file, number, "a case is there twice")
+        else:
+            cases[record.id] = consistent(record, header, file, number)
+    if header is None:
+        raise damaged(file, number, "it is empty")
+    if len(cases) != header.size:
+        raise damaged(file, number, f"it has {len(cases)} cases, and its header says {header.size}")
+    return Run(header, cases)
+
+
+def consistent(case: CaseResult, header: Header, file: object, number: int) -> CaseResult:
+    """`case`, unless its verdicts do not match the checks that it was judged by."""
+    rules = [rule.name for rule in header.rules.checks + case.checks]
+    names = [verdict.check for verdict in case.verdicts]
+    if case.state != "judged":
+        fits = not names
+    elif case.band:
+        fits = len(names) == 1 and names[0] in rules
+    else:
+        fits = names == rules
+    if not fits:
+        raise damaged(file, number, "a case's verdicts do not match its checks")
+    return case

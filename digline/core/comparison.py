@@ -1,0 +1,242 @@
+"""The one comparison: a run against a baseline, case by case and as a whole."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from digline.core import drift
+from digline.core.aggregates import AggregateChange, approved_aggregates, compare_aggregates
+from digline.core.documents import Header, Run
+from digline.core.drift import Drift
+from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Gate
+from digline.core.refusal import Failure, RefusedError
+from digline.core.rule_changes import RuleChange, rule_changes
+from digline.core.words import counted, listed
+
+FINE, GOT_WORSE, NOT_JUDGED, REFUSED, BUG = 0, 1, 2, 64, 70
+
+
+class Finding(Struct, frozen=True):
+    """A reason why the suite-level result fails. The sentence quotes only names and numbers."""
+
+    kind: str
+    sentence: str
+    exit_code: int = GOT_WORSE
+    failure: Failure | None = None
+
+
+class Comparison(Struct, frozen=True):
+    """`findings` fail the suite-level result, and `notes` are only announced.
+
+    `unguarded` lists the baseline's verdicts that only the drift test guards.
+    """
+
+    run: Header
+    baseline: Header | None
+    cases: tuple[CaseComparison, ...]
+    drifts: tuple[Drift, ...]
+    aggregates: tuple[AggregateChange, ...]
+    rule_changes: tuple[RuleChange, ...]
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    unguarded: tuple[tuple[str, str], ...]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of cases with each outcome that occurs, from the gravest."""
+        seen = Counter(case.outcome for case in self.cases)
+        return {outcome: seen[outcome] for outcome in OUTCOMES if seen[outcome]}
+
+    @property
+    def exit_code(self) -> int:
+        outcomes = {case.outcome for case in self.cases}
+        return gravest(
+            [
+                GOT_WORSE if outcomes & WORSE else NOT_JUDGED if outcomes & UNJUDGED else FINE,
+                *(finding.exit_code for finding in self.findings),
+            ]
+        )
+
+
+def gravest(codes: Collection[int]) -> int:
+    """The exit code that stands for several."""
+    return next((code for code in (BUG, REFUSED, GOT_WORSE, NOT_JUDGED) if code in codes), FINE)
+
+
+def check_comparable(run: Header, other: Header) -> None:
+    """Refuse two documents whose case ids or tokens do not mean the same."""
+    if run.tenant != other.tenant:
+        raise RefusedError(
+            f"tenants never mix: these runs belong to {run.tenant} and {other.tenant}"
+        )
+    if (run.projection is None) != (other.projection is None):
+        raise RefusedError("a projection cannot be compared with a run in clear: project both")
+    if run.projection and other.projection and run.projection.table != other.projection.table:
+        raise RefusedError("these projections come from two name tables, so no token pairs up")
+
+
+def compare(
+    run: Run, baseline: Run | None, *, ci: bool = False, masked: Collection[str] = ()
+) -> Comparison:
+    """Compare `run` with `baseline`, which may also be any other run.
+
+    :param ci: A missing baseline and a skipped case are findings, not notes.
+    :param masked: Cases whose items pytest showed green though they were not.
+    """
+    if baseline:
+        check_comparable(run.header, baseline.header)
+    gate = Gate(run.header.rules, baseline)
+    cases = tuple(gate.judge(case) for case in run.cases.values())
+    alpha = _suite_budget(run, baseline) if baseline and gate.sampled else None
+    # Each shard's test would spend the whole budget, so drift waits for the merged run.
+    drifts = tuple(_drifts(cases, alpha)) if alpha and not run.header.shard else ()
+    aggregates = compare_aggregates(run, baseline, cases, alpha)
+    changes = rule_changes(run, baseline) if baseline else ()
+    announced = list(_announced(run, baseline))
+    findings = [
+        *_case_findings(cases, masked),
+        *_figure_findings(drifts, aggregates),
+        *_coverage_findings(run),
+        *(announced if ci else ()),
+    ]
+    if loosened := [change.sentence for change in changes if change.needs_promotion]:
+        sentence = f"the rules changed and nobody promoted: {listed(loosened, separator='; ')}"
+        findings.insert(0, Finding("rules", sentence))
+    notes = [*(() if ci else (finding.sentence for finding in announced)), *_notes(run, baseline)]
+    return Comparison(
+        run.header,
+        baseline.header if baseline else None,
+        cases,
+        drifts,
+        aggregates,
+        changes,
+        tuple(findings),
+        tuple(notes),
+        tuple(gate.unguarded()),
+    )
+
+
+def _suite_budget(run: Run, baseline: Run) -> float:
+    """Half of `false_alarm`, divided among the checks and the aggregates."""
+    checks = {verdict.check for case in run.cases.values() for verdict in case.verdicts}
+    return (
+        run.header.rules.false_alarm / 2 / max(len(checks) + len(approved_aggregates(baseline)), 1)
+    )
+
+
+def _drifts(cases: Sequence[CaseComparison], alpha: float) -> Iterator[Drift]:
+    for check, pairs in drift.pairs_by_check(cases).items():
+        # A verdict that is known to be worse, or one lone suspect, is not everything slipping.
+        aside = {"worse"}
+        if sum((c.before.score or 0) > (c.after.score or 0) for _, c in pairs if c.before) == 1:
+            aside.add("unconfirmed")
+        if rest := [(id, change) for id, change in pairs if change.outcome not in aside]:
+            yield drift.measure(check, rest, alpha)
+
+
+def drift_sentence(moved: Drift) -> str:
+    """As in "contains fell 4.8 points over 100 cases (2.9 to 6.7)"."""
+    sign = -100 if moved.after < moved.before else 100
+    size = f"{'fell' if sign < 0 else 'rose'} {sign * (moved.after - moved.before):.1f} points"
+    sentence = f"{moved.check} {size} over {counted(moved.cases, 'case')}"
+    if moved.low is not None and moved.high is not None:
+        low, high = sorted((sign * moved.low + 0.0, sign * moved.high + 0.0))
+        sentence += f" ({low:.1f} to {high:.1f})"
+    return sentence
+
+
+def _case_findings(cases: Sequence[CaseComparison], masked: Collection[str]) -> Iterator[Finding]:
+    hidden = [case for case in cases if case.result.id in masked]
+    if hidden:
+        code = GOT_WORSE if any(case.outcome in WORSE for case in hidden) else NOT_JUDGED
+        names = listed(case.result.id for case in hidden)
+        sentence = f"an xfail mark or a rerun hid a case that is worse or was not judged: {names}"
+        yield Finding("masked", sentence, code)
+    if moved := [case.result.id for case in cases if case.outcome == "moved"]:
+        yield Finding("canary", f"a canary moved, so the model may have changed: {listed(moved)}")
+    if lost := [case.result.id for case in cases if case.result.band and case.outcome in WORSE]:
+        sentence = f"a calibration case left its band, so the judge has changed: {listed(lost)}"
+        yield Finding("calibration", sentence)
+
+
+def _figure_findings(
+    drifts: Sequence[Drift], aggregates: Sequence[AggregateChange]
+) -> Iterator[Finding]:
+    for moved in drifts:
+        if moved.outcome == "worse":
+            most = listed(id for id, _ in moved.moved)
+            yield Finding("drift", f"{drift_sentence(moved)}; most in {most}")
+    for change in aggregates:
+        name, score = f"aggregate {change.after.name}", change.after.score
+        if not change.gates:
+            continue
+        if change.outcome == "error":
+            yield Finding("aggregate", f"{name} has an empty denominator", NOT_JUDGED)
+        elif change.outcome == "failing":
+            sentence = f"{name} is {score:g}, below its threshold of {change.rule.threshold:g}"
+            yield Finding("aggregate", sentence)
+        elif change.outcome == "worse" and change.before:
+            yield Finding("aggregate", f"{name} got worse: {change.before.score:g} → {score:g}")
+        elif change.outcome == "unconfirmed":
+            sentence = f"{name} fell, and a projection has no labels to test that against noise"
+            yield Finding("aggregate", sentence, NOT_JUDGED)
+
+
+def _coverage_findings(run: Run) -> Iterator[Finding]:
+    header = run.header
+    pending = [case.id for case in run.in_state("pending")]
+    if pending or header.stopped:
+        left = (
+            f"{counted(len(pending), 'case')} did not finish" if pending else "calls were stopped"
+        )
+        code = BUG if header.stopped and header.stopped.unexpected else NOT_JUDGED
+        yield Finding("incomplete", left, code, header.stopped)
+    elif not (header.shard or run.in_state("skipped") or has_scores(run)):
+        yield Finding("nothing judged", "nothing was judged", NOT_JUDGED)
+
+
+def has_scores(run: Run) -> bool:
+    """Whether any answer of the target got a score."""
+    answered = (case for case in run.cases.values() if not case.band)
+    return any(verdict.score is not None for case in answered for verdict in case.verdicts)
+
+
+def _announced(run: Run, baseline: Run | None) -> Iterator[Finding]:
+    if baseline is None:
+        yield Finding("no baseline", "there is no baseline, so only thresholds gate", NOT_JUDGED)
+    if skipped := [case.id for case in run.in_state("skipped")]:
+        sentence = f"pytest skipped {counted(len(skipped), 'case')}: {listed(skipped)}"
+        yield Finding("skipped", sentence, NOT_JUDGED)
+
+
+def _notes(run: Run, baseline: Run | None) -> Iterator[str]:
+    new = run.header
+    if new.shard:
+        index, total = new.shard
+        yield f"shard {index}/{total}: this gate is incomplete until `digline merge` joins them all"
+    if new.rejudged_from:
+        yield f"the answers are those of run {new.rejudged_from}, judged again"
+    if baseline is None:
+        return
+    old = baseline.header
+    if old.environment != new.environment:
+        yield f"environment {new.environment}, and the baseline's is {old.environment}"
+    if old.rules.samples == 1 < new.rules.samples:
+        yield "the baseline has one sample, so any drop is worse until a sampled run is promoted"
+    if old.settings and new.settings:
+        yield from _setting_notes("the target's", old.settings, new.settings)
+    judges = {rule.name: rule.judge for rule in old.rules.checks}
+    for rule in new.rules.checks:
+        if rule.judge and (before := judges.get(rule.name)):
+            yield from _setting_notes(f"the {rule.name} judge's", before, rule.judge)
+
+
+def _setting_notes(
+    whose: str, old: Mapping[str, object], new: Mapping[str, object]
+) -> Iterator[str]:
+    for key in {**old, **new}:
+        if old.get(key) != new.get(key):
+            yield f"{whose} {key} changed: {old.get(key, 'unset')} → {new.get(key, 'unset')}"

@@ -1,0 +1,287 @@
+"""The stored documents. A run and a baseline are both a `Run`: a header and one result a case."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from digline.core.refusal import Failure
+from digline.core.response import Response, Settings, Usage
+
+FORMAT = 1
+
+Ratio = Annotated[float, Meta(ge=0, le=1)]
+Status = Literal["pass", "fail", "error"]
+AggregateKind = Literal["precision", "recall", "accuracy", "f1", "pass_rate", "mean"]
+
+#: pending: selected, and not finished. deselected: left out by `-k`, a node id or a shard.
+State = Literal["judged", "suspended", "skipped", "pending", "deselected"]
+
+
+class Document(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """Documents form trees, never cycles, so the garbage collector need not visit them."""
+
+
+class Record(Document, frozen=True, tag_field="type"):
+    """One line of a stored file."""
+
+
+class Disclosure(Document, frozen=True):
+    """Releases payload to agents and programs. Nothing releases answers or reasons.
+
+    :param metadata: Keys of a case's, a response's or a score's metadata.
+    :param artifacts: The text of the suite's artifacts.
+    """
+
+    metadata: tuple[str, ...] = ()
+    artifacts: bool = False
+
+
+class CheckRule(Document, frozen=True):
+    """A check as the gate sees it. `unit` is that of its verdicts' `measured`."""
+
+    name: str
+    digest: str
+    threshold: Ratio
+    tolerance: Ratio = 0.0
+    strict: bool = False
+    unit: Literal["usd", "ms"] | None = None
+    judge: Settings | None = None
+
+
+class AggregateRule(Document, frozen=True):
+    """A figure over all cases of the check named `over`."""
+
+    name: str
+    digest: str
+    kind: AggregateKind
+    over: str
+    threshold: Ratio
+    tolerance: Ratio = 0.0
+    by_group: bool = False
+
+
+class Rules(Document, frozen=True):
+    """All that decides a suite's outcome, but for the checks of single cases."""
+
+    checks: tuple[CheckRule, ...]
+    samples: Annotated[int, Meta(ge=1)] = 1
+    false_alarm: Ratio = 0.05
+    min_agreement: Ratio | None = None
+    aggregates: tuple[AggregateRule, ...] = ()
+
+
+class Artifact(Document, frozen=True):
+    """A file under test. `path` is relative to the suite's file."""
+
+    path: str
+    digest: str | None
+    pinned: bool = False
+
+
+class Verdict(Document, frozen=True):
+    """One check on one case, over all its samples.
+
+    `samples` holds the planned scores when there were several, `confirmation` those drawn
+    afterwards to test a suspect, and `errors` counts the samples that gave no score.
+    """
+
+    check: str
+    status: Status
+    score: Ratio | None = None
+    samples: tuple[Ratio, ...] = ()
+    confirmation: tuple[Ratio, ...] = ()
+    errors: int = 0
+    measured: float | None = None
+    metrics: dict[str, float | bool] | None = None
+    failure: Failure | None = None
+
+    def __post_init__(self) -> None:
+        if (self.score is None) != (self.status == "error"):
+            raise ValueError("a verdict has a score unless it is an error")
+
+    @property
+    def scores(self) -> tuple[float, ...]:
+        """The planned scores, however many there were."""
+        return self.samples or (() if self.score is None else (self.score,))
+
+
+class CaseResult(Record, frozen=True, tag="case"):
+    """A case and its verdicts.
+
+    `checks` are the rules of its own checks, and `band` is a calibration's. `reason` says why it
+    was suspended or skipped, and `failure` why the target gave no answer.
+    """
+
+    id: str
+    digest: str | None
+    state: State = "judged"
+    group: str | None = None
+    label: str | None = None
+    canary: bool = False
+    band: tuple[Ratio, Ratio] | None = None
+    checks: tuple[CheckRule, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    reason: str | None = None
+    failure: Failure | None = None
+
+    @property
+    def errored(self) -> bool:
+        return any(verdict.status == "error" for verdict in self.verdicts)
+
+
+class Given(Document, frozen=True):
+    """The payload of a case, as it was when it ran."""
+
+    vars: dict[str, Any] = {}
+    expected: Any = None
+    context: tuple[str, ...] = ()
+    metadata: dict[str, Any] = {}
+
+
+class Grade(Document, frozen=True):
+    """One check on one answer. True when it passes."""
+
+    check: str
+    status: Status
+    score: Ratio | None = None
+    reason: str | None = None
+    measured: float | None = None
+    metadata: dict[str, Any] | None = None
+    cost_usd: float | None = None
+    usage: Usage | None = None
+    failure: Failure | None = None
+
+    def __bool__(self) -> bool:
+        return self.status == "pass"
+
+
+class Sample(Record, frozen=True, tag="sample"):
+    """One answer and its grades. This is where a run keeps its payload.
+
+    A `confirming` sample was drawn after the planned ones. The target was not `called` for a
+    calibration or a rejudged answer. The first sample of a case carries what the case was `given`.
+    """
+
+    case: str
+    index: int
+    response: Response | None = None
+    grades: tuple[Grade, ...] = ()
+    failure: Failure | None = None
+    given: Given | None = None
+    confirming: bool = False
+    called: bool = True
+
+
+class Plan(Record, frozen=True, tag="plan"):
+    """Every case that the suite declared, before any ran, and the text of its artifacts."""
+
+    cases: tuple[CaseResult, ...]
+    texts: dict[str, str] = {}
+
+
+class Code(Record, frozen=True, tag="code"):
+    """Digests of the project's source files that the run had loaded, by path."""
+
+    files: dict[str, str]
+
+
+class AggregateResult(Document, frozen=True):
+    """An aggregate over the `counted` cases, of one `group` or of all, with `errors` left out."""
+
+    check: str
+    status: Status
+    score: Ratio | None
+    counted: int
+    errors: int = 0
+    group: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.check if self.group is None else f"{self.check}[group={self.group}]"
+
+
+class Totals(Document, frozen=True):
+    """What a run spent. `cost_usd` leaves out the `unpriced` calls, whose cost is unknown."""
+
+    calls: int = 0
+    unpriced: int = 0
+    cost_usd: float | None = None
+    usage: Usage | None = None
+
+
+class Summary(Document, frozen=True):
+    """How a run came out against the baseline that it ran against, for lists of runs.
+
+    `counts` has the number of cases by outcome, `scores` each check's mean, and `bars` the kinds
+    of promotion's refusals that can be read from the run itself.
+    """
+
+    exit_code: int
+    counts: dict[str, int]
+    scores: dict[str, float]
+    bars: tuple[str, ...] = ()
+
+
+class Minted(Document, frozen=True):
+    """Marks a projection: which of the two it is, and the name table that gave its tokens."""
+
+    way: Literal["reference", "served"]
+    table: str
+
+
+class Header(Record, frozen=True, tag="header"):
+    """All about a run but its cases. A run's file ends with a second, finished one.
+
+    `source` is the suite's file, relative to the store's parent, and `function` the rest of its
+    node id. `suite` ends in `[variant]` when it has one. `size` counts the declared cases.
+    `changes` is a digest of what was not committed, `against` one of the baseline that the run
+    met, and `stopped` says why calls ended early.
+    """
+
+    format: int
+    key: str
+    tenant: str
+    suite: str
+    environment: str
+    started_at: str
+    config_hash: str
+    size: int
+    rules: Rules
+    source: str | None = None
+    function: str | None = None
+    variant: str | None = None
+    artifacts: tuple[Artifact, ...] = ()
+    commit: str | None = None
+    changes: str | None = None
+    against: str | None = None
+    quick: bool = False
+    rejudged_from: str | None = None
+    shard: tuple[int, int] | None = None
+    recorded: bool = True
+    disclosure: Disclosure | None = None
+    finished_at: str | None = None
+    stopped: Failure | None = None
+    settings: Settings | None = None
+    totals: Totals | None = None
+    aggregates: tuple[AggregateResult, ...] = ()
+    summary: Summary | None = None
+    promoted_at: str | None = None
+    projection: Minted | None = None
+
+
+class Run(Struct, frozen=True):
+    """A run, a baseline or a projection: every declared case by id, and no answers."""
+
+    header: Header
+    cases: dict[str, CaseResult]
+
+    def ruled(self, case: CaseResult) -> Iterator[tuple[CheckRule, Verdict]]:
+        """Each verdict of `case`, with the rule that it was judged by."""
+        rules = {rule.name: rule for rule in self.header.rules.checks + case.checks}
+        return ((rules[verdict.check], verdict) for verdict in case.verdicts)
+
+    def in_state(self, *states: State) -> list[CaseResult]:
+        return [case for case in self.cases.values() if case.state in states]

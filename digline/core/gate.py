@@ -1,0 +1,148 @@
+"""The gate on one case. It needs no other case's results, so it works inside a pytest item."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from digline.core import noise
+from digline.core.documents import CaseResult, CheckRule, Rules, Run, Verdict
+from digline.core.verdicts import mean, status_of
+
+#: failing: below its threshold with no baseline to excuse it. moved: a canary did.
+#: known: fails as it did in the baseline. noise: a drop that the test cleared.
+Outcome = Literal[
+    "worse", "failing", "moved", "error", "unconfirmed", "known", "noise", "better", "new",
+    "unchanged", "suspended", "skipped", "pending", "deselected",
+]  # fmt: skip
+
+#: From the gravest.
+OUTCOMES: tuple[Outcome, ...] = Outcome.__args__  # type: ignore[attr-defined]
+WORSE = frozenset({"worse", "failing", "moved"})
+UNJUDGED = frozenset({"error", "unconfirmed", "pending"})
+_GRAVITY = {outcome: place for place, outcome in enumerate(OUTCOMES)}
+
+
+class Change(Struct, frozen=True, gc=False):
+    """A verdict beside the baseline's. An unconfirmed one needs `wanted` more samples."""
+
+    rule: CheckRule
+    outcome: Outcome
+    before: Verdict | None
+    after: Verdict
+    wanted: int = 0
+
+    @property
+    def flaky(self) -> bool:
+        """Some samples pass and some fail."""
+        return len({score >= self.rule.threshold for score in self.after.samples}) > 1
+
+
+class CaseComparison(Struct, frozen=True, gc=False):
+    """A case, with the gravest outcome of its verdicts."""
+
+    result: CaseResult
+    outcome: Outcome
+    changes: tuple[Change, ...] = ()
+
+
+class Gate:
+    """Judges cases that ran under `rules` against `baseline`."""
+
+    def __init__(self, rules: Rules, baseline: Run | None) -> None:
+        self.rules = rules
+        self.baseline = baseline
+        self._approved = baseline.cases if baseline else {}
+        #: Noise can be measured only against a baseline that kept several samples.
+        self.sampled = baseline is not None and baseline.header.rules.samples > 1
+        verdicts = sum(len(case.verdicts) for case in self._approved.values() if not case.band)
+        self.alpha = noise.verdict_budget(rules.false_alarm, verdicts)
+
+    def judge(self, case: CaseResult) -> CaseComparison:
+        if case.state != "judged":
+            return CaseComparison(case, case.state)
+        rules = {rule.name: rule for rule in self.rules.checks + case.checks}
+        approved = self._approved_verdicts(case)
+        changes = []
+        gravest = _GRAVITY["unchanged"]
+        for after in case.verdicts:
+            rule = rules[after.check]
+            before = approved.get(rule.digest)
+            outcome, wanted = self._outcome(case, rule, before, after)
+            changes.append(Change(rule, outcome, before, after, wanted))
+            if outcome == "noise" and before and before.status == after.status == "fail":
+                outcome = "known"
+            gravest = min(gravest, _GRAVITY[outcome])
+        return CaseComparison(case, OUTCOMES[gravest], tuple(changes))
+
+    def unguarded(self) -> list[tuple[str, str]]:
+        """The baseline's verdicts, as case and check, that are too flaky to confirm a drop in."""
+        return [
+            (case.id, verdict.check)
+            for case in self._approved.values()
+            if self.sampled and not case.band
+            for verdict in case.verdicts
+            if verdict.score
+            and not noise.cap(verdict.scores, self.alpha / 2 if case.canary else self.alpha)
+        ]
+
+    def _approved_verdicts(self, case: CaseResult) -> dict[str, Verdict]:
+        old = self._approved.get(case.id)
+        if self.baseline is None or old is None or old.digest != case.digest:
+            return {}
+        return {rule.digest: v for rule, v in self.baseline.ruled(old) if v.score is not None}
+
+    def _outcome(
+        self, case: CaseResult, rule: CheckRule, before: Verdict | None, after: Verdict
+    ) -> tuple[Outcome, int]:
+        if after.score is None:
+            return "error", 0
+        failed = after.status == "fail"
+        if before is None or before.score is None:
+            return "failing" if failed else "new", 0
+        if failed and (rule.strict or case.band):
+            return "worse" if before.status == "pass" else "failing", 0
+        if case.band or (before.score == after.score and before.status == after.status):
+            return "known" if failed else "unchanged", 0
+        alarm: Outcome = "moved" if case.canary else "worse"
+        fell = _fell(rule, before, after.score)
+        rose = _rose(rule, before, after.score)
+        # A raised threshold that the baseline itself misses is no matter of chance.
+        outgrown = before.status == "pass" and before.score < rule.threshold
+        if fell and (not self.sampled or (outgrown and failed)):
+            return alarm, 0
+        if fell or (rose and case.canary):
+            return self._suspect(rule, before, after, alarm, upward=not fell)
+        if failed:
+            return "known", 0
+        clear = not self.sampled or (rose and noise.rank_p(after.scores, before.scores) <= 0.01)
+        return "better" if rose and clear else "unchanged", 0
+
+    def _suspect(
+        self, rule: CheckRule, before: Verdict, after: Verdict, alarm: Outcome, upward: bool
+    ) -> tuple[Outcome, int]:
+        if not self.sampled:
+            return alarm, 0
+        samples: Sequence[Sequence[float]] = before.scores, after.scores, after.confirmation
+        old, planned, more = [[1 - s for s in part] for part in samples] if upward else samples
+        alpha = self.alpha / 2 if alarm == "moved" else self.alpha
+        state, wanted = noise.examine(old, planned, more, alpha)
+        if state == "open":
+            return "unconfirmed", wanted
+        # A real change can still prove to lie within the tolerance.
+        overall = mean(after.scores + after.confirmation)
+        if state == "confirmed" and (_rose if upward else _fell)(rule, before, overall):
+            return alarm, 0
+        return "noise", 0
+
+
+def _fell(rule: CheckRule, before: Verdict, score: float) -> bool:
+    flipped = before.status == "pass" and status_of(score, rule.threshold) == "fail"
+    return flipped or round((before.score or 0.0) - score, 6) > rule.tolerance
+
+
+def _rose(rule: CheckRule, before: Verdict, score: float) -> bool:
+    flipped = before.status == "fail" and status_of(score, rule.threshold) == "pass"
+    return flipped or round(score - (before.score or 0.0), 6) > rule.tolerance

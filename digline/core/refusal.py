@@ -1,0 +1,205 @@
+"""Refusals, and the one function that decides who wrote an exception's text."""
+
+from __future__ import annotations
+
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from types import FrameType
+
+from msgspec import Struct, structs
+
+_OURS = frozenset({"digline", "pytest_digline", "digline_mcp"})
+_RUNNERS = frozenset({"_pytest", "pytest", "pluggy", "xdist", "execnet", "importlib", "runpy"})
+_LONGEST_TEXT = 20_000
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """What went wrong, as a value that can be stored and sent between processes.
+
+    `message` and `traceback` may quote case data, and are for the operator. `public` is the part
+    of `message` that digline wrote. `unexpected` marks a bug in digline.
+    """
+
+    sentence: str
+    kind: str | None = None
+    exit_code: int | None = None
+    locations: tuple[str, ...] = ()
+    reproduce: str | None = None
+    public: str | None = None
+    message: str | None = None
+    traceback: str | None = None
+    unexpected: bool = False
+
+    @property
+    def headline(self) -> str:
+        """The sentence with the whole message, for the operator."""
+        foreign = self.public is None and self.kind and self.kind not in self.sentence
+        return _joined(self.sentence, self.kind if foreign else None, self.message) or ""
+
+    def __str__(self) -> str:
+        places = [self.traceback] if self.traceback else [f"  at {at}" for at in self.locations]
+        again = [f"  to see it again: {self.reproduce}"] if self.reproduce else []
+        return "\n".join([self.headline, *places, *again])
+
+
+class RefusedError(Exception):
+    """digline declines to go on, and says why.
+
+    :param sentence: Quotes names, never a value and never an exception's text.
+    :param cause: The exception behind it. Its text keeps its author.
+    :param private: Detail that quotes data, shown to the operator alone.
+    :param loading: `cause` came from importing code, so a missing module may be named.
+    """
+
+    def __init__(
+        self,
+        sentence: str,
+        *,
+        cause: BaseException | None = None,
+        private: str | None = None,
+        locations: Iterable[str] = (),
+        reproduce: str | None = None,
+        loading: bool = False,
+    ) -> None:
+        super().__init__(sentence)
+        base = Failure(sentence) if cause is None else describe(cause, sentence, loading=loading)
+        self.failure = structs.replace(
+            base,
+            message=_joined(base.message, private),
+            locations=(*locations, *base.locations),
+            reproduce=reproduce or base.reproduce,
+        )
+        self.sentence = self.failure.sentence
+        self.kind = self.failure.kind
+        self.exit_code = self.failure.exit_code
+        self.locations = self.failure.locations
+        self.reproduce = self.failure.reproduce
+        self.message = self.failure.message
+
+    def __str__(self) -> str:
+        return str(self.failure)
+
+
+class UsageError(RefusedError):
+    """A suite, a file or a command is written wrongly."""
+
+
+class StopSuite(RefusedError):
+    """No later call can succeed either, as with a refused key, so the suite makes no more."""
+
+
+def is_ours(exc: BaseException) -> bool:
+    """Whether digline wrote this exception's text: a refusal, raised in its own code."""
+    frames = _frames(exc)
+    return isinstance(exc, RefusedError) and bool(frames) and _package(frames[-1][0]) in _OURS
+
+
+def describe(exc: BaseException, sentence: str | None = None, *, loading: bool = False) -> Failure:
+    """Turn a caught exception into a Failure.
+
+    :param sentence: What digline was doing, when it knows that it called code that may raise.
+    :param loading: The exception came from importing code.
+    """
+    frames = _frames(exc)
+    kind = type(exc).__name__
+    places = _places((f, line) for f, line in frames if _package(f) not in _OURS | _RUNNERS)
+    if isinstance(exc, RefusedError) and is_ours(exc):
+        own = structs.replace(exc.failure, locations=exc.failure.locations or places)
+        if sentence is None:
+            return own
+        return structs.replace(
+            own,
+            sentence=sentence,
+            kind=own.kind or kind,
+            public=_joined(own.sentence, own.public),
+            message=own.headline,
+        )
+    if sentence is None and _raised_inside(frames):
+        return Failure(
+            "digline itself failed; please report this as a bug",
+            kind=kind,
+            locations=_places(frames[-3:]),
+            message=_text(exc),
+            traceback="".join(traceback.format_exception(exc)).rstrip(),
+            unexpected=True,
+        )
+    sentence = sentence or f"{kind} was raised" + (" while loading" if loading else "")
+    if loading and isinstance(exc, SyntaxError) and str(exc.filename).endswith(".py"):
+        sentence += f" (the code does not parse at line {exc.lineno}, column {exc.offset})"
+        places = (*places, f"{exc.filename}:{exc.lineno}")
+    code = exc.code if isinstance(exc, SystemExit) and type(exc.code) is int else None
+    return Failure(
+        sentence,
+        kind=kind,
+        exit_code=code,
+        locations=places,
+        public=_missing_import(exc) if loading and isinstance(exc, ImportError) else None,
+        message=_text(exc) if code is None else f"exit code {code}",
+        traceback=_user_traceback(exc, frames),
+    )
+
+
+def os_refusal(action: str, path: object, exc: OSError) -> RefusedError:
+    """The refusal for a file that digline itself could not read or write."""
+    return RefusedError(f"cannot {action} {path}: {exc.strerror or type(exc).__name__}")
+
+
+def _joined(*parts: str | None) -> str | None:
+    return ": ".join(part for part in parts if part) or None
+
+
+def _frames(exc: BaseException) -> list[tuple[FrameType, int]]:
+    return list(traceback.walk_tb(exc.__traceback__))
+
+
+def _package(frame: FrameType) -> str:
+    spec = frame.f_globals.get("__spec__")  # `python -m` names every module __main__
+    return str(getattr(spec, "name", frame.f_globals.get("__name__"))).partition(".")[0]
+
+
+def _places(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, ...]:
+    places = [f"{frame.f_code.co_filename}:{line}" for frame, line in frames]
+    return tuple(places if len(places) <= 4 else places[:2] + places[-2:])
+
+
+def _raised_inside(frames: list[tuple[FrameType, int]]) -> bool:
+    """Whether the last code that is not a mere library is digline's."""
+    for frame, _ in reversed(frames):
+        package = _package(frame)
+        if package in _OURS:
+            return True
+        library = package in sys.stdlib_module_names or "site-packages" in frame.f_code.co_filename
+        if package in _RUNNERS or not library:
+            return False
+    return False
+
+
+def _text(exc: BaseException) -> str | None:
+    try:
+        return str(exc)[:_LONGEST_TEXT] or None
+    except Exception:
+        return None
+
+
+def _user_traceback(exc: BaseException, frames: list[tuple[FrameType, int]]) -> str:
+    whole = traceback.TracebackException.from_exception(exc)
+    hidden = {f.f_code.co_filename for f, _ in frames if _package(f) in _OURS | _RUNNERS}
+    whole.stack[:] = [entry for entry in whole.stack if entry.filename not in hidden]
+    text = "".join(whole.format()).rstrip()
+    half = _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}\n...\n{text[-half:]}"
+
+
+def _missing_import(exc: ImportError) -> str | None:
+    """The text of `exc` when it is exactly what the import system writes, else None."""
+    text, module = _text(exc) or "", exc.name
+    if not isinstance(module, str) or not all(map(str.isidentifier, module.split("."))):
+        return None
+    missing = f"No module named {module!r}"
+    candidates = [missing, f"{missing}; {module.rpartition('.')[0]!r} is not a package"]
+    # Python 3.11 keeps the missing name only in the text.
+    if found := re.match(r"cannot import name '(\w+)' from ", text):
+        candidates.append(f"{found[0]}{module!r} ({exc.path or 'unknown location'})")
+    return text if text in candidates else None

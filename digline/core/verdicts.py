@@ -1,0 +1,110 @@
+"""Folds samples into verdicts, and into what a run spent."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from digline.core.documents import CheckRule, Grade, Sample, Status, Totals, Verdict
+from digline.core.refusal import Failure
+from digline.core.response import Settings, Usage
+
+
+def mean(numbers: Sequence[float]) -> float:
+    """The mean, rounded as every score is."""
+    return round(math.fsum(numbers) / len(numbers), 6)
+
+
+def status_of(score: float, threshold: float) -> Status:
+    return "pass" if score >= threshold else "fail"
+
+
+def fold(
+    rule: CheckRule,
+    grades: Sequence[Grade | None],
+    min_agreement: float | None = None,
+    band: tuple[float, float] | None = None,
+) -> Verdict:
+    """The verdict on the planned samples of a case. None stands for a sample with no answer."""
+    scores = [g.score for g in grades if g is not None and g.score is not None]
+    errors = len(grades) - len(scores)
+    kept = tuple(scores) if len(grades) > 1 else ()
+    if not scores or (errors and min_agreement is None):
+        cause = next((g.failure for g in grades if g is not None and g.failure), None)
+        return Verdict(rule.name, "error", samples=kept, errors=errors, failure=cause)
+    if min_agreement is not None:
+        passes = sum(score >= rule.threshold for score in scores)
+        agreeing = max(passes, len(scores) - passes)
+        if round(agreeing / len(grades), 6) < min_agreement:
+            split = Failure(f"only {agreeing} of {len(grades)} samples agree, under min_agreement")
+            return Verdict(rule.name, "error", samples=kept, errors=errors, failure=split)
+    score = mean(scores)
+    if band:
+        status: Status = "pass" if band[0] <= score <= band[1] else "fail"
+    else:
+        status = status_of(min(scores) if rule.strict else score, rule.threshold)
+    measured = [g.measured for g in grades if g is not None and g.measured is not None]
+    return Verdict(
+        rule.name,
+        status,
+        score,
+        samples=kept,
+        errors=errors,
+        measured=round(math.fsum(measured) / len(measured), 10) if measured else None,
+        metrics=_metrics(grades),
+    )
+
+
+def _metrics(grades: Sequence[Grade | None]) -> dict[str, float | bool] | None:
+    seen: dict[str, list[float]] = {}
+    for grade in grades:
+        if grade is not None and grade.metadata:
+            for key, value in grade.metadata.items():
+                if isinstance(value, int | float) and abs(value) < 1e300:
+                    seen.setdefault(key, []).append(value)
+    if not seen:
+        return None
+    return {key: got[0] if len(set(got)) == 1 else mean(got) for key, got in seen.items()}
+
+
+class Tally:
+    """Adds up the cost, the tokens and the settings of samples as they go by."""
+
+    def __init__(self) -> None:
+        self._calls = 0
+        self._unpriced = 0
+        self._cost: float | None = None
+        self._usage: Usage | None = None
+        self._settings: dict[str, dict[str | int | float | bool, None]] = {}
+
+    def add(self, sample: Sample) -> None:
+        self._calls += sample.called
+        if response := sample.response:
+            if sample.called:
+                self._unpriced += response.cost_usd is None
+                self._spend(response.cost_usd, response.usage)
+            for key, value in response.config.items():
+                self._settings.setdefault(key, {})[value] = None
+        for grade in sample.grades:
+            if grade.cost_usd is not None or grade.usage is not None:
+                self._unpriced += grade.cost_usd is None
+                self._spend(grade.cost_usd, grade.usage)
+
+    def _spend(self, cost: float | None, usage: Usage | None) -> None:
+        if cost is not None:
+            self._cost = (self._cost or 0.0) + cost
+        if usage is not None:
+            self._usage = usage if self._usage is None else self._usage + usage
+
+    @property
+    def totals(self) -> Totals:
+        cost = None if self._cost is None else round(self._cost, 9)
+        return Totals(self._calls, self._unpriced, cost, self._usage)
+
+    @property
+    def settings(self) -> Settings | None:
+        """The target's settings. One that varied between calls lists its first few values."""
+        return {
+            key: next(iter(seen)) if len(seen) == 1 else ", ".join(sorted(map(str, seen))[:5])
+            for key, seen in sorted(self._settings.items())
+        } or None

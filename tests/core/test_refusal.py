@@ -1,0 +1,136 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+import digline
+from digline.core.refusal import RefusedError, describe
+from digline.core.values import ratio
+from digline.wire import failure_facts
+
+MARKER = "zq-secret-41"
+
+
+def caught(action):
+    try:
+        action()
+    except BaseException as exc:
+        return exc
+    raise AssertionError("nothing was raised")
+
+
+def throw(exc):
+    raise exc
+
+
+@pytest.mark.parametrize(
+    "exc",
+    [
+        ValueError(MARKER),
+        digline.RefusedError(MARKER),
+        digline.UsageError(MARKER),
+        SystemExit(MARKER),
+        ModuleNotFoundError(f"No module named '{MARKER}'"),
+        ImportError(MARKER, name="json"),
+        ExceptionGroup("several", [ValueError(MARKER)]),
+    ],
+    ids=lambda exc: type(exc).__name__,
+)
+def test_a_message_raised_by_user_code_reaches_only_the_person(exc):
+    failure = describe(caught(lambda: throw(exc)), loading=True)
+    facts = failure_facts(failure)
+    assert MARKER in str(failure)
+    assert MARKER not in str(facts)
+    assert facts["kind"] == type(exc).__name__
+    assert "test_refusal.py:" in facts["locations"][-1]
+
+
+def test_an_own_refusal_travels_whole_also_when_wrapped():
+    inner = caught(lambda: ratio("two thirds", "threshold"))
+    assert "threshold must be" in failure_facts(describe(inner))["sentence"]
+    wrapped = failure_facts(RefusedError("the suite does not load", cause=inner).failure)
+    assert "threshold must be" in wrapped["message"]
+
+
+def test_private_detail_reaches_only_the_person():
+    refusal = RefusedError("line 3 is ragged", private=MARKER)
+    assert MARKER in str(refusal)
+    assert MARKER not in str(failure_facts(refusal.failure))
+
+
+def test_an_exit_code_travels():
+    assert failure_facts(describe(caught(lambda: throw(SystemExit(3)))))["exit_code"] == 3
+
+
+@pytest.mark.parametrize("source", ["import no_such_thing", "from json import no_such_thing"])
+def test_a_missing_import_is_named_only_while_loading(source):
+    exc = caught(lambda: exec(source))
+    assert "no_such_thing" in failure_facts(describe(exc, loading=True))["message"]
+    assert "no_such_thing" not in str(failure_facts(describe(exc)))
+
+
+def test_a_syntax_error_gives_its_place_and_keeps_its_text():
+    exc = caught(lambda: compile("\nf(secret_key=1, secret_key=2)", "suite.py", "exec"))
+    facts = failure_facts(describe(exc, loading=True))
+    assert "line 2, column 17" in facts["sentence"]
+    assert "secret_key" not in str(facts)
+
+
+def test_another_exception_inside_digline_is_its_bug():
+    from digline.core.verdicts import mean
+
+    assert describe(caught(lambda: mean([]))).unexpected
+    assert not describe(caught(lambda: 1 / 0)).unexpected
+
+
+REFUSALS = {"RefusedError", "UsageError", "StopSuite", "Failure", "describe"}
+
+
+def wraps(source):
+    """Lines where a caught exception's text goes into the words of a refusal."""
+    for handler in ast.walk(ast.parse(source)):
+        if not isinstance(handler, ast.ExceptHandler) or not handler.name:
+            continue
+        raised = [n.exc for n in ast.walk(handler) if isinstance(n, ast.Raise) and n.exc]
+        named = [n for n in ast.walk(handler) if called(n) in REFUSALS]
+        for call in {*raised, *named}:
+            if isinstance(call, ast.Call):
+                words = [*call.args, *(k.value for k in call.keywords if k.arg != "private")]
+                if any(is_text(n, handler.name) for word in words for n in ast.walk(word)):
+                    yield call.lineno
+
+
+def called(node):
+    return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else None
+
+
+def is_text(node, name):
+    def bare(part):
+        return isinstance(part, ast.Name) and part.id == name
+
+    return (
+        (isinstance(node, ast.FormattedValue) and bare(node.value))
+        or (isinstance(node, ast.BinOp) and bare(node.right))
+        or (called(node) in {"str", "repr", "format"} and any(map(bare, node.args)))
+        or (
+            isinstance(node, ast.Attribute)
+            and bare(node.value)
+            and node.attr in {"args", "msg", "message"}
+        )
+    )
+
+
+def test_no_refusal_is_built_from_the_text_of_an_exception():
+    root = Path(digline.__file__).parent.parent
+    files = [
+        path
+        for package in ("digline", "pytest_digline", "digline_mcp")
+        for path in (root / package).rglob("*.py")
+    ]
+    assert len(files) > 10
+    assert [(path, line) for path in files for line in wraps(path.read_text("utf-8"))] == []
+
+
+@pytest.mark.parametrize("text", ["f'{exc}'", "str(exc)", "repr(exc)", "exc.args[0]", "'%s' % exc"])
+def test_the_wrap_test_sees_a_planted_wrap(text):
+    assert list(wraps(f"try: pass\nexcept OSError as exc: raise UsageError({text})")) == [2]

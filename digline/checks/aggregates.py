@@ -1,0 +1,86 @@
+"""Aggregates, as a suite declares them."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+from digline.core import values
+from digline.core.documents import AggregateKind, AggregateRule
+from digline.core.refusal import UsageError
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """A figure over all cases. The check means "the system agreed with the case's label".
+
+    :param over: The name of that check.
+    :param by_group: Also gives the figure for each group of cases.
+    """
+
+    type: ClassVar[AggregateKind]
+
+    over: str
+    _: KW_ONLY
+    threshold: float
+    tolerance: float = 0.0
+    name: str | None = None
+    by_group: bool = False
+
+    def __post_init__(self) -> None:
+        values.name(self.over, f"the over of {self.type}, which is a check's name,")
+        values.flag(self.by_group, f"the by_group of {self.type}")
+        if self.name is not None:
+            values.name(self.name, "an aggregate's name")
+        for key in ("threshold", "tolerance"):
+            checked = values.ratio(getattr(self, key), f"the {key} of {self.type}")
+            object.__setattr__(self, key, checked)
+        if self.threshold == 0:
+            raise UsageError(f"the threshold of {self.type} is 0, so it cannot fail")
+
+    def rule(self, check_digest: str) -> AggregateRule:
+        return AggregateRule(
+            self.name or self.type,
+            values.digest([self.type, check_digest]),
+            self.type,
+            self.over,
+            self.threshold,
+            self.tolerance,
+            self.by_group,
+        )
+
+
+class Precision(Aggregate):
+    """Of the cases that the system took as positive, the share that are."""
+
+    type = "precision"
+
+
+class Recall(Aggregate):
+    """Of the positive cases, the share that the system got right."""
+
+    type = "recall"
+
+
+class Accuracy(Aggregate):
+    """Of all labelled cases, the share that the system got right."""
+
+    type = "accuracy"
+
+
+class F1(Aggregate):
+    """The harmonic mean of precision and recall."""
+
+    type = "f1"
+
+
+class PassRate(Aggregate):
+    """The share of answers that pass the check."""
+
+    type = "pass_rate"
+
+
+class Mean(Aggregate):
+    """The check's mean score."""
+
+    type = "mean"

@@ -1,0 +1,207 @@
+"""What every check shares: its settings, its identity, and the validation of what it returns."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import math
+import numbers
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from digline.core import values
+from digline.core.case import Case
+from digline.core.documents import CheckRule, Grade
+from digline.core.refusal import UsageError, describe
+from digline.core.response import Response, Score, Settings, Usage, as_response, shaped
+from digline.core.verdicts import status_of
+
+KINDS = ("text", "structured", "conversation")
+_LONGEST_REASON = 10_000
+
+Scored = bool | float | Score
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """Gives one answer a score from 0 to 1.
+
+    A subclass is a frozen dataclass whose fields are its parameters. It sets `type`, implements
+    `score`, sync or async, and may implement `validate`.
+
+    :param name: Defaults to the check's type.
+    :param threshold: The lowest score that passes.
+    :param tolerance: How far the score may fall below the baseline's.
+    :param strict: Any failing sample fails, whatever the baseline says.
+    :param accepts: Narrows the kinds of output: text, structured, conversation.
+    """
+
+    #: The check's name in a TOML file.
+    type: ClassVar[str] = ""
+    #: The kinds of output that it can judge.
+    kinds: ClassVar[Sequence[str]] = KINDS
+    #: The unit of the `measured` in its scores.
+    measured_in: ClassVar[Literal["usd", "ms"] | None] = None
+
+    name: str | None = None
+    threshold: float = 1.0
+    tolerance: float = 0.0
+    strict: bool = False
+    accepts: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.name is not None:
+            values.name(self.name, "a check's name")
+        self.validate()
+        for key in ("threshold", "tolerance"):
+            object.__setattr__(self, key, values.ratio(getattr(self, key), self.about(key)))
+        if self.threshold == 0:
+            raise UsageError(f"{self.about('threshold')} is 0, so the check cannot fail")
+        values.flag(self.strict, self.about("strict"))
+        if self.accepts is not None:
+            accepts = [self.accepts] if isinstance(self.accepts, str) else self.accepts
+            if not isinstance(accepts, list | tuple | set | frozenset) or not accepts:
+                raise UsageError(f"{self.about('accepts')} must list at least one kind of output")
+            kinds = {values.choice(kind, self.about("accepts"), *self.kinds) for kind in accepts}
+            object.__setattr__(self, "accepts", tuple(sorted(kinds)))
+
+    def validate(self) -> None:
+        """Refuse parameters that are wrong, or with which the check cannot fail."""
+
+    def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
+        """Judge one answer. Raising makes the verdict an error."""
+        raise UsageError(f"{self.label} does not implement score()")
+
+    @property
+    def default_name(self) -> str:
+        return self.type or type(self).__name__
+
+    @property
+    def label(self) -> str:
+        return self.name or self.default_name
+
+    def about(self, parameter: str) -> str:
+        """How a refusal names one of the check's parameters."""
+        return f"the {parameter} of {self.label}"
+
+    @property
+    def judge_calls(self) -> int:
+        """How many calls to a model judging one answer takes."""
+        return 0
+
+    @property
+    def judge_settings(self) -> Settings | None:
+        """The settings of that model, for the record."""
+        return None
+
+    @property
+    def priced(self) -> bool:
+        """False when judging costs money at a price that is known to be unknown."""
+        return True
+
+    def definition(self) -> object:
+        """What the digest covers: the type, and each parameter that is not at its default."""
+        parameters = {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if field.name not in _RULE_FIELDS
+            and field.compare
+            and getattr(self, field.name) != field.default
+        }
+        return [self.type or type(self).__name__, _identity(parameters)]
+
+    def rule(self) -> CheckRule:
+        return CheckRule(
+            self.label,
+            values.digest(self.definition()),
+            self.threshold,
+            self.tolerance,
+            self.strict,
+            self.measured_in,
+            self.judge_settings,
+        )
+
+    def attempt(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
+        """`score`, if the check accepts this kind of output."""
+        accepted = self.accepts or self.kinds
+        if response.kind not in accepted:
+            wanted = " or ".join(accepted)
+            raise UsageError(f"it judges {wanted} output, and this answer is {response.kind}")
+        return self.score(response, case)
+
+    def __call__(self, output: object, case: Case | None = None, **fields: Any) -> Grade:
+        """Judge an answer outside a suite. `fields`, such as `expected`, make up the case."""
+        case = case or Case("alone", **fields)
+        try:
+            scored = self.attempt(as_response(output), case)
+            if inspect.isawaitable(scored):
+                import asyncio
+
+                scored = asyncio.run(awaited(scored))
+            return grade(self.label, self.threshold, scored)
+        except Exception as exc:
+            return failed_grade(self.label, exc)
+
+
+_RULE_FIELDS = frozenset({"name", "threshold", "tolerance", "strict"})
+
+
+async def awaited(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
+
+
+def grade(name: str, threshold: float, scored: object) -> Grade:
+    """Validate what a check returned. Anything but a score from 0 to 1 is refused."""
+    if type(scored) is bool:
+        return Grade(name, "pass", 1.0) if scored else Grade(name, "fail", 0.0)
+    if not isinstance(scored, Score):
+        value = _score(scored)
+        return Grade(name, status_of(value, threshold), value)
+    value, measured, cost = _score(scored.value), scored.measured, scored.cost_usd
+    return Grade(
+        name,
+        status_of(value, threshold),
+        value,
+        None if scored.reason is None else str(scored.reason)[:_LONGEST_REASON],
+        None if measured is None else values.number(measured, "a score's measured"),
+        shaped(scored.metadata or None, dict[str, Any], "a score's metadata"),
+        None if cost is None else values.number(cost, "a score's cost_usd"),
+        shaped(scored.usage, Usage, "a score's usage"),
+    )
+
+
+def failed_grade(name: str, exc: BaseException) -> Grade:
+    return Grade(name, "error", failure=describe(exc, f"check {name} gave no score"))
+
+
+def _score(value: object) -> float:
+    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
+        value = value.item()  # type: ignore[attr-defined]
+    if not isinstance(value, float | int | numbers.Real):
+        got = "None" if value is None else f"a {type(value).__name__}"
+        raise UsageError(f"it returned {got}, not a bool, a float or a digline.Score")
+    if math.isnan(value):
+        raise UsageError("it returned NaN")
+    rounded = round(float(value), 6) + 0.0
+    if not 0 <= rounded <= 1:
+        raise UsageError("it returned a score outside 0 to 1", private=repr(value))
+    return rounded
+
+
+def _identity(value: object) -> object:
+    """A parameter as plain data that is the same in every process."""
+    if isinstance(value, Check):
+        return value.definition()
+    if callable(define := getattr(value, "definition", None)):
+        return _identity(define())
+    if isinstance(value, dict):
+        return {str(key): _identity(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_identity(item) for item in value]
+    if isinstance(getattr(value, "pattern", None), str):
+        return [value.pattern, int(getattr(value, "flags", 0))]  # type: ignore[attr-defined]
+    try:
+        return values.plain(value, "a parameter")
+    except UsageError:
+        return getattr(value, "__name__", type(value).__name__)

@@ -1,0 +1,1 @@
+"""Suites, and the files that they are read from."""

@@ -1,0 +1,124 @@
+"""The `@digline.suite` decorator."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from digline.checks.aggregates import Aggregate
+from digline.core.case import Case
+from digline.core.documents import Disclosure
+from digline.core.refusal import UsageError
+from digline.suites.case_files import read_cases
+from digline.suites.suite import Paths, Suite
+
+Target = Callable[..., Any]
+
+
+def suite(
+    cases: Iterable[Case] | Paths,
+    checks: Sequence[Any] = (),
+    *,
+    name: str | None = None,
+    tenant: str = "default",
+    environment: str = "local",
+    samples: int = 1,
+    false_alarm: float = 0.05,
+    min_agreement: float | None = None,
+    aggregates: Sequence[Aggregate] = (),
+    suspended: Mapping[str, str] | None = None,
+    artifacts: Paths = (),
+    pinned: Paths = (),
+    concurrency: int = 1,
+    shared_fixtures: bool = False,
+    timeout: float = 120,
+    preflight: Callable[[], object] | None = None,
+    record_responses: bool = True,
+    disclosure: Disclosure | None = None,
+) -> Callable[[Target], Target]:
+    """Make a suite of a function, sync or async, that takes `case` and any fixtures.
+
+    The function is the target: it returns text, a JSON value or a `Response`.
+
+    :param cases: `Case`s, or paths to files of cases, relative to the suite's file.
+    :param checks: Applied to every case: functions, or checks from `digline.checks`.
+    :param name: Defaults to the function's name without `test_`.
+    :param tenant: Whose data it is. Tenants never mix.
+    :param environment: A label, shown when it differs from the baseline's.
+    :param samples: How often each case is asked. Above 1, drops are tested against noise.
+    :param false_alarm: The share of runs of an unchanged application that may then fail.
+    :param min_agreement: The share of samples that must agree, or the verdict is an error.
+    :param aggregates: Figures over all cases, such as `Recall`.
+    :param suspended: Reasons for not running cases, by id.
+    :param artifacts: Files under test, such as prompts. A change is reported.
+    :param pinned: Artifacts whose change fails until it is promoted.
+    :param concurrency: How many calls may be under way at once.
+    :param shared_fixtures: Set up function-scoped fixtures once for the suite.
+    :param timeout: Seconds allowed to each call of the target or of a check.
+    :param preflight: Called once before the first case. If it raises, no case is called.
+    :param record_responses: Whether the local run keeps inputs, answers and reasons.
+    :param disclosure: Releases metadata or artifact text to agents.
+    """
+    folder = Path(sys._getframe(1).f_globals.get("__file__", "suite.py")).absolute().parent
+    loaded = _cases(cases, folder)
+
+    def decorate(target: Target) -> Target:
+        default = getattr(target, "__name__", type(target).__name__)
+        declared = Suite(
+            loaded,
+            checks,
+            name=(default.removeprefix("test_") or default) if name is None else name,
+            folder=folder,
+            tenant=tenant,
+            environment=environment,
+            samples=samples,
+            false_alarm=false_alarm,
+            min_agreement=min_agreement,
+            aggregates=aggregates,
+            suspended=suspended or {},
+            artifacts=artifacts,
+            pinned=pinned,
+            concurrency=concurrency,
+            shared_fixtures=shared_fixtures,
+            timeout=timeout,
+            preflight=preflight,
+            record_responses=record_responses,
+            disclosure=disclosure,
+        )
+        return attach(declared, target)
+
+    return decorate
+
+
+def attach(declared: Suite, target: Target) -> Target:
+    """The function that pytest collects. It is sync, so that no async plugin takes it over."""
+    if not inspect.isroutine(target) or "case" not in inspect.signature(target).parameters:
+        raise UsageError(
+            f"the target of {declared.name} must be a function with a `case` parameter"
+        )
+
+    @functools.wraps(target)
+    def collected(*args: Any, **kwargs: Any) -> Any:
+        return target(*args, **kwargs)
+
+    # `__test__` has pytest collect it under any name, so that a suite is never passed over.
+    vars(collected).update(digline_suite=declared, __test__=True)
+    return collected
+
+
+def _cases(cases: object, folder: Path) -> list[Case]:
+    if isinstance(cases, str | os.PathLike):
+        cases = [cases]
+    if not isinstance(cases, Iterable):
+        raise UsageError(
+            "cases must be a list of digline.Case, or paths; write @digline.suite(...)"
+        )
+    loaded: list[Case] = []
+    for entry in cases:
+        loaded += read_cases(folder / entry) if isinstance(entry, str | os.PathLike) else [entry]
+    return loaded

@@ -1,0 +1,42 @@
+"""Reads the text files that users write."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+
+from digline.core.refusal import UsageError, os_refusal
+
+LARGEST_FILE = 512_000_000
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise UsageError(f"{path} is larger than {LARGEST_FILE // 1_000_000} MB")
+        return path.read_bytes()
+    except OSError as exc:
+        raise os_refusal("read", path, exc) from None
+    except ValueError:
+        raise UsageError("a path cannot hold a NUL character") from None
+
+
+def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
+    """The file's text, with every kind of line break as "\\n"."""
+    data = read_bytes(path)
+    label = "UTF-8" if encoding == "utf-8-sig" else encoding
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as exc:
+        offset = exc.start + len(data) - len(exc.object)  # the codec may have cut off a BOM
+        line = data.count(b"\n", 0, offset) + 1
+        sentence = (
+            f"{path} is not {label} at byte offset {offset} (line {line}): save it as {label}"
+        )
+        raise UsageError(sentence) from None
+    except (LookupError, UnicodeError):
+        raise UsageError(f"{path} cannot be read in the encoding {encoding}") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UsageError(f"{path} has a NUL at line {line}, as UTF-16 does: save it as {label}")
+    return io.StringIO(text, newline=None).read() if "\r" in text else text

@@ -1,0 +1,260 @@
+"""A suite: its cases, its checks and its settings, validated and digested."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from digline.checks.aggregates import Aggregate
+from digline.checks.base import Check
+from digline.checks.function import as_check
+from digline.core import noise, values
+from digline.core.aggregates import NEED_LABELS
+from digline.core.case import Case
+from digline.core.documents import (
+    AggregateRule,
+    Artifact,
+    CaseResult,
+    CheckRule,
+    Disclosure,
+    Given,
+    Rules,
+)
+from digline.core.refusal import UsageError
+from digline.core.response import shaped
+from digline.core.words import listed
+from digline.suites.files import read_bytes
+from digline.suites.tables import Vars
+
+AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+class Planned(NamedTuple):
+    """A case, its result before it has run, and each check that applies to it."""
+
+    case: Case
+    blank: CaseResult
+    checks: tuple[tuple[CheckRule, Check], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """See `digline.suite` for the parameters. `folder` is what paths are relative to.
+
+    `priced` is False when the target is known not to report what its calls cost.
+    """
+
+    cases: Sequence[Case]
+    checks: Sequence[Any]
+    _: KW_ONLY
+    name: str
+    folder: Path = Path()
+    tenant: str = "default"
+    environment: str = "local"
+    samples: int = 1
+    false_alarm: float = 0.05
+    min_agreement: float | None = None
+    aggregates: Sequence[Aggregate] = ()
+    suspended: Mapping[str, str] = field(default_factory=dict)
+    artifacts: Paths = ()
+    pinned: Paths = ()
+    concurrency: int = 1
+    shared_fixtures: bool = False
+    timeout: float = 120
+    preflight: Callable[[], object] | None = None
+    record_responses: bool = True
+    disclosure: Disclosure | None = None
+    priced: bool = True
+
+    rules: Rules = field(init=False, repr=False)
+    planned: dict[str, Planned] = field(init=False, repr=False)
+    files: tuple[Artifact, ...] = field(init=False, repr=False)
+    texts: dict[str, str] = field(init=False, repr=False)
+    config_hash: str = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        put = partial(object.__setattr__, self)
+        self._validate_settings()
+        listed_checks = _listed(self.checks, "checks")
+        shared = _ruled([c for c in listed_checks if not isinstance(c, Aggregate)], ())
+        put("planned", self._plan(shared))
+        aggregates = [c for c in listed_checks if isinstance(c, Aggregate)]
+        aggregates += _listed(self.aggregates, "aggregates")
+        rules = Rules(
+            tuple(rule for rule, _ in shared),
+            self.samples,
+            self.false_alarm,
+            self.min_agreement,
+            tuple(_distinct(map(self._aggregate_rule, aggregates), ())),
+        )
+        put("rules", rules)
+        self._check_noise_budget()
+        self._read_artifacts()
+        blanks = (self.planned[id].blank for id in sorted(self.planned))
+        cases = [(blank.id, blank.digest, blank.state, blank.checks) for blank in blanks]
+        put("config_hash", values.digest([rules, cases]))
+
+    def _validate_settings(self) -> None:
+        put = partial(object.__setattr__, self)
+        values.name(self.name, "a suite's name")
+        values.name(self.environment, "environment")
+        if not re.fullmatch(r"\w[\w .-]{0,99}(?<![ .])", values.name(self.tenant, "tenant")):
+            raise UsageError("tenant names a folder: use letters, digits, spaces, '.', '_' and '-'")
+        values.count(self.samples, "samples", most=noise.MOST_SAMPLES)
+        values.count(self.concurrency, "concurrency", most=1024)
+        values.number(self.timeout, "timeout", positive=True)
+        values.flag(self.shared_fixtures, "shared_fixtures")
+        values.flag(self.record_responses, "record_responses")
+        put("false_alarm", values.ratio(self.false_alarm, "false_alarm"))
+        if not 0.0001 <= self.false_alarm < 1:
+            raise UsageError("false_alarm must be at least 0.0001, and below 1")
+        if self.min_agreement is not None:
+            put("min_agreement", values.ratio(self.min_agreement, "min_agreement"))
+        if self.preflight is not None and not callable(self.preflight):
+            raise UsageError("preflight must be a function with no parameters")
+        if not isinstance(self.disclosure, Disclosure | None):
+            raise UsageError("disclosure must be a digline.Disclosure")
+        put("disclosure", shaped(self.disclosure, Disclosure, "disclosure"))
+        if not isinstance(self.suspended, Mapping):
+            raise UsageError("suspended must map case ids to reasons")
+
+    def _plan(self, shared: tuple[tuple[CheckRule, Check], ...]) -> dict[str, Planned]:
+        planned: dict[str, Planned] = {}
+        for case in self.cases:
+            if not isinstance(case, Case):
+                raise UsageError(f"cases must be digline.Case objects, not a {type(case).__name__}")
+            if case.id in planned:
+                raise UsageError(f"suite {self.name} has two cases with the duplicate id {case.id}")
+            own = _ruled(case.checks, [rule for rule, _ in shared]) if case.checks else ()
+            checks = shared + own
+            if not checks:
+                raise UsageError(f"case {case.id} has no check, so it cannot fail")
+            band = None
+            if calibration := case.calibration:
+                band = calibration.low, calibration.high
+                checks = tuple(pair for pair in checks if pair[0].name == calibration.check)
+                if not checks:
+                    raise UsageError(f"case {case.id} calibrates a check that it does not have")
+            reason = case.suspended
+            if case.id in self.suspended:
+                reason = values.text(self.suspended[case.id], f"the reason to suspend {case.id}")
+            blank = CaseResult(
+                case.id,
+                _case_digest(case),
+                "pending" if reason is None else "suspended",
+                case.group,
+                case.label,
+                case.canary,
+                band,
+                tuple(rule for rule, _ in own),
+                reason=reason,
+            )
+            planned[case.id] = Planned(case, blank, checks)
+        if not planned:
+            raise UsageError(f"suite {self.name} has no case")
+        if unknown := [str(id) for id in self.suspended if id not in planned]:
+            raise UsageError(f"suspended names a case that is not there: {listed(unknown)}")
+        return planned
+
+    def _aggregate_rule(self, aggregate: Aggregate) -> AggregateRule:
+        if not isinstance(aggregate, Aggregate):
+            raise UsageError("aggregates must be made from the aggregates in digline.checks")
+        counted = [
+            (each.case, rule)
+            for each in self.planned.values()
+            for rule, _ in each.checks
+            if rule.name == aggregate.over and not (each.case.canary or each.case.calibration)
+        ]
+        if not counted:
+            raise UsageError(f"{aggregate.type} is over {aggregate.over}, which names no check")
+        active = (case for case, _ in counted if self.planned[case.id].blank.state == "pending")
+        if aggregate.type in NEED_LABELS and (bare := [c.id for c in active if not c.label]):
+            raise UsageError(f"{aggregate.type} needs a label on each case: {listed(bare)}")
+        case, rule = counted[0]
+        own = rule in self.planned[case.id].blank.checks
+        return aggregate.rule(aggregate.over if own else rule.digest)
+
+    def _check_noise_budget(self) -> None:
+        active = [each for each in self.planned.values() if each.blank.state == "pending"]
+        verdicts = sum(len(each.checks) for each in active if not each.blank.band)
+        alpha = noise.verdict_budget(self.false_alarm, verdicts)
+        needed = noise.samples_needed(alpha / 2 if any(e.case.canary for e in active) else alpha)
+        if 1 < self.samples < needed:
+            raise UsageError(
+                f"with {self.samples} samples, no drop in one of {verdicts:,} verdicts could ever "
+                f"be confirmed at a false_alarm of {self.false_alarm:g}: use samples={needed}"
+            )
+
+    def _read_artifacts(self) -> None:
+        pinned = _paths(self.pinned, "pinned")
+        files, texts = [], {}
+        for path in sorted({*_paths(self.artifacts, "artifacts"), *pinned}):
+            data = read_bytes(self.folder / path)
+            label = Path(os.path.relpath(self.folder / path, self.folder)).as_posix()
+            files.append(Artifact(label, values.digest_bytes(data), path in pinned))
+            texts[label] = data[:1_000_000].decode("utf-8-sig", "replace")
+        object.__setattr__(self, "files", tuple(files))
+        object.__setattr__(self, "texts", texts)
+
+
+def given(case: Case) -> Given:
+    """The payload of a case, as plain values."""
+    return Given(
+        values.plain(dict(case.vars), "a case's vars") if case.vars else {},
+        values.plain(case.expected, "a case's expected"),
+        tuple(case.context),
+        values.plain(dict(case.metadata), "a case's metadata") if case.metadata else {},
+    )
+
+
+def _case_digest(case: Case) -> str:
+    try:
+        payload = given(case)
+        calibration = values.plain(case.calibration, "a calibration")
+    except UsageError as exc:
+        raise UsageError(f"case {case.id}", cause=exc) from None
+    if isinstance(case.vars, Vars):
+        payload = replace(payload, vars={key.lower(): v for key, v in payload.vars.items()})
+    return values.digest([payload, case.group, case.label, case.canary, calibration])
+
+
+def _listed(items: object, what: str) -> list[Any]:
+    if not isinstance(items, list | tuple):
+        raise UsageError(f"{what} must be a list")
+    return list(items)
+
+
+def _paths(paths: object, what: str) -> list[str]:
+    every = [paths] if isinstance(paths, str | os.PathLike) else _listed(paths, what)
+    if not all(isinstance(path, str | os.PathLike) for path in every):
+        raise UsageError(f"{what} must be a list of paths")
+    return [os.path.normpath(path) for path in every]
+
+
+def _ruled(
+    candidates: Sequence[Any], taken: Sequence[CheckRule]
+) -> tuple[tuple[CheckRule, Check], ...]:
+    checks = [as_check(candidate) for candidate in candidates]
+    return tuple(zip(_distinct((check.rule() for check in checks), taken), checks, strict=True))
+
+
+def _distinct(rules: Iterable[AnyRule], taken: Sequence[AnyRule]) -> list[AnyRule]:
+    """Number the names, and vary the digests, that are there already."""
+    seen = list(taken)
+    for rule in rules:
+        name, digest, number = rule.name, rule.digest, 1
+        while any(other.name == name for other in seen):
+            number += 1
+            name = f"{rule.name}_{number}"
+        while any(other.digest == digest for other in seen):
+            digest = values.digest(digest)
+        seen.append(replace(rule, name=name, digest=digest))
+    return seen[len(taken) :]

@@ -1,0 +1,150 @@
+"""Cases from CSV and TSV files, as spreadsheets really save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from digline.core.refusal import UsageError
+from digline.suites.files import LARGEST_FILE
+
+_FIELDS = ("id", "expected", "context", "group", "label", "suspended")
+_DELIMITERS = ",;\t"
+_NOT_REASONS = frozenset({"false", "no", "n", "0", "none", "null", "n/a", "-"})
+
+Row = tuple[int, list[str]]
+
+
+class Vars(dict[str, Any]):
+    """The vars of a table's row. As with its other columns, a name's letter case is ignored."""
+
+    __slots__ = ()
+
+    def _key(self, name: object) -> str | None:
+        return next((key for key in self if key.casefold() == str(name).casefold()), None)
+
+    def __missing__(self, name: str) -> Any:
+        if (key := self._key(name)) is None:
+            raise KeyError(name)
+        return self[key]
+
+    def __contains__(self, name: object) -> bool:
+        return self._key(name) is not None
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+
+def table_entries(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each row's place, and the arguments of its Case."""
+    (header_line, header), *rows = _rows(text, path)
+    names = [_column_name(cell) for cell in header]
+    _check_header(names, header_line, rows, path)
+    for line, cells in rows:
+        if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
+            raise UsageError(
+                f"{path}, line {line}: the row has {len(cells)} cells, and the header on line "
+                f"{header_line} has {len(header)}. Quote a cell that holds the delimiter, and "
+                "keep the header on the first line"
+            )
+        entry: dict[str, Any] = {"vars": Vars()}
+        for name, cell in zip(names, cells, strict=False):
+            if name in _FIELDS:
+                if cell.strip():
+                    entry[name] = cell if name in ("expected", "context") else cell.strip()
+            elif name:
+                entry["vars"][name] = cell
+        if "label" in entry:
+            entry["label"] = entry["label"].lower()
+        if entry.get("suspended", "").lower() in _NOT_REASONS:
+            raise UsageError(
+                f"{path}, line {line}, column {names.index('suspended') + 1}: suspended holds "
+                "the reason for not running a case; leave it empty to run the case"
+            )
+        yield f"line {line}", entry
+
+
+def _column_name(cell: str) -> str:
+    """QUESTION and Question are question. A name such as userName stays as it is."""
+    name = cell.strip()
+    lower = name.lower()
+    styled = lower in _FIELDS or name in (name.upper(), name.title(), name.capitalize())
+    return lower if styled else name
+
+
+def _rows(text: str, path: Path) -> list[Row]:
+    """The rows that are not blank, split at the one delimiter that splits the header."""
+    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_FILE))
+    first, _, rest = text.partition("\n")
+    if len(first) == 5 and first.startswith("sep=") and first[4] in _DELIMITERS:  # Excel's hint
+        delimiters, text = [first[4]], "\n" + rest
+    else:
+        delimiters = [d for d in _DELIMITERS if _header_width(text, d) > 1]
+    if len(delimiters) > 1:
+        delimiters = [d for d in delimiters if _is_rectangle(text, d)] or delimiters[:1]
+    if len(delimiters) > 1:
+        raise UsageError(f"{path}, line 1: the header holds two delimiters; quote its names")
+    usual = "\t" if path.suffix.lower() == ".tsv" else ","
+    rows = list(_split(text, delimiters[0] if delimiters else usual, path))
+    if not rows:
+        raise UsageError(f"{path} is empty")
+    return rows
+
+
+def _split(text: str, delimiter: str, path: Path | None = None) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=path is not None)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise UsageError(
+            f"{path}, line {line}: a quoted cell is not closed, or has text after its closing "
+            "quote. A quote inside a quoted cell is written twice"
+        ) from None
+
+
+def _header_width(text: str, delimiter: str) -> int:
+    rows = (cells for _, cells in _split(text, delimiter))
+    return len(next((cells for cells in rows if "".join(cells).strip(_DELIMITERS + " ")), ()))
+
+
+def _is_rectangle(text: str, delimiter: str) -> bool:
+    return len({len(cells) for _, cells in _split(text, delimiter)}) == 1
+
+
+def _check_header(names: list[str], line: int, rows: list[Row], path: Path) -> None:
+    folded = [name.casefold() for name in names]
+    for at, cells in rows:
+        if len(names) > 1 and [cell.strip().casefold() for cell in cells] == folded:
+            raise UsageError(f"{path}, line {at}: the header is repeated; delete that line")
+    if at_header := _later_header(folded, rows):
+        raise UsageError(
+            f"{path}, line {line}: this looks like a title, with the header on line {at_header}; "
+            "delete what is above the header"
+        )
+    for column, name in enumerate(folded):
+        place = f"{path}, line {line}, column {column + 1}"
+        if not name and any(cells[column].strip() for _, cells in rows if len(cells) > column):
+            raise UsageError(f"{place}: the column has no name; the first line must be the header")
+        if name and name in folded[:column]:
+            raise UsageError(f"{place}: two columns have the same name", private=names[column])
+
+
+def _later_header(names: list[str], rows: list[Row]) -> int | None:
+    """The line of a row that is more like a header than the first one is."""
+    if set(names) & set(_FIELDS):
+        return None
+    for at, cells in rows[:5]:
+        parts = cells if len(cells) > 1 else cells[0].replace("\t", ";").split(";")
+        if {"id", "expected"} & {part.strip(' "').lower() for part in parts}:
+            return at
+    for delimiter in ";\t" if len(names) == 1 and len(rows) > 1 else "":
+        if all(delimiter in cells[0] for _, cells in rows):
+            return rows[0][0]
+    return None

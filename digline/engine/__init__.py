@@ -1,0 +1,1 @@
+"""Calls targets and checks: samples, confirmation, time-outs and the pool."""

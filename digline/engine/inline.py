@@ -1,0 +1,57 @@
+"""Makes a suite's calls one after another, on the thread that asks."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any
+
+from digline.engine.alarm import Alarm
+from digline.engine.sampler import Sampler
+from digline.engine.steps import settled
+from digline.engine.work import Job
+
+GetLoop = Callable[[], asyncio.AbstractEventLoop]
+
+
+class Inline:
+    """`get_loop` gives the event loop for async calls, and is called only when there is one."""
+
+    def __init__(self, sampler: Sampler, alarm: Alarm, timeout: float) -> None:
+        self._sampler = sampler
+        self._alarm = alarm
+        self._timeout = timeout
+
+    def run(self, jobs: Iterable[Job], get_loop: GetLoop) -> None:
+        queue = deque(jobs)
+        while queue:
+            job = queue.popleft()
+            steps, value = self._sampler.steps(job), None
+            try:
+                while True:
+                    value = self.call(steps.send(value), get_loop)
+            except StopIteration as end:
+                queue += self._sampler.finish(job, end.value)
+
+    def call(self, function: Callable[[], Any], get_loop: GetLoop) -> Any:
+        """What `function` returns or its awaitable gives, or `Raised`."""
+        return self._alarm.call(partial(_complete, function, get_loop), self._timeout)
+
+
+def _complete(function: Callable[[], Any], get_loop: GetLoop) -> Any:
+    value = function()
+    if type(value) in (bool, str) or not inspect.isawaitable(value):
+        return value
+    return _await(value, get_loop())
+
+
+def _await(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
+    task = loop.create_task(settled(awaitable))
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        if task.cancel():
+            loop.run_until_complete(asyncio.wait([task], timeout=0.5))

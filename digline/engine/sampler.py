@@ -1,0 +1,202 @@
+"""Decides which samples a suite's cases need, and draws them."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from digline.checks.base import failed_grade, grade
+from digline.core.documents import CaseResult, Grade, Sample
+from digline.core.gate import UNJUDGED, WORSE, Change, Gate
+from digline.core.refusal import Failure, RefusedError, StopSuite, describe
+from digline.core.response import Response, as_response
+from digline.engine.budget import Budget
+from digline.engine.steps import Overdue, Raised, Steps
+from digline.engine.work import Job, Load, Work
+from digline.suites.suite import Suite, given
+
+#: With this many cases confirmed the suite is red, and more confirmation would only cost money.
+ENOUGH_CONFIRMED = 10
+
+
+@dataclass
+class Sampler:
+    """The state of one suite's run. `Inline` or a `Pool` makes the calls.
+
+    :param emit: Stores records as soon as they exist.
+    :param samples: How many are planned for each case.
+    :param confirm: Whether suspects are sampled again.
+    :param rejudge: Answers come from the earlier samples, and the target is never called.
+    :param skips: Exceptions with which a target skips its case.
+    :param keep_exceptions: For a debugger.
+    """
+
+    suite: Suite
+    gate: Gate
+    emit: Callable[[Sample | CaseResult], None]
+    samples: int
+    budget: Budget = field(default_factory=Budget)
+    confirm: bool = True
+    rejudge: bool = False
+    skips: tuple[type[BaseException], ...] = ()
+    keep_exceptions: bool = False
+    #: Why no more calls are made.
+    stopped: Failure | None = None
+    _confirmed: int = 0
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def begin(
+        self, case_id: str, target: Callable[[], Any], load: Load | None = None
+    ) -> tuple[Work, list[Job]]:
+        work = Work(self.suite.planned[case_id], target, load)
+        work.drawn = work.waiting = self.samples
+        return work, [Job(work, number, work.planned.checks) for number in range(self.samples)]
+
+    def steps(self, job: Job) -> Steps:
+        """Draw one sample."""
+        work, case = job.work, job.work.planned.case
+        with self._lock:
+            if work.started is None:
+                work.started = time.perf_counter()
+                work.earlier = work.load() if work.load else work.earlier
+        earlier = work.earlier.get(job.number)
+        if earlier and not self.rejudge and _is_whole(earlier, job):
+            return earlier
+        called = not (case.calibration or self.rejudge)
+        if self.stopped or work.skipped is not None:
+            return None
+        if cap := self.budget.admit(called + sum([check.judge_calls for _, check in job.checks])):
+            self.stopped = cap
+            return None
+        answer: Response | Failure | None
+        if case.calibration:
+            answer = as_response(Response(case.calibration.output, input=case.calibration.input))
+        elif self.rejudge:
+            answer = _recorded(work, earlier)
+        else:
+            answer = yield from self._answer(work)
+        if answer is None:
+            return None
+        payload = given(case) if job.number == 0 else None
+        sample = Sample(
+            case.id, job.number, given=payload, confirming=job.confirming, called=called
+        )
+        if isinstance(answer, Failure):
+            return replace(sample, failure=answer)
+        grades = []
+        for rule, check in job.checks:
+            scored = yield partial(check.attempt, answer, case)
+            grades.append(self._grade(work, rule.name, rule.threshold, scored))
+        return replace(sample, response=answer, grades=tuple(grades))
+
+    def _answer(self, work: Work) -> Generator[Any, Any, Response | Failure | None]:
+        started = time.perf_counter()
+        returned = yield work.target
+        if not isinstance(returned, Raised):
+            try:
+                answer = as_response(returned, round((time.perf_counter() - started) * 1000, 3))
+            except RefusedError as exc:
+                return describe(exc, "the target gave no usable answer")
+            self.stopped = self.budget.spend(answer.cost_usd) or self.stopped
+            return answer
+        if isinstance(returned.exception, self.skips):
+            work.skipped = str(returned.exception)
+            return None
+        failure = self.failure(work, returned.exception, "the target")
+        return None if isinstance(returned.exception, StopSuite) else failure
+
+    def _grade(self, work: Work, name: str, threshold: float, scored: object) -> Grade:
+        if isinstance(scored, Raised):
+            return Grade(
+                name, "error", failure=self.failure(work, scored.exception, f"check {name}")
+            )
+        try:
+            graded = grade(name, threshold, scored)
+        except Exception as exc:
+            return failed_grade(name, exc)
+        if graded.cost_usd is not None or graded.usage is not None:
+            self.stopped = self.budget.spend(graded.cost_usd) or self.stopped
+        return graded
+
+    def failure(self, work: Work | None, exc: BaseException, who: str) -> Failure:
+        """Describe what `who` raised, and stop the suite if that is what it asks for."""
+        if work and self.keep_exceptions:
+            work.exception = work.exception or exc
+        failure = describe(exc, f"{who} failed")
+        if isinstance(exc, Overdue):
+            sentence = f"{who} timed out after {self.suite.timeout:g} s"
+            return Failure(sentence, "TimeoutError", locations=failure.locations)
+        if isinstance(exc, StopSuite):
+            self.stopped = self.stopped or failure
+        return failure
+
+    def finish(self, job: Job, sample: Sample | None) -> list[Job]:
+        """Take in what `steps` returned, and give the jobs that follow from it."""
+        work = job.work
+        with self._lock:
+            if sample is not None:
+                work.add(sample)
+                if sample is not work.earlier.get(job.number):
+                    self._store(sample)
+            work.waiting -= 1
+            return [] if work.waiting else self._advance(work)
+
+    def _advance(self, work: Work) -> list[Job]:
+        result = work.result(self.suite.rules, self.samples)
+        if result is None and work.skipped is not None:
+            result = replace(work.planned.blank, state="skipped", reason=work.skipped)
+        if result is not None:
+            judged = self.gate.judge(result)
+            if judged.outcome in WORSE or judged.outcome == "unconfirmed":
+                if jobs := self._confirmation(work, result, judged.changes):
+                    return jobs
+                self._confirmed += judged.outcome in WORSE and work.drawn > self.samples
+            work.comparison = judged
+            self._store(result)
+        work.seconds = time.perf_counter() - (work.started or time.perf_counter())
+        work.earlier = {}
+        if not (result and (judged.outcome in WORSE or judged.outcome in UNJUDGED)):
+            work.shown, work.grades = None, {}
+        work.done = True
+        return []
+
+    def _confirmation(self, work: Work, result: CaseResult, changes: Sequence[Change]) -> list[Job]:
+        if not self.confirm or self.stopped or self._confirmed >= ENOUGH_CONFIRMED:
+            return []
+        # A suspect that lost a sample to an error stays unconfirmed.
+        extra = work.drawn - self.samples
+        suspects = [c for c in changes if c.wanted and len(c.after.confirmation) == extra]
+        if not suspects or result.errored:
+            return []
+        names = {change.rule.name for change in suspects}
+        checks = tuple(pair for pair in work.planned.checks if pair[0].name in names)
+        start = work.drawn
+        work.waiting = min(change.wanted for change in suspects)
+        work.drawn += work.waiting
+        return [Job(work, number, checks, True) for number in range(start, work.drawn)]
+
+    def _store(self, record: Sample | CaseResult) -> None:
+        try:
+            self.emit(record)
+        except RefusedError as exc:  # answers that cannot be kept are not worth paying for
+            self.stopped = self.stopped or describe(exc)
+
+
+def _is_whole(sample: Sample, job: Job) -> bool:
+    scored = {grade.check for grade in sample.grades if grade.score is not None}
+    return all(rule.name in scored for rule, _ in job.checks)
+
+
+def _recorded(work: Work, earlier: Sample | None) -> Response | Failure:
+    first = work.earlier.get(0)
+    if earlier is None or earlier.confirming or earlier.response is None:
+        return Failure("the stored run has no answer for this case")
+    if first and first.given and first.given.vars != given(work.planned.case).vars:
+        return Failure("the stored answer was given to other vars: the case has been edited")
+    return earlier.response

@@ -1,0 +1,1 @@
+"""Runs, baselines and what else lives in `.digline/`."""

@@ -1,0 +1,152 @@
+"""A run on disk: a header, the plan, samples and cases as they finish, and a closing header.
+
+A later line about the same case or sample replaces an earlier one. A last line with no line
+break was torn by a crash, and is ignored.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from digline.core import codec
+from digline.core.closing import tallied
+from digline.core.codec import AnyRecord
+from digline.core.documents import CaseResult, Code, Header, Plan, Run, Sample
+from digline.core.refusal import os_refusal
+from digline.core.verdicts import Tally
+from digline.store.disk import refusing
+
+_SAMPLE = b'{"type":"sample",'
+_HEADER = b'{"type":"header",'
+_TAIL = 256_000
+
+
+class _Owner(msgspec.Struct):
+    case: str
+
+
+class RunFile:
+    """Reads a run without ever holding more than one of its answers."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        with refusing("read", self.path), self.path.open("rb") as file:
+            yield from ((n, line) for n, line in enumerate(file, 1) if line.endswith(b"\n"))
+
+    def records(self, *, samples: bool = True) -> Iterator[tuple[int, AnyRecord]]:
+        """Each record, with its line number."""
+        for number, line in self._lines():
+            if samples or not line.startswith(_SAMPLE):
+                yield number, codec.decode(line, self.path, number)
+
+    def read(self) -> Run:
+        """The run's results."""
+        header: Header | None = None
+        cases: dict[str, CaseResult] = {}
+        number = closed_at = 0
+        for number, line in self._lines():
+            if line.startswith(_SAMPLE):
+                continue
+            record = codec.decode(line, self.path, number)
+            if isinstance(record, Header):
+                header, closed_at = record, number
+            elif header is None:
+                raise codec.damaged(self.path, number, "a header must come first")
+            elif isinstance(record, Plan):
+                cases = {case.id: case for case in record.cases}
+            elif isinstance(record, CaseResult):
+                if record.id not in cases:
+                    raise codec.damaged(self.path, number, "the case is not in the run's plan")
+                cases[record.id] = codec.consistent(record, header, self.path, number)
+        if header is None or len(cases) != header.size:
+            raise codec.damaged(self.path, max(number, 1), "its header or its plan is missing")
+        if header.finished_at and closed_at == number:
+            return Run(header, cases)
+        reopened = replace(header, finished_at=None, summary=None, stopped=None, aggregates=())
+        return tallied(Run(reopened, cases), self.tally())
+
+    def header(self) -> Header:
+        """The closing header, read from the end of the file. An unfinished run is read whole."""
+        with refusing("read", self.path), self.path.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+            tail = file.read()
+        last = tail[tail.rfind(b"\n", 0, -1) + 1 :]
+        if last.startswith(_HEADER) and last.endswith(b"\n"):
+            try:
+                return msgspec.json.decode(last, type=Header)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                pass  # reading it all gives the refusal its line number
+        return self.read().header
+
+    def plan(self) -> Plan:
+        for _, record in self.records(samples=False):
+            if isinstance(record, Plan):
+                return record
+        raise codec.damaged(self.path, 2, "its plan is missing")
+
+    def code(self) -> dict[str, str]:
+        records = (record for _, record in self.records(samples=False) if isinstance(record, Code))
+        return {path: digest for record in records for path, digest in record.files.items()}
+
+    def tally(self) -> Tally:
+        tally = Tally()
+        for _, record in self.records():
+            if isinstance(record, Sample):
+                tally.add(record)
+        return tally
+
+    def samples(self, case_id: str) -> dict[int, Sample]:
+        """The samples of one case, by index."""
+        found = {}
+        with refusing("read", self.path), self.path.open("rb") as file:
+            for number, offset in self._offsets.get(case_id, ()):
+                file.seek(offset)
+                if isinstance(record := codec.decode(file.readline(), self.path, number), Sample):
+                    found[record.index] = record
+        return dict(sorted(found.items()))
+
+    @cached_property
+    def _offsets(self) -> dict[str, list[tuple[int, int]]]:
+        offsets: dict[str, list[tuple[int, int]]] = {}
+        owner = msgspec.json.Decoder(_Owner).decode
+        offset = 0
+        for number, line in self._lines():
+            if line.startswith(_SAMPLE):
+                try:
+                    offsets.setdefault(owner(line).case, []).append((number, offset))
+                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                    raise codec.damaged(self.path, number, "it is not a digline record") from None
+            offset += len(line)
+        return offsets
+
+
+class RunWriter:
+    """Appends to a run. Nothing is buffered, so a killed process loses one line at most."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with refusing("write", path):
+            with path.open("rb") as existing:
+                whole = sum(len(line) for line in existing if line.endswith(b"\n"))
+            self._file = io.FileIO(path, "a")
+            self._file.truncate(whole)
+
+    def append(self, record: AnyRecord) -> None:
+        data = memoryview(codec.encode(record))
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as exc:
+            raise os_refusal("write", self.path, exc) from None
+
+    def close(self) -> None:
+        self._file.close()

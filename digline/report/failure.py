@@ -1,0 +1,106 @@
+"""What the operator reads when a case fails."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from digline.core.documents import Given, Grade
+from digline.core.gate import UNJUDGED, WORSE, CaseComparison, Change
+from digline.core.response import Response
+from digline.report.phrases import as_text, change_phrase
+
+_HEADLINES = {
+    "worse": "got worse",
+    "failing": "fails, and no baseline excuses it",
+    "moved": "is a canary, and moved",
+    "error": "could not be judged",
+    "unconfirmed": "may have got worse, and that is unconfirmed",
+}
+_MOST_LINES = 40
+_WIDEST = 600
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with nothing in it that a terminal would obey or choke on."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def case_failure(
+    suite: str,
+    case: CaseComparison,
+    *,
+    grades: Mapping[str, Grade],
+    given: Given | None,
+    answer: Response | None,
+    approved: Response | None,
+) -> str:
+    """The checks that are red, the input, and the answer beside the `approved` one."""
+    result = case.result
+    headline = _HEADLINES[case.outcome]
+    if result.band and case.outcome in WORSE:
+        headline = f"left its calibration band of {result.band[0]:g} to {result.band[1]:g}"
+    red = [c for c in case.changes if c.outcome in WORSE | UNJUDGED and c.outcome != "error"]
+    rows = [(change.rule.name, _change_row(change, grades.get(change.rule.name))) for change in red]
+    if (shown := _input(given, answer)) is not None:
+        rows.append(("input", shown))
+    comparable = answer and approved and as_text(answer.output) != as_text(approved.output)
+    if answer and not comparable:
+        rows.append(("answer", as_text(answer.output) + ("  (as approved)" if approved else "")))
+    causes = [result.failure, *(verdict.failure for verdict in result.verdicts)]
+    failures = list(dict.fromkeys(failure for failure in causes if failure))
+    if failures and case.outcome == "error":
+        headline += f": {failures[0].headline.splitlines()[0][:_WIDEST]}"
+    lines = [f"{suite}[{result.id}] {headline}", *table(rows)]
+    if answer and approved and comparable:
+        lines += (f"  {line}" for line in _clipped(_diff(approved.output, answer.output)))
+    for place, failure in enumerate(failures):
+        said = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
+        lines += (f"  {line}" for line in str(failure).splitlines()[said:])
+    if case.outcome == "unconfirmed":
+        lines.append("  the samples that would tell it from noise were not drawn: run it again")
+    return printable("\n".join(lines))
+
+
+def known_failure(case: CaseComparison) -> str:
+    """The reason shown for an xfailed case."""
+    failing = [change for change in case.changes if change.after.status == "fail"]
+    kind = "flaky" if all(change.flaky for change in failing) else "known failure"
+    return f"{kind}: " + ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in failing)
+
+
+def table(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
+    width = max((len(label) for label, _ in rows), default=0)
+    for label, text in rows:
+        for place, line in enumerate(_clipped(text.split("\n"))):
+            yield f"  {'' if place else label:<{width}}  {line}".rstrip()
+
+
+def _change_row(change: Change, grade: Grade | None) -> str:
+    reason = f"   {grade.reason}" if grade is not None and grade.reason else ""
+    return change_phrase(change) + (" (strict)" if change.rule.strict else "") + reason
+
+
+def _input(given: Given | None, answer: Response | None) -> str | None:
+    if answer and answer.input is not None:
+        return as_text(answer.input)
+    if not given or not given.vars:
+        return None
+    if len(given.vars) == 1:
+        return as_text(*given.vars.values())
+    return "\n".join(f"{key}: {as_text(value)}" for key, value in given.vars.items())
+
+
+def _diff(before: object, after: object) -> list[str]:
+    old, new = (as_text(side).split("\n")[:2000] for side in (before, after))
+    hunks = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
+    return ["..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in hunks]
+
+
+def _clipped(lines: Sequence[str]) -> Iterator[str]:
+    for line in lines[:_MOST_LINES]:
+        yield line if len(line) <= _WIDEST else f"{line[:_WIDEST]}... ({len(line):,} characters)"
+    if len(lines) > _MOST_LINES:
+        yield f"... and {len(lines) - _MOST_LINES:,} more lines"

@@ -1,0 +1,127 @@
+"""The few lines that close a suite's run."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from digline.core.comparison import Comparison, Finding
+from digline.core.documents import Run
+from digline.core.gate import WORSE, Change
+from digline.core.promotion import promotion_bars
+from digline.core.words import counted, listed
+from digline.report.phrases import change_phrase, cost_phrase, counts_phrase
+
+
+def headline(comparison: Comparison) -> str:
+    """As in "support: 1 worse, 38 unchanged · $0.09"."""
+    run = comparison.run
+    name = run.suite if run.tenant == "default" else f"{run.tenant}/{run.suite}"
+    cost = cost_phrase(run.totals)
+    return f"{name}: {counts_phrase(comparison.counts)}" + (f" · {cost}" if cost else "")
+
+
+def finding_text(finding: Finding) -> str:
+    return finding.sentence + (f": {finding.failure}" if finding.failure else "")
+
+
+def details(comparison: Comparison) -> Iterator[str]:
+    """What a person should know beyond the counts, a line each."""
+    for finding in comparison.findings:
+        yield finding.sentence + (f": {finding.failure.headline}" if finding.failure else "")
+    yield from comparison.notes
+    if free := [
+        change.sentence for change in comparison.rule_changes if not change.needs_promotion
+    ]:
+        yield listed(free, separator="; ")
+    yield from _aggregates(comparison)
+    yield from _noise(comparison)
+
+
+def _aggregates(comparison: Comparison) -> Iterator[str]:
+    shown = []
+    for change in comparison.aggregates:
+        sides = [side.score for side in (change.before, change.after) if side]
+        scores = " → ".join("undefined" if s is None else f"{s:.3g}" for s in dict.fromkeys(sides))
+        errors = f", {change.after.errors:,} errored" if change.after.errors else ""
+        remark = {"known": " (known failure)", "noise": " (within noise)"}.get(change.outcome, "")
+        if not change.gates:
+            remark = f" (of {counted(change.after.counted, 'case')}{errors}; does not gate)"
+        shown.append(f"{change.after.name} {scores}{remark}")
+    if shown:
+        yield listed(shown, 8)
+
+
+def _noise(comparison: Comparison) -> Iterator[str]:
+    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    if dips := [(id, change) for id, change in changes if change.outcome == "noise"]:
+        yield f"within noise: {_changes(dips, 3)}"
+    if flaky := sorted((pair for pair in changes if pair[1].flaky), key=_steadiness):
+        counts = (f"{id} {c.rule.name} {_passes(c)}/{len(c.after.samples)}" for id, c in flaky)
+        yield f"least stable: {listed(counts, 3)}"
+    if comparison.unguarded:
+        verdicts = counted(len(comparison.unguarded), "verdict")
+        yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {verdicts}"
+    one_sample = comparison.run.rules.samples == 1
+    if one_sample and any(c.outcome == "worse" and not c.rule.strict for _, c in changes):
+        yield (
+            "with one sample every drop counts; if answers vary, set samples=5 and promote, and "
+            "digline will tell noise from a regression"
+        )
+
+
+def _passes(change: Change) -> int:
+    return sum(score >= change.rule.threshold for score in change.after.samples)
+
+
+def _steadiness(pair: tuple[str, Change]) -> tuple[float, str]:
+    return abs(_passes(pair[1]) / len(pair[1].after.samples) - 0.5), pair[0]
+
+
+def _changes(changes: Sequence[tuple[str, Change]], most: int) -> str:
+    return listed((f"{id} {c.rule.name} {change_phrase(c)}" for id, c in changes), most)
+
+
+def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """What a promotion has made the new normal."""
+    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    fell = [p for p in changes if p[1].before and p[1].outcome in WORSE | {"unconfirmed"}]
+    if fell:
+        yield f"accepted as worse: {_changes(fell, 20)}"
+    failing = [
+        f"{id} {change.rule.name}"
+        for id, change in changes
+        if change.after.status == "fail" and not (change.before and change.before.status == "fail")
+    ]
+    if failing:
+        yield f"now a known failure: {listed(failing, 20)}"
+    for finding in comparison.findings:
+        if finding.kind in ("drift", "aggregate"):
+            yield f"accepted: {finding.sentence}"
+    if comparison.rule_changes:
+        yield "accepted: " + listed((c.sentence for c in comparison.rule_changes), 20, "; ")
+    if unguarded:
+        names = listed((f"{id} {check}" for id, check in unguarded), 20)
+        yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {names}"
+
+
+def next_command(run: Run, comparison: Comparison, file: str, *, stale: bool = False) -> str:
+    """What to type now. `file` is the suite's, as seen from where the person is."""
+    header = run.header
+    pytest = f"pytest {shlex.quote(file)}"
+    show = f"digline show --suite {shlex.quote(header.suite)} --run {header.key}"
+    bars = {bar.kind for bar in promotion_bars(run)}
+    unfinished = run.in_state("pending") or "error" in comparison.counts
+    if stale:
+        return f"run {header.key} is out of date: {pytest}"
+    if unfinished and not header.rejudged_from:
+        options = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
+        return f"finish run {header.key}: {pytest}{options} --digline-resume"
+    if bars or not (comparison.exit_code or comparison.baseline is None or _improved(comparison)):
+        return f"details: {show}"
+    question = "intended?" if comparison.exit_code and comparison.baseline else "approve it:"
+    return f"{question} {pytest} --digline-promote --digline-run={header.key}"
+
+
+def _improved(comparison: Comparison) -> bool:
+    return bool(comparison.rule_changes or comparison.counts.keys() & {"better", "new"})

@@ -1,0 +1,106 @@
+"""The flags. Every pytest run loads this module, so it imports nothing of digline."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from dataclasses import dataclass, fields
+
+import pytest
+
+
+@dataclass(frozen=True)
+class Options:
+    """What this pytest run was asked to do.
+
+    The last three have no flag. A program that drives pytest sets them: `suite` and `cases`
+    select by name, and `max_calls` caps the calls.
+    """
+
+    promote: bool = False
+    run: str | None = None
+    rejudge: str | None = None
+    resume: bool = False
+    quick: bool = False
+    concurrency: int | None = None
+    max_usd: float | None = None
+    env: str | None = None
+    shard: tuple[int, int] | None = None
+    ci: bool = False
+    markdown: str | None = None
+    html: str | None = None
+    suite: str | None = None
+    cases: tuple[str, ...] | None = None
+    max_calls: int | None = None
+
+
+OPTIONS = pytest.StashKey[Options]()
+
+_TYPED_ONLY = ("promote", "run", "rejudge")
+_EXCLUSIVE = (("run", "rejudge"), ("run", "resume"), ("rejudge", "resume"), ("run", "quick"))
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("digline", "regression gate for LLM applications")
+
+    def add(name: str, help: str, metavar: str | None = None, type: object = str) -> None:
+        how = {"metavar": metavar, "type": type} if metavar else {"action": "store_true"}
+        group.addoption(f"--digline-{name}", help=help, **how)
+
+    add("promote", "Make this run the baseline.")
+    add("run", "Use a stored run in place of calling the target.", "KEY|latest")
+    add("rejudge", "Run today's checks on a stored run's answers.", "KEY|latest")
+    add("resume", "Finish the latest unfinished run: call only its missing and errored cases.")
+    add("quick", "Draw one sample a case, and more only to confirm a drop.")
+    add("concurrency", "Make up to N calls at once, whatever the suite says.", "N", _count)
+    add("max-usd", "Make no more calls once X dollars are spent.", "X", _dollars)
+    add("env", "Label the run with this environment.", "NAME")
+    add("shard", "Run the I-th of N stable shares of the cases.", "I/N", _shard)
+    add("ci", "Fail when a suite has no baseline, or pytest skips a suite or a case.")
+    add("markdown", "Write a summary without case data, for a pull request.", "FILE")
+    add("html", "Write a self-contained report, which holds case data.", "FILE")
+    parser.addini("digline_files", "Patterns of TOML suites", "args", default=["*.digline.toml"])
+
+
+def read_options(config: pytest.Config) -> Options:
+    given = {
+        field.name: getattr(config.option, f"digline_{field.name}", None)
+        for field in fields(Options)
+    }
+    given = {name: value for name, value in given.items() if value not in (None, False)}
+    typed = {str(argument).partition("=")[0] for argument in config.invocation_params.args}
+    for name in _TYPED_ONLY:
+        if name in given and f"--digline-{name}" not in typed:
+            raise pytest.UsageError(
+                f"--digline-{name} counts only when it is typed on the command line: "
+                "take it out of addopts, PYTEST_ADDOPTS or the @file"
+            )
+    for one, other in _EXCLUSIVE:
+        if one in given and other in given:
+            raise pytest.UsageError(f"--digline-{one} and --digline-{other} cannot be combined")
+    if "" in given.values():
+        raise pytest.UsageError("a --digline flag was given an empty value")
+    return Options(**given)  # type: ignore[arg-type]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1024:
+        raise argparse.ArgumentTypeError("give a whole number from 1 to 1024")
+    return int(text)
+
+
+def _dollars(text: str) -> float:
+    try:
+        amount = float(text)
+    except ValueError:
+        amount = math.nan
+    if not 0 < amount < math.inf:
+        raise argparse.ArgumentTypeError("give a number of dollars above 0, such as 2.50")
+    return amount
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, total = text.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+        raise argparse.ArgumentTypeError("give I/N with I from 1 to N, such as 2/4")
+    return int(index), int(total)

@@ -1,0 +1,94 @@
+"""The entry point. It loads the rest of digline only when a project has a suite or a store."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from digline.store.location import find_store
+from pytest_digline import hookspecs
+from pytest_digline.options import OPTIONS, Options, add_options, read_options
+from pytest_digline.workers import Controller, settings_from_controller
+
+if TYPE_CHECKING:
+    from pytest_digline.session import SuiteSession
+
+SUITES = "digline-suites"
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[OPTIONS] = settings_from_controller(config) or read_options(config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
+    yield  # xdist has set up its workers
+    config = session.config
+    wanted = config.stash[OPTIONS] != Options() or find_store(config.rootpath).is_dir()
+    if config.pluginmanager.has_plugin("dsession"):
+        controller = config.pluginmanager.get_plugin(Controller.NAME)
+        if wanted and controller:
+            controller.ledger()
+    elif wanted:
+        suite_session(config)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config: pytest.Config) -> None:
+    config.pluginmanager.register(Controller(config), Controller.NAME)
+
+
+def suite_session(config: pytest.Config) -> SuiteSession:
+    """The plugin that collects and runs suites in this process."""
+    plugin: SuiteSession | None = config.pluginmanager.get_plugin(SUITES)
+    if plugin is None:
+        from pytest_digline.session import SuiteSession
+
+        plugin = SuiteSession(config)
+        config.pluginmanager.register(plugin, SUITES)
+    return plugin
+
+
+def _suite_of(function: object) -> Any:
+    # Reading the dict keeps clear of objects that make up any attribute, such as mocks.
+    return vars(function).get("digline_suite") if type(function) is type(_suite_of) else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
+    yield
+    # The case comes last, so that the cases of one variant stand together.
+    if suite := _suite_of(getattr(metafunc.function, "__func__", metafunc.function)):
+        metafunc.parametrize("case", suite.cases, ids=[case.id for case in suite.cases])
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_pycollect_makeitem(
+    collector: pytest.Module | pytest.Class, name: str, obj: object
+) -> Generator[None, Any, Any]:
+    function = getattr(obj, "__func__", None) if isinstance(obj, staticmethod) else obj
+    if not (suite := _suite_of(function)):
+        return (yield)
+    collection = suite_session(collector.config).collection
+    collection.before_items(collector, function)
+    return collection.adopt(collector, name, suite, (yield))
+
+
+def pytest_exception_interact(
+    node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any], report: Any
+) -> None:
+    """Show a refusal met while collecting as its sentence, without digline's traceback."""
+    refusal = sys.modules.get("digline.core.refusal")
+    if refusal and call.when == "collect" and call.excinfo and refusal.is_ours(call.excinfo.value):
+        report.longrepr = str(refusal.describe(call.excinfo.value))

@@ -1,0 +1,108 @@
+"""What passes between an xdist controller and its workers, which may share no files."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from digline.store.location import find_store
+from pytest_digline.options import OPTIONS, Options
+
+if TYPE_CHECKING:
+    from pytest_digline.ledger import Ledger
+
+#: The report attribute, and the key of a worker's input and output, that digline's data is under.
+MAIL = "digline"
+
+
+class Controller:
+    """Sends each worker what it needs of the store, and hands their messages to the ledger."""
+
+    NAME = "digline-controller"
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._ledger: Ledger | None = None
+
+    def ledger(self) -> Ledger:
+        if self._ledger is None:
+            from pytest_digline.ledger import Ledger
+
+            self._ledger = Ledger(self._config)
+        return self._ledger
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        options, root = self._config.stash[OPTIONS], find_store(self._config.rootpath)
+        spec = node.gateway.spec
+        node.workerinput[MAIL] = {
+            "options": dataclasses.asdict(options),
+            "store": str(root) if spec.popen and not spec.chdir else dict(_needed(root, options)),
+            "climb": len(self._config.rootpath.parts) - len(root.parent.parts),
+            "dist": self._config.getoption("dist"),
+        }
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
+        # Reports are kept to the end of the session, and answers should not be.
+        if parcel := vars(report).pop(MAIL, None):
+            self.ledger().unpack(parcel)
+        yield
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if parcel := getattr(node, "workeroutput", {}).pop(MAIL, None):
+            self.ledger().unpack(parcel)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            if self._ledger:
+                self._ledger.conclude(session)
+
+
+def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:
+    """The baselines, and the stored runs that the flags can mean."""
+    paths = list(root.glob("*/baselines/*.jsonl"))
+    if options.run or options.rejudge or options.resume:
+        from digline.store.shelf import Store
+        from pytest_digline.sources import stored_run
+
+        shelves = Store(root).shelves()
+        paths += [file.path for shelf in shelves if (file := stored_run(shelf, options))]
+    return ((path.relative_to(root).as_posix(), path.read_bytes()) for path in paths)
+
+
+def from_controller(config: pytest.Config) -> dict[str, Any] | None:
+    """What the controller sent, when this process is a worker."""
+    sent: dict[str, Any] | None = getattr(config, "workerinput", {}).get(MAIL)
+    return sent
+
+
+def settings_from_controller(config: pytest.Config) -> Options | None:
+    sent = from_controller(config)
+    return Options(**sent["options"]) if sent else None
+
+
+def queued_items(session: pytest.Session) -> list[pytest.Item]:
+    """The items that this worker is sure to run after the current one.
+
+    xdist tells a worker only its next item, so this reads its private queue. Where that has
+    changed, or where items can be stolen from it, calling ahead would call cases twice.
+    """
+    plugins = session.config.pluginmanager.get_plugins()
+    try:
+        worker = next(plugin for plugin in plugins if type(plugin).__name__ == "WorkerInteractor")
+        indexes = [worker.nextitem_index]
+        if (from_controller(session.config) or {}).get("dist") != "worksteal":
+            with worker.torun.lock() as queue:
+                indexes += queue
+        return [session.items[index] for index in indexes if type(index) is int]
+    except (AttributeError, StopIteration, TypeError):
+        return []

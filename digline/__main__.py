@@ -1,0 +1,5 @@
+"""`python -m digline`."""
+
+from digline.cli import main
+
+main()

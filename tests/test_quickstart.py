@@ -1,0 +1,12 @@
+import shutil
+from pathlib import Path
+
+QUICKSTART = Path(__file__).parents[1] / "docs/examples/quickstart"
+
+
+def test_the_quickstart_is_green_until_an_answer_is_broken(project):
+    shutil.copytree(QUICKSTART, project.path, dirs_exist_ok=True)
+    project.pytest("--digline-ci").assert_outcomes(passed=4, xfailed=1)
+    bot = project.path / "bot.py"
+    bot.write_text(bot.read_text().replace("within 10 days", "soon"))
+    project.pytest("--digline-ci").assert_outcomes(passed=3, xfailed=1, failed=1)

@@ -112,7 +112,8 @@ class CaseResult(Record, frozen=True, tag="case"):
     """A case and its verdicts.
 
     `checks` are the rules of its own checks, and `band` is a calibration's. `reason` says why it
-    was suspended or skipped, and `failure` why the target gave no answer.
+    was suspended or skipped, and `failure` why the target gave no answer. A served projection
+    has the number of `answers` in place of the answers.
     """
 
     id: str
@@ -126,6 +127,7 @@ class CaseResult(Record, frozen=True, tag="case"):
     verdicts: tuple[Verdict, ...] = ()
     reason: str | None = None
     failure: Failure | None = None
+    answers: int | None = None
 
     @property
     def errored(self) -> bool:

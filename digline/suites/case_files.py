@@ -12,8 +12,8 @@ from typing import Any
 from digline.checks.base import Check
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, UsageError
-from digline.suites.files import read_text
 from digline.suites.tables import table_entries
+from digline.targets.files import read_text
 
 _KEYS = (
     *("id", "vars", "expected", "context", "metadata", "suspended", "label", "group", "canary"),

@@ -30,8 +30,8 @@ from digline.core.documents import (
 from digline.core.refusal import UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
-from digline.suites.files import read_bytes
 from digline.suites.tables import Vars
+from digline.targets.files import read_bytes
 
 AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

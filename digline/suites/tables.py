@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from digline.core.refusal import UsageError
-from digline.suites.files import LARGEST_FILE
+from digline.targets.files import LARGEST_FILE
 
 _FIELDS = ("id", "expected", "context", "group", "label", "suspended")
 _DELIMITERS = ",;\t"

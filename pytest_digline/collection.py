@@ -10,8 +10,8 @@ from typing import Any
 
 import pytest
 
-from digline.core import values
 from digline.core.refusal import UsageError
+from digline.core.shards import shard_of
 from digline.suites.suite import Suite
 from pytest_digline.item import CaseItem
 from pytest_digline.messages import Collected
@@ -146,8 +146,7 @@ def is_chosen(item: CaseItem, options: Options) -> bool:
     names = (None, variant.suite.name, variant.name, f"{variant.suite.tenant}/{variant.name}")
     if options.suite not in names or (options.cases and item.case_id not in options.cases):
         return False
-    index, total = options.shard or (1, 1)
-    return total == 1 or int(values.digest(item.case_id), 16) % total == index - 1
+    return options.shard is None or shard_of(item.case_id, options.shard[1]) == options.shard[0]
 
 
 def gather(items: list[pytest.Item], together: set[Variant]) -> None:

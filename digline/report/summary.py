@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from digline.core.comparison import Comparison, Finding
 from digline.core.documents import Run
-from digline.core.gate import WORSE, Change
+from digline.core.gate import UNJUDGED, WORSE, Change
 from digline.core.promotion import promotion_bars
 from digline.core.words import counted, listed
 from digline.report.phrases import change_phrase, cost_phrase, counts_phrase
@@ -36,6 +36,15 @@ def details(comparison: Comparison) -> Iterator[str]:
         yield listed(free, separator="; ")
     yield from _aggregates(comparison)
     yield from _noise(comparison)
+
+
+def red_cases(comparison: Comparison) -> Iterator[str]:
+    """For a gate that has no pytest items to name them."""
+    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    if worse := [pair for pair in changes if pair[1].outcome in WORSE]:
+        yield f"worse: {_changes(worse, 10)}"
+    if unjudged := [case.result.id for case in comparison.cases if case.outcome in UNJUDGED]:
+        yield f"not judged: {listed(unjudged, 10)}"
 
 
 def _aggregates(comparison: Comparison) -> Iterator[str]:

@@ -61,6 +61,8 @@ class Store:
         return self.root.parent
 
     def shelf(self, tenant: str, suite: str) -> Shelf:
+        if tenant in ("", "..", ".") or re.search(r"[/\\\0]", tenant):
+            raise UsageError("a tenant's name must be a plain folder name")
         return Shelf(self, tenant, suite)
 
     def shelves(self) -> list[Shelf]:

@@ -1,0 +1,92 @@
+"""Dividing a suite's cases among shards, and joining the shards' runs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from digline.core import values
+from digline.core.documents import Header, Run
+from digline.core.refusal import RefusedError
+from digline.core.words import listed
+
+#: What all shards of a run have in common, and what a refusal calls it.
+_ALIKE = {
+    "config_hash": "cases or rules",
+    "artifacts": "artifacts",
+    "environment": "environments",
+    "quick": "numbers of samples",
+    "rejudged_from": "sources of answers",
+    "recorded": "settings of record_responses",
+}
+
+
+def shard_of(case_id: str, total: int) -> int:
+    """From 1 to `total`. It depends on the id alone, so other cases never move a case."""
+    return int(values.digest(case_id), 16) % total + 1
+
+
+def join(shards: Sequence[Run], key: str) -> Run:
+    """One run with every case. Gaps, overlaps and differing configurations are refused."""
+    headers = [shard.header for shard in shards]
+    first = headers[0]
+    _check_alike(headers)
+    total = _check_cover(headers)
+    by_index = {shard.header.shard: shard for shard in shards}
+    cases = {id: by_index[shard_of(id, total), total].cases[id] for id in shards[0].cases}
+    if gaps := [id for id, case in cases.items() if case.state in ("pending", "deselected")]:
+        unfinished = listed(sorted({f"{shard_of(id, total)}/{total}" for id in gaps}))
+        raise RefusedError(
+            f"the shards of {first.suite} leave a gap, as {unfinished} did not run {listed(gaps)}: "
+            "run it whole, or finish it with --digline-resume"
+        )
+    header = replace(
+        first,
+        key=key,
+        shard=None,
+        started_at=min(header.started_at for header in headers),
+        commit=next((header.commit for header in headers if header.commit), None),
+        stopped=next((header.stopped for header in headers if header.stopped), None),
+        finished_at=None,
+        summary=None,
+    )
+    return Run(header, cases)
+
+
+def _check_alike(headers: Sequence[Header]) -> None:
+    first = headers[0]
+    for header in headers:
+        if (header.tenant, header.suite) != (first.tenant, first.suite):
+            raise RefusedError("only the shards of one suite of one tenant can be joined")
+        differ = [
+            what for key, what in _ALIKE.items() if getattr(header, key) != getattr(first, key)
+        ]
+        if differ:
+            raise RefusedError(
+                f"runs {first.key} and {header.key} of {first.suite} have different "
+                f"{listed(differ)}: run all shards from the same checkout, with the same flags"
+            )
+    if len({header.commit for header in headers} - {None}) > 1:
+        raise RefusedError(f"the shards of {first.suite} come from different git commits")
+
+
+def _check_cover(headers: Sequence[Header]) -> int:
+    suite = headers[0].suite
+    if whole := [header.key for header in headers if header.shard is None]:
+        raise RefusedError(f"run {listed(whole)} of {suite} is not a shard")
+    seen = Counter(header.shard for header in headers if header.shard)
+    if len(totals := {total for _, total in seen}) > 1:
+        ways = listed(map(str, sorted(totals)))
+        raise RefusedError(
+            f"the shards of {suite} overlap: they divide it in different ways ({ways})"
+        )
+    [total] = totals
+    if twice := [f"{index}/{total}" for (index, _), times in seen.items() if times > 1]:
+        raise RefusedError(
+            f"the shards of {suite} overlap: {listed(twice)} is there more than once"
+        )
+    if missing := [f"{n}/{total}" for n in range(1, total + 1) if (n, total) not in seen]:
+        raise RefusedError(f"the shards of {suite} leave a gap: {listed(missing)} is missing")
+    return total

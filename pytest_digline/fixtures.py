@@ -46,7 +46,7 @@ def owning_loop(item: pytest.Function) -> asyncio.AbstractEventLoop | None:
     """The event loop that the item's async fixtures were made on."""
     runner = getattr(sys.modules.get("anyio.pytest_plugin"), "_current_runner", None)
     if "anyio_backend" not in item.fixturenames or not hasattr(runner, "get_loop"):
-        if not item.config.pluginmanager.has_plugin("asyncio"):
+        if not any(map(item.config.pluginmanager.has_plugin, ("asyncio", "pytest_asyncio.plugin"))):
             return None
         default = item.config.getini("asyncio_default_fixture_loop_scope")
         scopes = [

@@ -40,6 +40,7 @@ class Ledger:
         self._lock = threading.Lock()
         self._expected = 0
         self._failed = False
+        self._unwritten: str | None = None
         self.results: list[SuiteResult] = []
         self.orphans: list[Orphan] = []
         config.pluginmanager.register(self, self.NAME)
@@ -148,6 +149,22 @@ class Ledger:
         # `pytest.exit(returncode=0)` must not make an unfinished suite green.
         if self._failed and session.exitstatus == 0 and any(r.exit_code for r in self.results):
             session.exitstatus = pytest.ExitCode.INTERRUPTED
+        try:
+            self._write_reports(int(session.exitstatus))
+        except RefusedError as exc:
+            self._unwritten = exc.failure.headline
+            session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def _write_reports(self, pytest_status: int) -> None:
+        options, here = self._config.stash[OPTIONS], self._config.invocation_params.dir
+        if options.markdown:
+            from pytest_digline import markdown_file
+
+            markdown_file.write(here / options.markdown, self.results, self.orphans, pytest_status)
+        if options.html:
+            from pytest_digline import html_file
+
+            html_file.write(here / options.html, self.results)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.results or self.orphans:
@@ -161,6 +178,8 @@ class Ledger:
             terminalreporter.line(summary.headline(result.comparison), bold=True, **{colour: True})
             for line in "\n".join(self._lines(result)).split("\n"):
                 terminalreporter.line(f"  {printable(line)}")
+        if self._unwritten:
+            terminalreporter.line(f"digline: {self._unwritten}", red=True)
 
     def _lines(self, result: SuiteResult) -> list[str]:
         key = result.run.header.key

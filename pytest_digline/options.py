@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 from dataclasses import dataclass, fields
+from typing import Any
 
 import pytest
 
@@ -35,6 +36,9 @@ class Options:
 
 
 OPTIONS = pytest.StashKey[Options]()
+
+#: The report attribute, and the key of a worker's input and output, that digline's data is under.
+MAIL = "digline"
 
 _TYPED_ONLY = ("promote", "run", "rejudge")
 _EXCLUSIVE = (("run", "rejudge"), ("run", "resume"), ("rejudge", "resume"), ("run", "quick"))
@@ -81,6 +85,12 @@ def read_options(config: pytest.Config) -> Options:
     if "" in given.values():
         raise pytest.UsageError("a --digline flag was given an empty value")
     return Options(**given)  # type: ignore[arg-type]
+
+
+def from_controller(config: pytest.Config) -> dict[str, Any] | None:
+    """What the controller sent, when this process is an xdist worker."""
+    sent: dict[str, Any] | None = getattr(config, "workerinput", {}).get(MAIL)
+    return sent
 
 
 def _count(text: str) -> int:

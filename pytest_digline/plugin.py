@@ -10,13 +10,12 @@ import pytest
 
 from digline.store.location import find_store
 from pytest_digline import hookspecs
-from pytest_digline.options import OPTIONS, Options, add_options, read_options
-from pytest_digline.workers import Controller, settings_from_controller
+from pytest_digline.options import OPTIONS, Options, add_options, from_controller, read_options
 
 if TYPE_CHECKING:
     from pytest_digline.session import SuiteSession
 
-SUITES = "digline-suites"
+SUITES, CONTROLLER = "digline-suites", "digline-controller"
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -28,7 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[OPTIONS] = settings_from_controller(config) or read_options(config)
+    sent = from_controller(config)
+    config.stash[OPTIONS] = Options(**sent["options"]) if sent else read_options(config)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -37,7 +37,7 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
     config = session.config
     wanted = config.stash[OPTIONS] != Options() or find_store(config.rootpath).is_dir()
     if config.pluginmanager.has_plugin("dsession"):
-        controller = config.pluginmanager.get_plugin(Controller.NAME)
+        controller = config.pluginmanager.get_plugin(CONTROLLER)
         if wanted and controller:
             controller.ledger()
     elif wanted:
@@ -46,7 +46,9 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes(config: pytest.Config) -> None:
-    config.pluginmanager.register(Controller(config), Controller.NAME)
+    from pytest_digline.workers import Controller
+
+    config.pluginmanager.register(Controller(config), CONTROLLER)
 
 
 def suite_session(config: pytest.Config) -> SuiteSession:

@@ -26,7 +26,7 @@ from pytest_digline.collection import Collection, Variant
 from pytest_digline.item import CaseItem
 from pytest_digline.ledger import Ledger
 from pytest_digline.messages import Opened, Outbox, Send
-from pytest_digline.options import OPTIONS, Options
+from pytest_digline.options import MAIL, OPTIONS, Options, from_controller
 
 
 class SuiteSession:
@@ -34,7 +34,7 @@ class SuiteSession:
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self._sent = workers.from_controller(config)
+        self._sent = from_controller(config)
         self._outbox = Outbox() if self._sent else None
         self._ledger = None if self._sent else Ledger(config)
         self.send: Send = self._ledger.receive if self._ledger else self._outbox.send  # type: ignore[union-attr]
@@ -175,7 +175,7 @@ class SuiteSession:
             if self._ledger:
                 self._ledger.conclude(session)
             elif self._outbox and (parcel := self._outbox.pack()):
-                self.config.workeroutput[workers.MAIL] = parcel  # type: ignore[attr-defined]
+                self.config.workeroutput[MAIL] = parcel  # type: ignore[attr-defined]
 
     def _open(self, session: pytest.Session) -> None:
         self.send("", self.collection.collected())
@@ -237,10 +237,10 @@ class SuiteSession:
             if len(sys.modules) != self._module_count:
                 self._record_code(set())
         if self._outbox and (parcel := self._outbox.pack()):
-            setattr(report, workers.MAIL, parcel)
+            setattr(report, MAIL, parcel)
         yield
         if self._outbox:  # a worker keeps its reports too
-            vars(report).pop(workers.MAIL, None)
+            vars(report).pop(MAIL, None)
 
     def pytest_enter_pdb(self) -> None:
         self.alarm.disarm()

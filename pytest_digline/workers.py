@@ -10,19 +10,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from digline.store.location import find_store
-from pytest_digline.options import OPTIONS, Options
+from pytest_digline.options import MAIL, OPTIONS, Options, from_controller
 
 if TYPE_CHECKING:
     from pytest_digline.ledger import Ledger
 
-#: The report attribute, and the key of a worker's input and output, that digline's data is under.
-MAIL = "digline"
-
 
 class Controller:
     """Sends each worker what it needs of the store, and hands their messages to the ledger."""
-
-    NAME = "digline-controller"
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -77,17 +72,6 @@ def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:
         shelves = Store(root).shelves()
         paths += [file.path for shelf in shelves if (file := stored_run(shelf, options))]
     return ((path.relative_to(root).as_posix(), path.read_bytes()) for path in paths)
-
-
-def from_controller(config: pytest.Config) -> dict[str, Any] | None:
-    """What the controller sent, when this process is a worker."""
-    sent: dict[str, Any] | None = getattr(config, "workerinput", {}).get(MAIL)
-    return sent
-
-
-def settings_from_controller(config: pytest.Config) -> Options | None:
-    sent = from_controller(config)
-    return Options(**sent["options"]) if sent else None
 
 
 def queued_items(session: pytest.Session) -> list[pytest.Item]:

@@ -217,6 +217,8 @@ def _notes(run: Run, baseline: Run | None) -> Iterator[str]:
     if new.shard:
         index, total = new.shard
         yield f"shard {index}/{total}: this gate is incomplete until `digline merge` joins them all"
+    if new.projection:
+        yield "projections cannot show file changes, case edits or reasons"
     if new.rejudged_from:
         yield f"the answers are those of run {new.rejudged_from}, judged again"
     if baseline is None:

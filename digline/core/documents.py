@@ -228,10 +228,14 @@ class Summary(Document, frozen=True):
 
 
 class Minted(Document, frozen=True):
-    """Marks a projection: which of the two it is, and the name table that gave its tokens."""
+    """Marks a projection: which of the two it is, and the name table that gave its tokens.
+
+    `seal` is a digest of the rest of the document, by which an edit shows.
+    """
 
     way: Literal["reference", "served"]
     table: str
+    seal: str | None = None
 
 
 class Header(Record, frozen=True, tag="header"):

@@ -11,7 +11,7 @@ from typing import Any
 
 from digline.engine.alarm import Alarm
 from digline.engine.sampler import Sampler
-from digline.engine.steps import settled
+from digline.engine.steps import Overdue, Raised, settled
 from digline.engine.work import Job
 
 GetLoop = Callable[[], asyncio.AbstractEventLoop]
@@ -52,6 +52,8 @@ def _await(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
     task = loop.create_task(settled(awaitable))
     try:
         return loop.run_until_complete(task)
+    except Overdue:  # it was raised in the idle loop, whose frames say nothing about the target
+        return Raised(Overdue())
     finally:
         if task.cancel():
             loop.run_until_complete(asyncio.wait([task], timeout=0.5))

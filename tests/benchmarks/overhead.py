@@ -80,8 +80,9 @@ class Cost(NamedTuple):
 
 
 def process(command, folder):
-    """Only the plugins that a command names are loaded."""
+    """Only the plugins that a command names are loaded, and bytecode is cached as usual."""
     environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     started = time.perf_counter()
     child = subprocess.Popen(
         command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from digline.core.response import Score as Score
     from digline.core.response import ToolCall as ToolCall
     from digline.core.response import Usage as Usage
+    from digline.store.exporting import project as project
+    from digline.store.exporting import project_served as project_served
     from digline.suites.case_files import read_cases as read_cases
     from digline.suites.declare import suite as suite
 
@@ -28,6 +30,8 @@ _HOMES = {
     "Usage": "core.response",
     "UsageError": "core.refusal",
     "check": "checks.function",
+    "project": "store.exporting",
+    "project_served": "store.exporting",
     "read_cases": "suites.case_files",
     "suite": "suites.declare",
 }

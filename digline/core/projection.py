@@ -1,0 +1,303 @@
+"""Projections: a run without its payload, and with a token in place of each name.
+
+Every document here is built field by field, so a field that is added later stays home until
+somebody lists it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+from typing import Literal, Protocol, get_args, get_type_hints
+
+from msgspec.structs import replace
+
+from digline.core import codec, values
+from digline.core.aggregates import aggregates_of
+from digline.core.documents import (
+    AggregateResult,
+    AggregateRule,
+    Artifact,
+    CaseResult,
+    CheckRule,
+    Header,
+    Minted,
+    Rules,
+    Run,
+    Summary,
+    Verdict,
+)
+from digline.core.gate import OUTCOMES
+from digline.core.promotion import Bar, promotion_bars
+from digline.core.refusal import Failure, RefusedError
+from digline.core.response import Settings
+
+Kind = Literal[
+    "case id", "group", "check name", "check digest", "artifact path", "target setting key",
+    "target setting value", "judge setting key", "judge setting value", "judge identity",
+    "metadata key", "variant",
+]  # fmt: skip
+
+#: 128 bits in url-safe base64, which leaves two bits for the last character.
+TOKEN = re.compile(r"[A-Za-z0-9_-]{21}[AQgw]")
+
+_KEY = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
+_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z")
+_DIGEST = re.compile(r"[0-9a-f]{16}")
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_BARS = get_args(get_type_hints(Bar)["kind"])
+_STOPPED = "a projection does not say why"
+_by_name = attrgetter("name")
+
+
+class Names(Protocol):
+    """An open name table. `table` is its own token, which marks the projections that it mints."""
+
+    table: str
+
+    def token(self, kind: Kind, text: str) -> str:
+        """The token of this text as this kind of name, minted if it has none."""
+
+
+def as_reference(run: Run, names: Names) -> Run:
+    """Project a promoted run, and refuse any other."""
+    if reasons := _not_a_reference(run):
+        raise RefusedError(
+            f"run {run.header.key} cannot be a reference, since {'; '.join(reasons)}. "
+            "Project the baseline, or use project_served"
+        )
+    return _Projector(names).run(run, "reference", {})
+
+
+def as_served(run: Run, names: Names, answers: Mapping[str, int] | None = None) -> Run:
+    """Project any run. An error keeps its status, and a case the number of its `answers`."""
+    if run.header.projection:
+        raise RefusedError(f"run {run.header.key} is a projection already")
+    return _Projector(names).run(run, "served", answers or {})
+
+
+def project_suite(suite: str, names: Names) -> str:
+    """A suite's name, with a token for its `[variant]`."""
+    base, bracket, rest = suite.partition("[")
+    return f"{base}[{names.token('variant', rest.removesuffix(']'))}]" if bracket else suite
+
+
+def dump_projection(run: Run) -> bytes:
+    """The file that `load_projection` reads."""
+    return codec.dump(_sealed(run))
+
+
+def load_projection(lines: Iterable[bytes], file: object) -> Run:
+    """Read an exported projection, and refuse it unless it is just as digline wrote it."""
+    run = codec.load(lines, file)
+    minted = run.header.projection
+    if minted is None:
+        raise RefusedError(f"{file} is not a projection: make one with `digline export`")
+    if flaw := _flaw(run, minted):
+        raise RefusedError(f"{file} is not a projection as digline wrote it: {flaw}")
+    return run
+
+
+def _not_a_reference(run: Run) -> list[str]:
+    """The kinds of promotion's refusals stand for their sentences, which quote names."""
+    bars = dict.fromkeys(bar.kind for bar in promotion_bars(run))
+    reasons = [f"promotion refuses it ({', '.join(bars)})"] if bars else []
+    if not run.header.promoted_at:
+        reasons.append("it was never promoted")
+    if any(case.answers is not None for case in run.cases.values()):
+        reasons.append("it counts its answers")
+    return reasons
+
+
+def _sealed(run: Run) -> Run:
+    assert run.header.projection
+    minted = replace(run.header.projection, seal=None)
+    seal = values.digest_bytes(codec.dump(Run(replace(run.header, projection=minted), run.cases)))
+    return Run(replace(run.header, projection=replace(minted, seal=seal)), run.cases)
+
+
+def _flaw(run: Run, minted: Minted) -> str | None:
+    header = run.header
+    forms = (
+        ("name table's id", TOKEN, [minted.table]),
+        ("run key", _KEY, [header.key, header.rejudged_from]),
+        ("timestamp", _TIME, [header.started_at, header.finished_at, header.promoted_at]),
+        ("config_hash", _DIGEST, [header.config_hash]),
+        ("commit", _COMMIT, [header.commit]),
+    )
+    for what, form, texts in forms:
+        if not all(text is None or form.fullmatch(text) for text in texts):
+            return f"a {what} has the wrong form"
+    # Projecting a projection with its own tokens changes nothing, unless it holds something more.
+    seen = _SeenTokens(minted.table)
+    counts = {id: case.answers for id, case in run.cases.items() if case.answers is not None}
+    again = _Projector(seen).run(run, minted.way, counts)
+    if seen.flaw:
+        return seen.flaw
+    if again.cases != run.cases or replace(again.header, projection=minted) != header:
+        return "it holds something that a projection leaves out"
+    unmarked = Run(replace(header, projection=None), run.cases)
+    if minted.way == "reference" and (reasons := _not_a_reference(unmarked)):
+        return f"it calls itself a reference, but {'; '.join(reasons)}"
+    if _sealed(run).header.projection != minted:
+        return "it was edited after it was exported"
+    return None
+
+
+class _SeenTokens:
+    """Stands in for the table that the reader lacks, and notes a token that cannot be from one."""
+
+    def __init__(self, table: str) -> None:
+        self.table = table
+        self.flaw: str | None = None
+        self._kinds: dict[str, Kind] = {}
+
+    def token(self, kind: Kind, text: str) -> str:
+        if not TOKEN.fullmatch(text):
+            self.flaw = f"a {kind} is not a token"
+        elif self._kinds.setdefault(text, kind) != kind:
+            self.flaw = f"one token is both a {self._kinds[text]} and a {kind}"
+        return text
+
+
+class _Projector:
+    """Rows are put in the order of their tokens, since the order of names says something too."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._token = names.token
+
+    def run(self, run: Run, way: Literal["reference", "served"], answers: Mapping[str, int]) -> Run:
+        cases = [self._case(case, answers.get(id)) for id, case in run.cases.items()]
+        cases.sort(key=attrgetter("id"))
+        return Run(self._header(run, way), {case.id: case for case in cases})
+
+    def _header(self, run: Run, way: Literal["reference", "served"]) -> Header:
+        old, token = run.header, self._token
+        artifacts = (
+            Artifact(token("artifact path", a.path), None, a.pinned) for a in old.artifacts
+        )
+        # A finished run has its aggregates, and then a header can be projected without its cases.
+        results = map(self._result, old.aggregates or aggregates_of(run))
+        return Header(
+            format=old.format,
+            key=old.key,
+            tenant=old.tenant,
+            suite=project_suite(old.suite, self._names),
+            environment=old.environment,
+            started_at=old.started_at,
+            config_hash=old.config_hash,
+            size=old.size,
+            rules=self._rules(old.rules),
+            artifacts=tuple(sorted(artifacts, key=attrgetter("path"))),
+            commit=old.commit,
+            quick=old.quick,
+            rejudged_from=old.rejudged_from,
+            shard=old.shard,
+            finished_at=old.finished_at,
+            stopped=old.stopped and Failure(_STOPPED, unexpected=old.stopped.unexpected),
+            settings=self._settings(old.settings, judge=False),
+            totals=old.totals,
+            aggregates=tuple(sorted(results, key=_by_name)),
+            summary=old.summary and self._summary(old.summary),
+            promoted_at=old.promoted_at,
+            projection=Minted(way, self._names.table),
+        )
+
+    def _rules(self, old: Rules) -> Rules:
+        token = self._token
+        aggregates = (
+            AggregateRule(
+                token("check name", rule.name),
+                token("check digest", rule.digest),
+                rule.kind,
+                token("check name", rule.over),
+                rule.threshold,
+                rule.tolerance,
+                rule.by_group,
+            )
+            for rule in old.aggregates
+        )
+        return Rules(
+            self._checks(old.checks),
+            old.samples,
+            old.false_alarm,
+            old.min_agreement,
+            tuple(sorted(aggregates, key=_by_name)),
+        )
+
+    def _checks(self, rules: tuple[CheckRule, ...]) -> tuple[CheckRule, ...]:
+        checks = (
+            CheckRule(
+                self._token("check name", rule.name),
+                self._token("check digest", rule.digest),
+                rule.threshold,
+                rule.tolerance,
+                rule.strict,
+                judge=self._settings(rule.judge, judge=True),
+            )
+            for rule in rules
+        )
+        return tuple(sorted(checks, key=_by_name))
+
+    def _settings(self, settings: Settings | None, *, judge: bool) -> Settings | None:
+        if settings is None:
+            return None
+        pairs = []
+        for key, value in settings.items():
+            kind: Kind = "judge setting value" if judge else "target setting value"
+            if judge and key in ("provider", "model", "function"):
+                kind = "judge identity"
+            name = self._token("judge setting key" if judge else "target setting key", key)
+            pairs.append((name, self._token(kind, str(value))))
+        return dict(sorted(pairs))
+
+    def _result(self, old: AggregateResult) -> AggregateResult:
+        check, group = self._token("check name", old.check), self._group(old.group)
+        return AggregateResult(check, old.status, old.score, old.counted, old.errors, group)
+
+    def _summary(self, old: Summary) -> Summary:
+        return Summary(
+            old.exit_code,
+            {outcome: count for outcome, count in old.counts.items() if outcome in OUTCOMES},
+            dict(sorted((self._token("check name", k), score) for k, score in old.scores.items())),
+            tuple(bar for bar in old.bars if bar in _BARS),
+        )
+
+    def _group(self, group: str | None) -> str | None:
+        return None if group is None else self._token("group", group)
+
+    def _case(self, old: CaseResult, answers: int | None) -> CaseResult:
+        own = self._checks(old.checks) if old.checks else ()
+        verdicts = sorted(map(self._verdict, old.verdicts), key=attrgetter("check"))
+        if own:  # a case's own verdicts follow the suite's
+            last = {rule.name for rule in own}
+            verdicts.sort(key=lambda verdict: verdict.check in last)
+        return CaseResult(
+            self._token("case id", old.id),
+            None,
+            old.state,
+            self._group(old.group),
+            canary=old.canary,
+            band=old.band,
+            checks=own,
+            verdicts=tuple(verdicts),
+            answers=answers,
+        )
+
+    def _verdict(self, old: Verdict) -> Verdict:
+        """What was `measured` stays home: with the score, it would give away a budget's cap."""
+        token = self._token
+        metrics = old.metrics and dict(
+            sorted((token("metadata key", key), value) for key, value in old.metrics.items())
+        )
+        return Verdict(
+            token("check name", old.check),
+            old.status,
+            old.score,
+            old.samples,
+            old.confirmation,
+            old.errors,
+            metrics=metrics,
+        )

@@ -1,0 +1,47 @@
+"""The two ways to make a projected file of what a store holds."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from digline.core.projection import as_reference, dump_projection
+from digline.core.refusal import UsageError
+from digline.store.name_table import NameTable
+from digline.store.readers import ProjectedReader
+from digline.store.shelf import Shelf, Store
+
+
+def project(
+    suite: str | None = None, run: str | None = None, *, folder: str | os.PathLike[str] = "."
+) -> bytes:
+    """A suite's baseline with tokens for names, as a file that an outside repository can commit.
+
+    :param suite: Its name, or "tenant/name". Needed when the store has several.
+    :param run: The key of the run that you expect the baseline to be. Any other run is refused.
+    :param folder: Where to look for the store.
+    """
+    shelf = _shelf(suite, folder)
+    promoted = shelf.baseline().run
+    if run is not None and not (promoted and promoted.header.key == run):
+        promoted = shelf.run(run)
+    if promoted is None:
+        raise UsageError(f"suite {shelf.suite} has no baseline: promote a run, or name one")
+    with NameTable(shelf).minting() as names:
+        return dump_projection(as_reference(promoted, names))
+
+
+def project_served(
+    suite: str | None = None, run: str = "latest", *, folder: str | os.PathLike[str] = "."
+) -> bytes:
+    """Any stored run with tokens for names, as a file for an outside reader.
+
+    :param suite: Its name, or "tenant/name". Needed when the store has several.
+    :param run: A run's key, or "latest".
+    :param folder: Where to look for the store.
+    """
+    return dump_projection(ProjectedReader(_shelf(suite, folder)).run(run))
+
+
+def _shelf(suite: str | None, folder: str | os.PathLike[str]) -> Shelf:
+    return Store.near(Path(folder).absolute()).pick(suite)

@@ -1,0 +1,132 @@
+"""A suite's stored documents as a page may show them: in clear, or projected.
+
+Pages are made from what a reader returns and from nothing else, which is what keeps names and
+payload off a projected one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from digline.core.documents import CaseResult, Header, Run, Sample
+from digline.core.projection import as_served, project_suite
+from digline.core.refusal import RefusedError, UsageError
+from digline.store.name_table import NameTable
+from digline.store.run_file import RunFile
+from digline.store.shelf import Shelf
+from digline.store.skimming import count_answers, find_case
+
+
+class Entry(NamedTuple):
+    """A run in a list, with one of its cases. A file that cannot be read has no `header`."""
+
+    key: str
+    header: Header | None = None
+    case: CaseResult | None = None
+    problem: str | None = None
+
+
+class Reader:
+    """Reads in clear. Make one for each page, since it remembers where in a file answers are."""
+
+    projected = False
+
+    def __init__(self, shelf: Shelf) -> None:
+        self.tenant = shelf.tenant
+        self.suite = shelf.suite
+        self._shelf = shelf
+        self._files: dict[str, RunFile | None] = {}
+
+    def run_keys(self) -> list[str]:
+        return self._shelf.run_keys()
+
+    def run(self, key: str) -> Run:
+        return self._shelf.run(key)
+
+    def baseline(self) -> Run | None:
+        return self._shelf.baseline().run
+
+    def baseline_header(self) -> Header | None:
+        return self._shelf.baseline_header()
+
+    def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
+        """These runs, without reading them whole. One that is damaged hides no other."""
+        return [self._entry(key, case_id) for key in keys]
+
+    def samples(self, key: str, case_id: str) -> list[Sample]:
+        """A case's answers and grades, if its run is on this machine."""
+        file = self._file(key)
+        return list(file.samples(case_id).values()) if file else []
+
+    def texts(self, key: str) -> dict[str, str]:
+        """The text of a run's artifacts by path, if the run is on this machine."""
+        file = self._file(key)
+        return file.plan().texts if file else {}
+
+    def _file(self, key: str) -> RunFile | None:
+        if key not in self._files:
+            self._files[key] = self._shelf.find(key)
+        return self._files[key]
+
+    def _entry(self, key: str, case_id: str | None) -> Entry:
+        try:
+            file = self._shelf.run_file(key)
+            header = file.header()
+            return Entry(key, header, None if case_id is None else find_case(file, header, case_id))
+        except RefusedError as exc:
+            return Entry(key, problem=exc.failure.headline)
+
+
+class ProjectedReader(Reader):
+    """Takes tokens and returns projections. Its refusals are the operator's, and name things."""
+
+    projected = True
+
+    def __init__(self, shelf: Shelf) -> None:
+        super().__init__(shelf)
+        self._table = NameTable(shelf)
+        with self._table.minting() as names:
+            self.suite = project_suite(shelf.suite, names)
+
+    def run(self, key: str) -> Run:
+        file = self._shelf.run_file(key)
+        return self._projected(super().run(file.path.stem), count_answers(file))
+
+    def baseline(self) -> Run | None:
+        baseline = super().baseline()
+        return baseline and self._projected(baseline)
+
+    def baseline_header(self) -> Header | None:
+        header = super().baseline_header()
+        return header and self._projected(Run(header, {})).header
+
+    def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
+        found = super().entries(keys, case_id and self.resolve_case(case_id))
+        entries = []
+        with self._table.minting() as names:
+            for key, header, case, _ in found:
+                if header is None:
+                    entries.append(Entry(key))
+                else:
+                    run = as_served(Run(header, {case.id: case} if case else {}), names)
+                    entries.append(Entry(key, run.header, next(iter(run.cases.values()), None)))
+        return entries
+
+    def resolve_case(self, token: str) -> str:
+        """The id in clear, which must not reach a page unless it is disclosed."""
+        name = self._table.resolve(token)
+        if name is None or name.kind != "case id":
+            raise NoSuchToken("no case has this token")
+        return name.text
+
+    def _file(self, key: str) -> None:
+        """No file is opened for its answers or its artifacts."""
+
+    def _projected(self, run: Run, answers: dict[str, int] | None = None) -> Run:
+        with self._table.minting() as names:
+            return as_served(run, names, answers)
+
+
+class NoSuchToken(UsageError):
+    """It was never minted, or it was erased."""

@@ -1,0 +1,68 @@
+"""Reads one thing from a run's file without parsing the rest."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from typing import BinaryIO
+
+import msgspec
+
+from digline.core import codec
+from digline.core.documents import CaseResult, Header
+from digline.core.refusal import RefusedError
+from digline.store.disk import refusing
+from digline.store.run_file import RunFile
+
+_BLOCK = 128_000
+_NOTHING = msgspec.Raw()
+
+
+class _Answered(msgspec.Struct, gc=False):
+    case: str
+    index: int
+    response: msgspec.Raw = _NOTHING
+
+
+def count_answers(file: RunFile) -> Counter[str]:
+    """How many samples of each case got an answer."""
+    decode = msgspec.json.Decoder(_Answered).decode
+    answered: dict[tuple[str, int], bool] = {}
+    with refusing("read", file.path), file.path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.startswith(b'{"type":"sample",') and line.endswith(b"\n"):
+                try:
+                    sample = decode(line)
+                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                    raise codec.damaged(file.path, number, "it is not a digline record") from None
+                answered[sample.case, sample.index] = sample.response is not _NOTHING
+    return Counter(case for (case, _), there in answered.items() if there)
+
+
+def find_case(file: RunFile, header: Header, case_id: str) -> CaseResult | None:
+    """A case's result, which is on the last line about it, or else in the plan."""
+    start = b'\n{"type":"case","id":' + codec.encode(case_id).rstrip() + b","
+    with refusing("read", file.path), file.path.open("rb") as opened:
+        line = _last_line(opened, start)
+    if line is None:
+        return next((case for case in file.plan().cases if case.id == case_id), None)
+    try:
+        return codec.consistent(msgspec.json.decode(line, type=CaseResult), header, file.path, 0)
+    except (msgspec.DecodeError, UnicodeDecodeError, RefusedError):
+        return file.read().cases.get(case_id)  # which gives the refusal its line number
+
+
+def _last_line(file: BinaryIO, start: bytes) -> bytes | None:
+    """The last whole line that begins as `start` does after its line break."""
+    end = file.seek(0, os.SEEK_END)
+    while end > 0:
+        at = file.seek(max(end - _BLOCK, 0))
+        found = file.read(end - at + len(start) - 1).rfind(start)
+        if found < 0:
+            end = at
+            continue
+        file.seek(at + found + 1)
+        if (line := file.readline()).endswith(b"\n"):
+            return line
+        end = at + found
+    return None

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from digline.core.comparison import GOT_WORSE, Finding
 from digline.core.refusal import RefusedError
 from digline.core.words import counted
-from digline.report import summary
+from digline.report import console, summary
 from digline.report.failure import printable
 from digline.store.location import find_store
 from digline.store.provenance import git_state
@@ -45,6 +45,7 @@ class Ledger:
         self.orphans: list[Orphan] = []
         config.pluginmanager.register(self, self.NAME)
         outcome.Errors(config)
+        console.tolerate(sys.__stdout__)
 
     @cached_property
     def _git(self) -> tuple[str | None, str | None]:

@@ -91,8 +91,8 @@ def compare_aggregates(
             for change in case.changes
             if change.rule.name == rule.over and change.after.score is not None
         ]
-        computable = rule.kind not in NEED_LABELS or run.header.projection is None
-        outcome = _outcome(rule, before, after, members if computable else None, alpha)
+        blind = rule.kind in NEED_LABELS and run.header.projection is not None
+        outcome = _outcome(rule, before, after, members, alpha, blind)
         changes.append(AggregateChange(rule, outcome, before, after, whole and not after.errors))
     return tuple(changes)
 
@@ -101,22 +101,26 @@ def _outcome(
     rule: AggregateRule,
     before: AggregateResult | None,
     after: AggregateResult,
-    members: list[tuple[Change, bool]] | None,
+    members: list[tuple[Change, bool]],
     alpha: float | None,
+    blind: bool,
 ) -> Outcome:
+    """`blind` means that the figure needs labels, which the members have lost to a projection."""
     if after.score is None:
         return "error"
     failed = after.status == "fail"
     if before is None or before.score is None:
         return "failing" if failed else "new"
     strata = []
-    for change, negative in members or ():
+    for change, negative in members:
         now = _values(rule, change.after.scores, change.rule.threshold)
         then = change.before and _values(rule, change.before.scores, change.rule.threshold)
         strata.append((Stratum(then or now, now, negative), change.before is not None))
     # An added case stands on both sides with today's scores, so that adding one is no drop.
     expected = before.score
     if not all(paired for _, paired in strata):
+        if blind:
+            return "unconfirmed"
         redone = _score(rule.kind, [_Row(s.before, s.negative) for s, _ in strata])
         expected = expected if redone is None else redone
     drop = round(expected - after.score, 6)
@@ -126,7 +130,7 @@ def _outcome(
         return "known" if failed else "better" if better else "unchanged"
     if alpha is None or (flipped and expected < rule.threshold):
         return "worse"
-    if members is None:
+    if blind:
         return "unconfirmed"
     shared = [stratum for stratum, paired in strata if paired]
     figure = _figure(rule.kind, len(shared), sum(stratum.negative for stratum in shared))

@@ -181,7 +181,7 @@ def _figure_findings(
         elif change.outcome == "worse" and change.before:
             yield Finding("aggregate", f"{name} got worse: {change.before.score:g} → {score:g}")
         elif change.outcome == "unconfirmed":
-            sentence = f"{name} fell, and a projection has no labels to test that against noise"
+            sentence = f"{name} cannot be tested for a drop, as a projection has no labels"
             yield Finding("aggregate", sentence, NOT_JUDGED)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,9 @@ from digline.core.refusal import Failure
 from digline.core.response import Response, Settings, Usage
 
 FORMAT = 1
+
+#: A run's key: the date and time in UTC, and the fraction of the second in hex.
+RUN_KEY = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
 
 Ratio = Annotated[float, Meta(ge=0, le=1)]
 Status = Literal["pass", "fail", "error"]

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
 import time
 from datetime import UTC, datetime
-
-KEY = re.compile(r"\d{8}-\d{6}-[0-9a-f]{4}")
 
 _TICKS = 0x10000
 _last_tick = 0
@@ -17,7 +14,7 @@ def now() -> str:
 
 
 def new_key() -> str:
-    """The date and time in UTC, and the fraction of the second in hex. Never the same twice."""
+    """The key for a run that starts now. Never the same twice."""
     global _last_tick
     _last_tick = max(_last_tick + 1, time.time_ns() * _TICKS // 10**9)
     seconds, fraction = divmod(_last_tick, _TICKS)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from digline.core.comparison import Comparison, compare
-from digline.core.documents import CaseResult, Code, Plan, Run, Sample
+from digline.core.documents import RUN_KEY, CaseResult, Code, Plan, Run, Sample
 from digline.core.refusal import UsageError
 from digline.core.shards import join
 from digline.store import clock
@@ -66,7 +66,7 @@ def _blank(case: CaseResult) -> CaseResult:
 def _found(paths: Sequence[Path]) -> Iterator[tuple[RunFile, Run]]:
     seen: set[Path] = set()
     for path in paths:
-        inside = sorted(file for file in path.rglob("*.jsonl") if clock.KEY.fullmatch(file.stem))
+        inside = sorted(file for file in path.rglob("*.jsonl") if RUN_KEY.fullmatch(file.stem))
         for each in inside if path.is_dir() else [path]:
             if each.resolve() not in seen:
                 run = (file := RunFile(each)).read()

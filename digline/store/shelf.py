@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from digline.core import codec
 from digline.core.codec import AnyRecord
-from digline.core.documents import Header, Run
+from digline.core.documents import RUN_KEY, Header, Run
 from digline.core.promotion import promotion_bars, to_baseline
 from digline.core.refusal import RefusedError, UsageError
 from digline.core.values import digest_bytes
@@ -156,13 +156,13 @@ class Shelf:
     def run_keys(self) -> list[str]:
         """The keys of the stored runs, newest first."""
         stems = (path.stem for path in self.runs_folder.glob("*.jsonl"))
-        return sorted(filter(clock.KEY.fullmatch, stems), reverse=True)
+        return sorted(filter(RUN_KEY.fullmatch, stems), reverse=True)
 
     def find(self, key: str) -> RunFile | None:
         """The file of the run with this key, or of the "latest" one."""
         key = next(iter(self.run_keys()), "") if key == "latest" else key
         path = self.runs_folder / f"{key}.jsonl"
-        return RunFile(path) if clock.KEY.fullmatch(key) and path.exists() else None
+        return RunFile(path) if RUN_KEY.fullmatch(key) and path.exists() else None
 
     def run_file(self, key: str) -> RunFile:
         if found := self.find(key):

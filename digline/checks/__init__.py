@@ -2,8 +2,13 @@
 
 from digline.checks.aggregates import F1, Accuracy, Mean, PassRate, Precision, Recall
 from digline.checks.base import Check
+from digline.checks.budgets import CostBudget, LatencyBudget
+from digline.checks.judged import Faithfulness, LlmRubric
+from digline.checks.pii import PiiAbsent
+from digline.checks.repeated import Repeated
 from digline.checks.structure import IsJson, JsonSchema
 from digline.checks.text import Affix, Contains, Equals, Length, Levenshtein, NotContains, Regex
+from digline.checks.tools import MaxSteps, ToolCalledWith, ToolNotCalled, ToolsCalled
 
 __all__ = [
     "F1",
@@ -11,15 +16,25 @@ __all__ = [
     "Affix",
     "Check",
     "Contains",
+    "CostBudget",
     "Equals",
+    "Faithfulness",
     "IsJson",
     "JsonSchema",
+    "LatencyBudget",
     "Length",
     "Levenshtein",
+    "LlmRubric",
+    "MaxSteps",
     "Mean",
     "NotContains",
     "PassRate",
+    "PiiAbsent",
     "Precision",
     "Recall",
     "Regex",
+    "Repeated",
+    "ToolCalledWith",
+    "ToolNotCalled",
+    "ToolsCalled",
 ]

@@ -38,9 +38,13 @@ class Aggregate:
         if self.threshold == 0:
             raise UsageError(f"the threshold of {self.type} is 0, so it cannot fail")
 
+    @property
+    def label(self) -> str:
+        return self.name or self.type
+
     def rule(self, check_digest: str) -> AggregateRule:
         return AggregateRule(
-            self.name or self.type,
+            self.label,
             values.digest([self.type, check_digest]),
             self.type,
             self.over,

@@ -69,6 +69,9 @@ class Check:
     def validate(self) -> None:
         """Refuse parameters that are wrong, or with which the check cannot fail."""
 
+    def preflight(self) -> None:
+        """Called once before a suite's first call. Refuse when no answer could be judged."""
+
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         """Judge one answer. Raising makes the verdict an error."""
         raise UsageError(f"{self.label} does not implement score()")
@@ -109,7 +112,7 @@ class Check:
             and field.compare
             and getattr(self, field.name) != field.default
         }
-        return [self.type or type(self).__name__, _identity(parameters)]
+        return [self.type or type(self).__name__, identity(parameters)]
 
     def rule(self) -> CheckRule:
         return CheckRule(
@@ -189,16 +192,16 @@ def _score(value: object) -> float:
     return rounded
 
 
-def _identity(value: object) -> object:
+def identity(value: object) -> object:
     """A parameter as plain data that is the same in every process."""
     if isinstance(value, Check):
         return value.definition()
     if callable(define := getattr(value, "definition", None)):
-        return _identity(define())
+        return identity(define())
     if isinstance(value, dict):
-        return {str(key): _identity(item) for key, item in value.items()}
+        return {str(key): identity(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_identity(item) for item in value]
+        return [identity(item) for item in value]
     if isinstance(getattr(value, "pattern", None), str):
         return [value.pattern, int(getattr(value, "flags", 0))]  # type: ignore[attr-defined]
     try:

@@ -10,10 +10,10 @@ from digline.core.refusal import UsageError, os_refusal
 LARGEST_FILE = 512_000_000
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise UsageError(f"{path} is larger than {LARGEST_FILE // 1_000_000} MB")
+        if path.stat().st_size > largest:
+            raise UsageError(f"{path} is larger than {largest // 1_000_000} MB")
         return path.read_bytes()
     except OSError as exc:
         raise os_refusal("read", path, exc) from None
@@ -21,9 +21,9 @@ def read_bytes(path: Path) -> bytes:
         raise UsageError("a path cannot hold a NUL character") from None
 
 
-def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
+def read_text(path: Path, encoding: str = "utf-8-sig", largest: int = LARGEST_FILE) -> str:
     """The file's text, with every kind of line break as "\\n"."""
-    data = read_bytes(path)
+    data = read_bytes(path, largest)
     label = "UTF-8" if encoding == "utf-8-sig" else encoding
     try:
         text = data.decode(encoding)

@@ -1,0 +1,161 @@
+"""Checks that ask a judge."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from digline.checks.base import Check, Scored, identity
+from digline.core import values
+from digline.core.case import Case
+from digline.core.refusal import UsageError
+from digline.core.response import Response, Score, Settings
+from digline.targets.judge import Bill, Judge, Question
+from digline.targets.retry import Unusable
+from digline.targets.turns import Turns, play
+
+
+def _object(**properties: object) -> dict[str, Any]:
+    """A schema in the subset that both OpenAI and Anthropic enforce, which has no `maximum`."""
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
+_RUBRIC_TASK = """\
+You grade an application's answer against this rubric:
+
+{rubric}
+
+Reply with one JSON object that has two keys: "reason", one short sentence, and "score", a number \
+from 0 to 1. 1 means that the answer meets the rubric fully, and 0 that it does not at all."""
+_RUBRIC_SCHEMA = _object(
+    reason={"type": "string"}, score={"type": "number", "enum": [n / 10 for n in range(11)]}
+)
+
+_CLAIMS_TASK = """\
+You check whether an application's answer keeps to its context. List each factual claim that the \
+answer makes. A claim is supported only if the context states or directly implies it.
+
+Reply with one JSON object that has the key "claims": a list of objects, each with "claim", the \
+claim in a few words, and "supported", true or false."""
+_CLAIM = _object(claim={"type": "string"}, supported={"type": "boolean"})
+_CLAIMS_SCHEMA = _object(claims={"type": "array", "items": _CLAIM})
+
+
+@dataclass(frozen=True)
+class _Judged(Check):
+    """`judge` is "provider/model", a `Provider`, or a function of the prompt, sync or async."""
+
+    def validate(self) -> None:
+        _ = self._judge
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(vars(self)["judge"], self.about("judge"))
+
+    def definition(self) -> object:
+        return [super().definition(), identity(self._judge)]
+
+    def preflight(self) -> None:
+        if self._judge.provider:
+            self._judge.provider.preflight()
+
+    @property
+    def judge_calls(self) -> int:
+        return 1
+
+    @property
+    def judge_settings(self) -> Settings | None:
+        return self._judge.settings
+
+    @property
+    def priced(self) -> bool:
+        return self._judge.provider is None or self._judge.provider.priced
+
+
+def _material(**parts: Any) -> dict[str, Any]:
+    return {title: part for title, part in parts.items() if part or title == "answer"}
+
+
+def _asked(response: Response, case: Case) -> Any:
+    return dict(case.vars) if response.input is None else response.input
+
+
+@dataclass(frozen=True)
+class LlmRubric(_Judged):
+    """The score that `judge` gives the answer against `rubric`."""
+
+    type = "llm_rubric"
+
+    rubric: str
+    judge: Any = field(compare=False)
+    threshold: float = field(kw_only=True)
+
+    def validate(self) -> None:
+        values.text(self.rubric, self.about("rubric"))
+        super().validate()
+
+    def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
+        material = _material(
+            input=_asked(response, case),
+            context="\n\n".join(case.context),
+            reference=None if case.expected is None else str(case.expected),
+            tool_calls=response.tool_calls,
+            answer=response.output,
+        )
+        task = _RUBRIC_TASK.format(rubric=self.rubric)
+        return play(self._judge.ask(Question(task, material, _RUBRIC_SCHEMA, "score", _rated)))
+
+
+def _rated(verdict: dict[str, Any]) -> Score | None:
+    score, reason = verdict.get("score"), verdict.get("reason")
+    if isinstance(score, bool) or not isinstance(score, int | float) or not 0 <= score <= 1:
+        return None
+    return Score(score, None if reason is None else str(reason))
+
+
+class _Claim(msgspec.Struct):
+    supported: bool
+    claim: str = ""
+
+
+@dataclass(frozen=True)
+class Faithfulness(_Judged):
+    """The share of the answer's claims that the case's `context` supports, as `judge` sees it."""
+
+    type = "faithfulness"
+
+    judge: Any = field(compare=False)
+    threshold: float = field(kw_only=True)
+
+    def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
+        return play(self._turns(response, case))
+
+    def _turns(self, response: Response, case: Case) -> Turns[Score]:
+        if not (context := "\n\n".join(case.context).strip()):
+            raise UsageError("the case has no context to check the answer against")
+        material = _material(context=context, answer=response.output)
+        question = Question(_CLAIMS_TASK, material, _CLAIMS_SCHEMA, "claims", _supported)
+        score = yield from self._judge.ask(question)
+        if not score.metadata["claims"]:
+            bill = Bill()
+            bill.add(score)
+            raise bill.on_refusal(Unusable("the judge found no claim in the answer"))
+        return score
+
+
+def _supported(verdict: dict[str, Any]) -> Score | None:
+    try:
+        claims = msgspec.convert(verdict.get("claims"), list[_Claim])
+    except msgspec.ValidationError:
+        return None
+    doubted = [each.claim for each in claims if not each.supported]
+    supported = len(claims) - len(doubted)
+    reason = f"not supported: {'; '.join(doubted)}" if doubted else None
+    return Score(
+        supported / max(1, len(claims)), reason, {"claims": len(claims), "supported": supported}
+    )

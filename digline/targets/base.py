@@ -1,0 +1,53 @@
+"""What the ready-made targets share."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from types import FrameType
+
+from digline.core import values
+from digline.core.case import Case
+from digline.core.response import Response
+
+
+class Target:
+    """Answers a case. Call it inside a suite's function, or hand it to `digline.suite` as one."""
+
+    def __call__(self, case: Case) -> Response:
+        raise NotImplementedError
+
+    def preflight(self) -> None:
+        """Refuse, at no cost, when no call could succeed."""
+
+    def require_environment(self) -> None:
+        """Refuse when a `${NAME}` in the settings is not set."""
+
+    def require_fields(self, case: Case) -> None:
+        """Refuse a case that lacks something that the target would send."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The files that become the suite's artifacts."""
+        return ()
+
+    @property
+    def priced(self) -> bool:
+        """Whether its answers say what they cost."""
+        return False
+
+
+def callers_folder() -> Path:
+    """The folder of the user's file that is calling into digline."""
+    frame: FrameType | None = sys._getframe()
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] == "digline":
+        frame = frame.f_back
+    return Path(frame.f_globals.get("__file__", "-") if frame else "-").absolute().parent
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and any other value as JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(values.plain(value, "a case's value"), ensure_ascii=False)

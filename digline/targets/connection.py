@@ -1,0 +1,79 @@
+"""The one HTTP client, which the provider SDKs use too."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import logging
+import re
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from digline.core import values
+from digline.core.refusal import UsageError
+from digline.targets.secrets import expand, has_variables
+
+if TYPE_CHECKING:
+    import httpx2
+
+_QUIET: ContextVar[bool] = ContextVar("digline_quiet", default=False)
+_LOGGERS = (
+    *("httpx2", "httpcore2.connection", "httpcore2.http11", "httpcore2.proxy", "httpcore2.socks"),
+    *("openai._base_client", "openai._retry", "anthropic._base_client"),
+)
+
+
+@functools.cache
+def client() -> httpx2.Client:
+    """It keeps no cookies, so that no case inherits another's session, and follows no redirect."""
+    from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+    import httpx2
+
+    for name in _LOGGERS:
+        logging.getLogger(name).addFilter(lambda record: not _QUIET.get())
+    shared = httpx2.Client(
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),
+    )
+    atexit.register(shared.close)
+    return shared
+
+
+@contextlib.contextmanager
+def unlogged() -> Iterator[None]:
+    """These libraries log URLs and headers, and pytest prints the log of a failing item."""
+    token = _QUIET.set(True)
+    try:
+        yield
+    finally:
+        _QUIET.reset(token)
+
+
+def check_url(url: object, what: str) -> None:
+    """Refuse a bad URL now, unless part of it is to come from the environment."""
+    text = values.text(url, what)
+    if not has_variables(text, what):
+        full_url(text, what)
+
+
+def full_url(written: str, what: str) -> str:
+    url = expand(written, what)
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.port != 0 and url.isprintable()
+        sound = sound and bool((parts.hostname or "").encode("idna"))
+    except ValueError:
+        sound = False
+    if not sound or re.search(r"\s", parts.netloc) or url != url.strip():
+        raise UsageError(f"{what} must be an address that starts with http:// or https://")
+    return url
+
+
+def header_value(value: str, what: str) -> str:
+    if not (value.isascii() and value.isprintable()):
+        raise UsageError(f"{what} must be one line of ASCII text")
+    return value.strip()

@@ -1,0 +1,165 @@
+"""An application behind an HTTP endpoint."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from typing import Any
+
+from digline.core import values
+from digline.core.case import Case
+from digline.core.refusal import RefusedError, UsageError
+from digline.core.response import LONGEST_ANSWER, Response
+from digline.targets import connection
+from digline.targets.replies import Application
+from digline.targets.retry import Reply, time_allowed, with_retries
+from digline.targets.secrets import Secrets, expand, has_variables
+
+_REFERENCE = re.compile(r"case\.(?:(id|expected|context)|(vars|metadata)\.(.+))", re.S)
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+
+
+@dataclass(frozen=True)
+class Http(Application):
+    """Posts each case as JSON. `${NAME}` in `url`, `headers` or `timeout` is read at each call.
+
+    :param body: Its strings `case.id`, `case.expected`, `case.context`, `case.vars.KEY` and
+        `case.metadata.KEY` are replaced by those values. Defaults to the case's vars.
+    :param timeout: Seconds for a call, retries included. Defaults to the suite's.
+    """
+
+    url: str = field(repr=False)
+    _: KW_ONLY
+    output_path: str = field()
+    body: Any = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float | str | None = None
+
+    def __post_init__(self) -> None:
+        values.text(self.output_path, "output_path")
+        super().__post_init__()
+        connection.check_url(self.url, "url")
+        if not isinstance(self.headers, Mapping):
+            raise UsageError("headers must map names to text")
+        for name, value in self.headers.items():
+            if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):
+                raise UsageError("a name in headers has a character that HTTP does not allow")
+            what = "each value in headers"
+            has_variables(connection.header_value(values.text(value, what), what), what)
+        if not (isinstance(self.timeout, str) and has_variables(self.timeout, "timeout")):
+            self._timeout()
+        if not isinstance(self.body, Mapping | list | None):
+            raise UsageError("body must be a table or an array")
+        _replaced(values.plain(self.body, "body"), _check_reference)
+
+    def __call__(self, case: Case) -> Response:
+        url, headers, secrets = self._address()
+        content = json.dumps(self._body(case)).encode()
+        send = partial(_send, "POST", url, headers, content)
+        return self.read(*with_retries(send, "the application", secrets, self._timeout()), secrets)
+
+    def preflight(self) -> None:
+        """One HEAD, which holds no case data, must get a reply. Any status will do."""
+        url, headers, secrets = self._address()
+        try:
+            with connection.unlogged():
+                _send("HEAD", url, headers, None, time_allowed(self._timeout() or 30))
+        except TimeoutError:
+            raise RefusedError("the application at url did not answer a HEAD in time") from None
+        except _Unreachable as exc:
+            sentence = "cannot connect to the application at url: is it running?"
+            raise RefusedError(sentence, private=secrets.excerpt(str(exc))) from None
+        except ConnectionError:
+            pass  # it is there, and hangs up on a method that it does not know
+
+    def require_environment(self) -> None:
+        self._address()
+        self._timeout()
+
+    def require_fields(self, case: Case) -> None:
+        self._body(case)
+
+    def _address(self) -> tuple[str, dict[str, str], Secrets]:
+        url = connection.full_url(self.url, "url")
+        headers = {
+            name.lower(): connection.header_value(expand(value, "headers"), "each value in headers")
+            for name, value in self.headers.items()
+        }
+        return url, headers, Secrets(url, headers, [self.url, *self.headers.values()])
+
+    def _timeout(self) -> float | None:
+        timeout: object = self.timeout
+        if isinstance(timeout, str) and "${" in timeout:
+            text = expand(timeout, "timeout")
+            timeout = float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else text
+        return None if timeout is None else values.number(timeout, "timeout", positive=True)
+
+    def _body(self, case: Case) -> Any:
+        if self.body is None:
+            return values.plain(dict(case.vars), "a case's vars")
+        return values.plain(_replaced(self.body, partial(_field, case)), "body")
+
+
+def _replaced(node: Any, replace: Callable[[str], Any]) -> Any:
+    if isinstance(node, Mapping):
+        return {key: _replaced(value, replace) for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return [_replaced(value, replace) for value in node]
+    return replace(node) if isinstance(node, str) else node
+
+
+def _check_reference(text: str) -> None:
+    if re.fullmatch(r"\s*[${]*\s*case\.\w\S*[\s}]*", text) and not _REFERENCE.fullmatch(text):
+        raise UsageError(
+            "body has a string that looks like a reference, and is none of case.id, "
+            "case.expected, case.context, case.vars.KEY and case.metadata.KEY",
+            private=text,
+        )
+
+
+def _field(case: Case, text: str) -> Any:
+    if not (found := _REFERENCE.fullmatch(text)):
+        return text
+    whole, table, key = found.groups()
+    if whole:
+        return getattr(case, whole)
+    if key not in getattr(case, table):
+        raise UsageError(f"body names a key that the {table} of case {case.id} lack", private=key)
+    return getattr(case, table)[key]
+
+
+class _Unreachable(ConnectionError):
+    """No connection was made, as opposed to one that was dropped."""
+
+
+def _send(
+    method: str, url: str, headers: dict[str, str], content: bytes | None, seconds: float
+) -> Reply:
+    import httpx2
+
+    deadline = time.monotonic() + seconds
+    sent = {"content-type": "application/json", **headers} if content else headers
+    body = bytearray()
+    try:
+        with connection.client().stream(
+            method, url, headers=sent, content=content, timeout=seconds
+        ) as response:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > LONGEST_ANSWER:
+                    raise RefusedError(f"the reply is longer than {LONGEST_ANSWER:,} bytes")
+                if time.monotonic() > deadline:  # the client's time-out is for one read
+                    raise TimeoutError
+    except httpx2.TimeoutException:
+        raise TimeoutError from None
+    except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as exc:
+        said = str(exc)
+        raise _Unreachable(said) from None
+    except httpx2.HTTPError as exc:
+        said = str(exc)
+        raise ConnectionError(said) from None
+    return Reply(response.status_code, response.headers, bytes(body))

@@ -1,0 +1,99 @@
+"""An application that is just a prompt and a model."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+
+from digline.core import values
+from digline.core.case import Case
+from digline.core.refusal import UsageError
+from digline.core.response import Response
+from digline.targets.anthropic import Anthropic
+from digline.targets.base import Target, as_text, callers_folder
+from digline.targets.files import read_text
+from digline.targets.openai import OpenAI
+from digline.targets.provider import Provider, find_provider
+
+PROVIDERS = (OpenAI, Anthropic)
+
+_SLOT = re.compile(r"\{([^{}\n]+)\}")
+
+
+def as_provider(given: object, what: str) -> Provider:
+    """`given`, or the built-in provider that "name/model" stands for."""
+    if isinstance(given, Provider):
+        return given
+    kind, model = find_provider(given, {each.name: each for each in PROVIDERS}, what)
+    return kind(model)
+
+
+@dataclass(frozen=True)
+class Prompt(Target):
+    """Sends `prompt` to a model. `{name}` in it, or in `system`, takes the case's var of that name.
+
+    :param provider: A `Provider`, or "openai/MODEL" or "anthropic/MODEL".
+    :param folder: What the files are relative to. Defaults to that of the calling file.
+    """
+
+    provider: Provider | str
+    prompt: str | None = None
+    _: KW_ONLY
+    prompt_file: str | os.PathLike[str] | None = None
+    system: str | None = None
+    system_file: str | os.PathLike[str] | None = None
+    folder: Path = field(default_factory=callers_folder)
+    _model: Provider = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_model", as_provider(self.provider, "provider"))
+        for key in ("prompt", "system"):
+            text, file = getattr(self, key), getattr(self, f"{key}_file")
+            if text is not None and file is not None:
+                raise UsageError(f"give {key} or {key}_file, not both")
+            if file is not None:
+                text = values.text(read_text(Path(self.folder, file)), f"the file in {key}_file")
+                object.__setattr__(self, key, text)
+            elif text is not None:
+                values.text(text, key)
+        if self.prompt is None:
+            raise UsageError("a provider target needs prompt or prompt_file")
+
+    def __call__(self, case: Case) -> Response:
+        return self._model(self._filled("prompt", case), self._filled("system", case) or None)
+
+    def preflight(self) -> None:
+        self._model.preflight()
+
+    def require_environment(self) -> None:
+        self._model.server()
+
+    def require_fields(self, case: Case) -> None:
+        self._filled("system", case)
+        if not self._filled("prompt", case).strip():
+            raise UsageError(f"prompt is empty for case {case.id}")
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(Path(self.folder, f) for f in (self.prompt_file, self.system_file) if f)
+
+    @property
+    def priced(self) -> bool:
+        return self._model.priced
+
+    def _filled(self, key: str, case: Case) -> str:
+        """One pass, so that braces in a var's value are never read as a slot."""
+
+        def fill(slot: re.Match[str]) -> str:
+            name = slot[1]
+            if name in case.vars:
+                return as_text(case.vars[name])
+            if name == "context" and case.context:
+                return "\n\n".join(case.context)
+            if name.isidentifier():
+                raise UsageError(f"{key} names a var that case {case.id} lacks", private=name)
+            return slot[0]
+
+        return _SLOT.sub(fill, getattr(self, key) or "")

@@ -1,0 +1,141 @@
+"""A model behind an API, as a target's or a judge's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+
+from digline.core import values
+from digline.core.refusal import UsageError
+from digline.core.response import Response, Settings, Usage, known_settings
+from digline.targets import connection
+from digline.targets.pricing import Pricing, listed_cost
+from digline.targets.retry import Unusable
+
+Schema = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Provider:
+    """A subclass is a frozen dataclass that sets `name` and implements `complete`.
+
+    :param base_url: The server. It may hold `${NAME}`.
+    :param api_key_env: The environment variable that holds the key.
+    :param response_format: As in OpenAI's API, or just its type, such as "json_object".
+    :param extra_body: More fields for each request, such as `tools`.
+    :param pricing: Defaults to the model's list price, where one is known.
+    :param timeout: Seconds for a call, retries included. Defaults to the suite's.
+    """
+
+    #: What stands before the slash in "name/model".
+    name: ClassVar[str] = ""
+
+    model: str
+    _: KW_ONLY
+    max_tokens: int | None = None
+    temperature: float | None = None
+    response_format: Mapping[str, Any] | str | None = None
+    extra_body: Mapping[str, Any] | None = field(default=None, repr=False)
+    # How a model is reached and paid for is no part of a check's definition.
+    base_url: str | None = field(default=None, repr=False, compare=False)
+    api_key_env: str | None = field(default=None, repr=False, compare=False)
+    token_param: str = field(default="auto", compare=False)
+    pricing: Pricing | None = field(default=None, compare=False)
+    timeout: float | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        values.name(self.model, "the model of a provider")
+        if self.max_tokens is not None:
+            values.count(self.max_tokens, "max_tokens", most=10**9)
+        if self.temperature is not None and values.number(self.temperature, "temperature") > 2:
+            raise UsageError("temperature must be a number from 0 to 2")
+        if self.timeout is not None:
+            values.number(self.timeout, "timeout", positive=True)
+        if self.base_url is not None:
+            connection.check_url(self.base_url, "base_url")
+        variable = self.api_key_env
+        if variable is not None and not (isinstance(variable, str) and variable.isidentifier()):
+            raise UsageError("api_key_env must be the name of an environment variable")
+        values.choice(
+            self.token_param, "token_param", "auto", "max_tokens", "max_completion_tokens"
+        )
+        if not isinstance(self.pricing, Pricing | None):
+            raise UsageError("pricing must be a digline.targets.Pricing")
+        if not isinstance(self.extra_body, Mapping | None):
+            raise UsageError("extra_body must be a table")
+        if {"model", "messages", "stream"} & set(self.extra_body or ()):
+            raise UsageError("extra_body cannot set model, messages or stream")
+        if isinstance(self.response_format, str):
+            object.__setattr__(self, "response_format", {"type": self.response_format})
+        if (wanted := self.response_format) is not None:
+            kind = wanted.get("type") if isinstance(wanted, Mapping) else None
+            values.choice(kind, "the type of response_format", "text", "json_object", "json_schema")
+
+    def complete(self, prompt: str, system: str | None, schema: Schema | None) -> Response:
+        """Ask the model once. Give its text, and its `usage` and `tool_calls` where known.
+
+        :param schema: A JSON Schema that the reply should follow, if the API can ask for that.
+        """
+        raise UsageError(f"provider {self.name} does not implement complete()")
+
+    def preflight(self) -> None:
+        """Refuse, at no cost, when no call could succeed."""
+
+    def __call__(
+        self, prompt: str, system: str | None = None, schema: Schema | None = None
+    ) -> Response:
+        """`complete`, with the cost and the settings filled in."""
+        try:
+            response = self.complete(prompt, system, schema)
+        except Unusable as exc:
+            exc.cost_usd = self.cost(exc.usage)
+            raise
+        cost = self.cost(response.usage) if response.cost_usd is None else response.cost_usd
+        config = {**self.settings, **response.config}
+        return replace(response, input=prompt, cost_usd=cost, config=config)
+
+    def server(self) -> str | None:
+        """`base_url`, with the environment's values in it."""
+        return self.base_url and connection.full_url(self.base_url, "base_url")
+
+    def cost(self, usage: Usage | None) -> float | None:
+        if usage is None:
+            return None
+        if self.pricing:
+            return self.pricing.cost(usage)
+        return listed_cost(usage, self.name, self.model, self.server())
+
+    @property
+    def priced(self) -> bool:
+        try:
+            return self.cost(Usage(1, 1)) is not None
+        except UsageError:  # a fixture has yet to set base_url, so the first answer will tell
+            return True
+
+    @property
+    def settings(self) -> Settings:
+        """What a run records. A `base_url` from the environment is left out."""
+        names = ("model", "max_tokens", "temperature", "response_format")
+        own = {name: value for name in names if (value := getattr(self, name)) is not None}
+        base_url = None if "${" in (self.base_url or "") else self.base_url
+        return known_settings(
+            {**(self.extra_body or {}), **own, "provider": self.name, "base_url": base_url}
+        )
+
+    def definition(self) -> object:
+        given = {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
+        return [self.name, {name: value for name, value in given.items() if value is not None}]
+
+
+def find_provider(
+    written: object, known: Mapping[str, type[Provider]], what: str
+) -> tuple[type[Provider], str]:
+    """The class and the model that "name/model" stands for."""
+    name, _, model = (written if isinstance(written, str) else "").partition("/")
+    if name not in known or not model.strip():
+        forms = " or ".join(f'"{each}/MODEL"' for each in known)
+        raise UsageError(f"{what} must be written {forms}")
+    return known[name], model

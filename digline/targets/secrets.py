@@ -1,0 +1,99 @@
+"""Reads secrets from the environment, and keeps them out of what is stored or shown."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
+
+from digline.core.refusal import UsageError
+
+HIDDEN = "[secret]"
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_CREDENTIAL = re.compile("auth|key|token|secret|pass|cookie|session|sig|credential", re.I)
+_ORIGIN = re.compile(r"https?://[^/?#@]+/?")
+_SHORTEST_IN_ANSWERS = 8
+_SHORTEST_IN_ERRORS = 4
+_LONGEST_EXCERPT = 500
+
+
+def has_variables(text: str, what: str) -> bool:
+    if "${" in _VARIABLE.sub("", text):
+        raise UsageError(f"{what} has a ${{ that is not of the form ${{NAME}}")
+    return "${" in text
+
+
+def expand(text: str, what: str) -> str:
+    """`text` with each `${NAME}` replaced by that environment variable."""
+
+    def read(found: re.Match[str]) -> str:
+        if not (value := os.environ.get(found[1], "").strip()):
+            raise UsageError(f"{what} reads the environment variable {found[1]}, which is not set")
+        return value
+
+    return _VARIABLE.sub(read, text)
+
+
+class Secrets:
+    """What one request carries that a server might send back.
+
+    An error loses every part of the URL and every header's value. An answer is scored, so it
+    loses only what is surely a secret: credentials, and values from the environment.
+
+    :param written: The settings as the user wrote them, before `expand`.
+    """
+
+    def __init__(self, url: str, headers: Mapping[str, str], written: Iterable[str] = ()) -> None:
+        parts = urlsplit(url)
+        names = [name for text in written for name in _VARIABLE.findall(text)]
+        read = [os.environ.get(name, "").strip() for name in names]
+        sure = [value for value in read if not _ORIGIN.fullmatch(value)]
+        if parts.username or parts.password:
+            login = [unquote(part or "") for part in (parts.username, parts.password)]
+            sure += [login[1] or login[0], base64.b64encode(":".join(login).encode()).decode()]
+        maybe = [url, parts.query, *(s for s in unquote(parts.path).split("/") if len(s) >= 8)]
+        for name, value in [*headers.items(), *parse_qsl(parts.query)]:
+            cookies = [pair.partition("=")[2] for pair in value.split(";")]
+            pieces = [value, value.rpartition(" ")[2], *cookies]
+            (sure if _CREDENTIAL.search(name) else maybe).extend(pieces)
+        self.has_key = bool(sure)
+        self._in_answers = _spellings(sure, _SHORTEST_IN_ANSWERS)
+        self._in_errors = _spellings(sure + maybe, _SHORTEST_IN_ERRORS)
+
+    def clean(self, value: Any) -> Any:
+        """A JSON value that a server answered, without the secrets."""
+        if not self._in_answers:
+            return value
+        if isinstance(value, str):
+            return _without(self._in_answers, value)
+        if isinstance(value, dict):
+            return {self.clean(key): self.clean(item) for key, item in value.items()}
+        return [self.clean(item) for item in value] if isinstance(value, list) else value
+
+    def excerpt(self, said: bytes | str) -> str | None:
+        """The start of what a server or a library said, for the operator."""
+        text = said.decode("utf-8", "replace") if isinstance(said, bytes) else said
+        text = _without(self._in_errors, text).strip()
+        return text[:_LONGEST_EXCERPT] + "..." * (len(text) > _LONGEST_EXCERPT) or None
+
+
+def _spellings(secrets: Iterable[str], shortest: int) -> list[str]:
+    """Each secret as a URL or a JSON text would write it too, the longest first."""
+    every = set()
+    for secret in secrets:
+        if len(secret) >= shortest:
+            raw, escaped = secret.encode("utf-8", "replace"), json.dumps(secret)[1:-1]
+            every |= {secret, escaped, escaped.replace("/", "\\/")}
+            every |= {quote(raw), quote(raw, safe=""), quote_plus(raw)}
+    return sorted(every, key=len, reverse=True)
+
+
+def _without(secrets: list[str], text: str) -> str:
+    for secret in secrets:
+        text = text.replace(secret, HIDDEN)
+    return text

@@ -182,13 +182,14 @@ class Caller:
             self.send(
                 Note(f"warning: cases ran one at a time, as each sets up fixture {names}{way}")
             )
-        if self._suite.preflight and not self._options.rejudge:
-            returned = self._inline.call(self._suite.preflight, get_loop)
+        for preflight in self._suite.preflights(calls_target=not self._options.rejudge):
+            returned = self._inline.call(preflight, get_loop)
             if isinstance(returned, Raised):
                 if isinstance(returned.exception, pytest.skip.Exception):
                     self._checked = False
                     raise returned.exception
                 self._sampler.stopped = self._sampler.failure(None, returned.exception, "preflight")
+                return
 
     def _begin(
         self, item: CaseItem, case_id: str, arguments: dict[str, Any]

@@ -94,7 +94,7 @@ class Collection:
     ) -> Variant:
         file, _, classes = collector.nodeid.partition("::")
         function: str | None = "::".join(filter(None, [classes, name]))
-        if collector.path.suffix != ".py":
+        if collector.path.suffix != ".py" and label is None:
             function = None
         node_id = "::".join(filter(None, [file or collector.path.name, function]))
         node_id += f"[{label}]" if label else ""

@@ -34,6 +34,14 @@ def per_item(item: pytest.Function) -> list[str]:
     return names + ["request"] * ("request" in item._fixtureinfo.argnames)
 
 
+def may_set_environment(item: pytest.Function) -> bool:
+    """Whether the item has a fixture other than those of pytest and its async plugins."""
+    modules = (getattr(each.func, "__module__", "") for each in _definitions(item).values())
+    return any(
+        not module.startswith(("_pytest.", "pytest_asyncio.", "anyio.")) for module in modules
+    )
+
+
 def made_async(item: pytest.Function) -> list[Any]:
     return [
         each

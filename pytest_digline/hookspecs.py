@@ -5,10 +5,25 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
     import pytest
 
+    from digline.checks import Check
     from digline.core.comparison import Comparison
     from digline.core.documents import Run
+    from digline.targets import Provider
+
+
+def pytest_digline_checks() -> Sequence[type[Check] | Callable[..., object]] | None:
+    """Give checks that TOML suites can name: a class by its `type`, a function by its name.
+
+    A conftest.py gives them to the suites in its folder and below.
+    """
+
+
+def pytest_digline_providers() -> Sequence[type[Provider]] | None:
+    """Give providers that TOML suites can name, as targets or judges, in "name/model"."""
 
 
 def pytest_digline_run_finished(config: pytest.Config, run: Run, comparison: Comparison) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,12 @@ class CaseItem(pytest.Function):
             self.caller.finalizers.append(fin)
         else:
             super().addfinalizer(fin)
+
+    def reportinfo(self) -> tuple[os.PathLike[str] | str, int | None, str]:
+        # A TOML suite has no function of its own, and a ready-made target's is digline's.
+        if self.path.suffix != ".py" or self.variant.suite.target:
+            return self.path, 0, self.getmodpath()
+        return super().reportinfo()
 
     def runtest(self) -> None:
         assert self.caller is not None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -60,6 +61,33 @@ def suite_session(config: pytest.Config) -> SuiteSession:
         plugin = SuiteSession(config)
         config.pluginmanager.register(plugin, SUITES)
     return plugin
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix != ".toml":
+        return None
+    if not any(map(file_path.match, parent.config.getini("digline_files"))):
+        if not parent.session.isinitpath(file_path):
+            return None
+        from digline.suites.toml_suite import may_be_suite
+
+        if not may_be_suite(file_path):
+            return None
+    from pytest_digline.toml_files import TomlFile
+
+    return TomlFile.from_parent(parent, path=file_path)
+
+
+def pytest_digline_checks() -> Sequence[Any]:
+    from digline.suites.catalogue import CHECKS
+
+    return CHECKS
+
+
+def pytest_digline_providers() -> Sequence[Any]:
+    from digline.targets.prompt import PROVIDERS
+
+    return PROVIDERS
 
 
 def _suite_of(function: object) -> Any:

@@ -20,7 +20,7 @@ from digline.store.disk import write_whole
 from digline.store.location import find_store
 from digline.store.provenance import file_digests, loaded_files
 from digline.store.shelf import Store
-from pytest_digline import collection, sources, workers
+from pytest_digline import collection, fixtures, sources, workers
 from pytest_digline.caller import Caller
 from pytest_digline.collection import Collection, Variant
 from pytest_digline.item import CaseItem
@@ -151,6 +151,13 @@ class SuiteSession:
                 f"the run would make {counted(planned, 'call')}, and max_calls is "
                 f"{options.max_calls}: raise it, choose fewer cases, or make it quick"
             )
+        for caller, opened in self._callers:
+            target, first = caller.variant.suite.target, caller.variant.items[0]
+            if target and opened.calls and not fixtures.may_set_environment(first):
+                try:
+                    target.require_environment()
+                except RefusedError as exc:
+                    raise UsageError(caller.variant.node_id, cause=exc) from None
         for caller, opened in self._callers if options.max_usd else ():
             suite = caller.variant.suite
             checks = (check for each in suite.planned.values() for _, check in each.checks)

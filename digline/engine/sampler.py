@@ -15,11 +15,12 @@ from digline.checks.base import failed_grade, grade
 from digline.core.documents import CaseResult, Grade, Sample
 from digline.core.gate import UNJUDGED, WORSE, Change, Gate
 from digline.core.refusal import Failure, RefusedError, StopSuite, describe
-from digline.core.response import Response, as_response
+from digline.core.response import Response, Usage, as_response
 from digline.engine.budget import Budget
 from digline.engine.steps import Overdue, Raised, Steps
 from digline.engine.work import Job, Load, Work
 from digline.suites.suite import Suite, given
+from digline.targets.retry import Unusable
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
 ENOUGH_CONFIRMED = 10
@@ -108,14 +109,15 @@ class Sampler:
         if isinstance(returned.exception, self.skips):
             work.skipped = str(returned.exception)
             return None
+        self._pay(returned.exception)
         failure = self.failure(work, returned.exception, "the target")
         return None if isinstance(returned.exception, StopSuite) else failure
 
     def _grade(self, work: Work, name: str, threshold: float, scored: object) -> Grade:
         if isinstance(scored, Raised):
-            return Grade(
-                name, "error", failure=self.failure(work, scored.exception, f"check {name}")
-            )
+            cost, usage = self._pay(scored.exception)
+            failure = self.failure(work, scored.exception, f"check {name}")
+            return Grade(name, "error", cost_usd=cost, usage=usage, failure=failure)
         try:
             graded = grade(name, threshold, scored)
         except Exception as exc:
@@ -123,6 +125,13 @@ class Sampler:
         if graded.cost_usd is not None or graded.usage is not None:
             self.stopped = self.budget.spend(graded.cost_usd) or self.stopped
         return graded
+
+    def _pay(self, exc: BaseException) -> tuple[float | None, Usage | None]:
+        """A reply that could not be used, such as a truncated one, is billed like any other."""
+        if not isinstance(exc, Unusable) or (exc.cost_usd is None and exc.usage is None):
+            return None, None
+        self.stopped = self.budget.spend(exc.cost_usd) or self.stopped
+        return exc.cost_usd, exc.usage
 
     def failure(self, work: Work | None, exc: BaseException, who: str) -> Failure:
         """Describe what `who` raised, and stop the suite if that is what it asks for."""

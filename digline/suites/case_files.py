@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from digline.checks.base import Check
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, UsageError
-from digline.suites.tables import table_entries
+from digline.suites.catalogue import Catalogue
+from digline.suites.nesting import TOO_DEEP, first_flaw
+from digline.suites.spreadsheets import table_entries
+from digline.suites.table import Table, did_you_mean, spelled
 from digline.targets.files import read_text
 
 _KEYS = (
@@ -20,18 +21,14 @@ _KEYS = (
     *("calibration", "assertions"),
 )
 
-#: Makes a check from one entry of a case's `assertions`.
-CheckMaker = Callable[[Any], Check]
 
-
-def read_cases(
-    path: str | os.PathLike[str],
-    *,
-    encoding: str = "utf-8-sig",
-    make_check: CheckMaker | None = None,
-) -> list[Case]:
+def read_cases(path: str | os.PathLike[str], *, encoding: str = "utf-8-sig") -> list[Case]:
     """Read a .csv, .tsv, .json or .jsonl file of cases."""
-    file = Path(path)
+    return load_cases(Path(path), Catalogue(), encoding)
+
+
+def load_cases(file: Path, catalogue: Catalogue, encoding: str = "utf-8-sig") -> list[Case]:
+    """`catalogue` has the checks that a case's assertions can name."""
     readers = {
         ".csv": table_entries,
         ".tsv": table_entries,
@@ -41,58 +38,58 @@ def read_cases(
     }
     if (reader := readers.get(file.suffix.lower())) is None:
         raise UsageError(f"{file}: a cases file ends in .csv, .tsv, .json or .jsonl")
-    return make_cases(reader(read_text(file, encoding), file), file, make_check)
-
-
-def make_cases(
-    entries: Iterable[tuple[str, object]], file: Path, make_check: CheckMaker | None
-) -> list[Case]:
-    """Cases from plain entries, each with its place in `file`."""
-    cases = []
-    places: dict[str, str] = {}
-    for place, entry in entries:
-        try:
-            case = _case(entry, make_check)
-        except RefusedError as exc:
-            raise UsageError(f"{file}, {place}", cause=exc) from None
-        if case.id in places:
-            named = isinstance(entry, dict) and entry.get("id") is not None
-            why = f"the duplicate id {case.id}" if named else "no id, and duplicate vars"
-            raise UsageError(f"{file}, {place}: the case has {why}, as on {places[case.id]}")
-        places[case.id] = place
-        cases.append(case)
-    if not cases:
+    if not (cases := make_cases(reader(read_text(file, encoding), file), catalogue)):
         raise UsageError(f"{file} holds no case")
     return cases
 
 
-def _case(entry: object, make_check: CheckMaker | None) -> Case:
+def make_cases(entries: Iterable[tuple[object, object]], catalogue: Catalogue) -> list[Case]:
+    """Cases from plain entries, each after its place: a file, a comma, and where in the file."""
+    cases = []
+    places: dict[str, object] = {}
+    for place, entry in entries:
+        try:
+            case = _case(entry, catalogue)
+        except RefusedError as exc:
+            raise UsageError(str(place), cause=exc) from None
+        if case.id in places:
+            named = isinstance(entry, dict) and entry.get("id") is not None
+            why = f"the duplicate id {case.id}" if named else "no id, and duplicate vars"
+            other = str(places[case.id]).rpartition(", ")[2]
+            raise UsageError(f"{place}: the case has {why}, as on {other}")
+        places[case.id] = place
+        cases.append(case)
+    return cases
+
+
+def _case(entry: object, catalogue: Catalogue) -> Case:
     if not isinstance(entry, dict):
         raise UsageError("a case must be an object")
     for key in entry.keys() - _KEYS:
-        near = difflib.get_close_matches(key.lower(), _KEYS, 1)
-        hint = f"did you mean {near[0]}?" if near else "the target's inputs go under vars"
+        hint = did_you_mean(key, _KEYS) or "the target's inputs go under vars"
         raise UsageError(f"the case has an unknown key ({hint})", private=key)
+    if flaw := first_flaw(entry):
+        raise UsageError(flaw[1])
     fields = {key: value for key, value in entry.items() if value is not None}
-    assertions = fields.pop("assertions", [])
-    if not isinstance(assertions, list):
-        raise UsageError("a case's assertions must be a list")
-    if assertions and make_check is None:
-        raise UsageError("a case's assertions need a TOML suite")
-    return Case(**fields, checks=[make_check(each) for each in assertions if make_check])
+    if "assertions" in fields:
+        table = Table(
+            {"assertions": fields.pop("assertions")}, lambda at, key: spelled(at or (key or "",))
+        )
+        fields["checks"] = [catalogue.check(each) for each in table.tables("assertions")]
+    return Case(**fields)
 
 
 def _json_entries(text: str, path: Path) -> Iterator[tuple[str, object]]:
     entries = _parse(text, path, None)
     if not isinstance(entries, list):
         raise UsageError(f"{path} must hold an array of cases")
-    return ((f"entry {number}", entry) for number, entry in enumerate(entries, 1))
+    return ((f"{path}, entry {number}", entry) for number, entry in enumerate(entries, 1))
 
 
 def _json_lines_entries(text: str, path: Path) -> Iterator[tuple[str, object]]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
-            yield f"line {number}", _parse(line, path, number)
+            yield f"{path}, line {number}", _parse(line, path, number)
 
 
 def _parse(text: str, path: Path, line: int | None) -> object:
@@ -101,18 +98,16 @@ def _parse(text: str, path: Path, line: int | None) -> object:
     def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
         found = dict(pairs)
         if len(found) < len(pairs):
-            keys = [key for key, _ in pairs]
-            twice = next(key for key in keys if keys.count(key) > 1)
+            [(twice, _)] = Counter(key for key, _ in pairs).most_common(1)
             raise UsageError(f"{place}: an object has the same key twice", private=twice)
         return found
 
-    def finite(word: str) -> object:
-        raise UsageError(f"{place}: NaN and Infinity are not JSON")
-
     try:
-        return json.loads(text, object_pairs_hook=unique, parse_constant=finite)
+        return json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as exc:
         sentence = f"{path}, line {line or exc.lineno}, column {exc.colno}: this is not valid JSON"
         raise UsageError(sentence, private=exc.msg) from None
-    except (RecursionError, ValueError):
-        raise UsageError(f"{place}: a value is nested too deeply, or a number too long") from None
+    except RecursionError:
+        raise UsageError(f"{place}: {TOO_DEEP}") from None
+    except ValueError:
+        raise UsageError(f"{place}: a number is too long") from None

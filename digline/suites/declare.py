@@ -16,8 +16,9 @@ from digline.core.documents import Disclosure
 from digline.core.refusal import UsageError
 from digline.suites.case_files import read_cases
 from digline.suites.suite import Paths, Suite
+from digline.targets.base import Target
 
-Target = Callable[..., Any]
+Function = Callable[..., Any]
 
 
 def suite(
@@ -40,10 +41,11 @@ def suite(
     preflight: Callable[[], object] | None = None,
     record_responses: bool = True,
     disclosure: Disclosure | None = None,
-) -> Callable[[Target], Target]:
+) -> Callable[[Function], Function]:
     """Make a suite of a function, sync or async, that takes `case` and any fixtures.
 
-    The function is the target: it returns text, a JSON value or a `Response`.
+    The function is the target: it returns text, a JSON value or a `Response`. A target from
+    `digline.targets` can stand in its place, when the suite has a `name`.
 
     :param cases: `Case`s, or paths to files of cases, relative to the suite's file.
     :param checks: Applied to every case: functions, or checks from `digline.checks`.
@@ -67,9 +69,12 @@ def suite(
     folder = Path(sys._getframe(1).f_globals.get("__file__", "suite.py")).absolute().parent
     loaded = _cases(cases, folder)
 
-    def decorate(target: Target) -> Target:
+    def decorate(target: Function) -> Function:
+        if isinstance(target, Target) and name is None:
+            raise UsageError("a suite of a ready-made target needs a name")
         default = getattr(target, "__name__", type(target).__name__)
-        declared = Suite(
+        return declare(
+            target,
             loaded,
             checks,
             name=(default.removeprefix("test_") or default) if name is None else name,
@@ -90,13 +95,17 @@ def suite(
             record_responses=record_responses,
             disclosure=disclosure,
         )
-        return attach(declared, target)
 
     return decorate
 
 
-def attach(declared: Suite, target: Target) -> Target:
+def declare(
+    given: Function, cases: Sequence[Case], checks: Sequence[Any], **settings: Any
+) -> Function:
     """The function that pytest collects. It is sync, so that no async plugin takes it over."""
+    ready = given if isinstance(given, Target) else None
+    declared = Suite(cases, checks, target=ready, **settings)
+    target = (lambda case: given(case)) if ready else given
     if not inspect.isroutine(target) or "case" not in inspect.signature(target).parameters:
         raise UsageError(
             f"the target of {declared.name} must be a function with a `case` parameter"

@@ -30,7 +30,8 @@ from digline.core.documents import (
 from digline.core.refusal import UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
-from digline.suites.tables import Vars
+from digline.suites.spreadsheets import Vars
+from digline.targets.base import Target
 from digline.targets.files import read_bytes
 
 AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
@@ -49,7 +50,7 @@ class Planned(NamedTuple):
 class Suite:
     """See `digline.suite` for the parameters. `folder` is what paths are relative to.
 
-    `priced` is False when the target is known not to report what its calls cost.
+    `target` is set when it is a ready-made one, which can say more of itself than a function.
     """
 
     cases: Sequence[Case]
@@ -72,7 +73,7 @@ class Suite:
     preflight: Callable[[], object] | None = None
     record_responses: bool = True
     disclosure: Disclosure | None = None
-    priced: bool = True
+    target: Target | None = None
 
     rules: Rules = field(init=False, repr=False)
     planned: dict[str, Planned] = field(init=False, repr=False)
@@ -101,6 +102,19 @@ class Suite:
         blanks = (self.planned[id].blank for id in sorted(self.planned))
         cases = [(blank.id, blank.digest, blank.state, blank.checks) for blank in blanks]
         put("config_hash", values.digest([rules, cases]))
+
+    @property
+    def priced(self) -> bool:
+        """False when the target is known not to report what its calls cost."""
+        return self.target is None or self.target.priced
+
+    def preflights(self, *, calls_target: bool) -> list[Callable[[], object]]:
+        """What must return before the first call is paid for."""
+        own = [self.preflight, self.target.preflight if self.target else None] * calls_target
+        active = (each for each in self.planned.values() if each.blank.state == "pending")
+        checks = {id(check): check for each in active for _, check in each.checks}.values()
+        eager = (check for check in checks if type(check).preflight is not Check.preflight)
+        return [*filter(None, own), *(check.preflight for check in eager)]
 
     def _validate_settings(self) -> None:
         put = partial(object.__setattr__, self)
@@ -146,6 +160,8 @@ class Suite:
             reason = case.suspended
             if case.id in self.suspended:
                 reason = values.text(self.suspended[case.id], f"the reason to suspend {case.id}")
+            if self.target and reason is None and not calibration:
+                self.target.require_fields(case)
             blank = CaseResult(
                 case.id,
                 _case_digest(case),
@@ -174,10 +190,10 @@ class Suite:
             if rule.name == aggregate.over and not (each.case.canary or each.case.calibration)
         ]
         if not counted:
-            raise UsageError(f"{aggregate.type} is over {aggregate.over}, which names no check")
+            raise UsageError(f"{aggregate.label} is over {aggregate.over}, which names no check")
         active = (case for case, _ in counted if self.planned[case.id].blank.state == "pending")
         if aggregate.type in NEED_LABELS and (bare := [c.id for c in active if not c.label]):
-            raise UsageError(f"{aggregate.type} needs a label on each case: {listed(bare)}")
+            raise UsageError(f"{aggregate.label} needs a label on each case: {listed(bare)}")
         case, rule = counted[0]
         own = rule in self.planned[case.id].blank.checks
         return aggregate.rule(aggregate.over if own else rule.digest)
@@ -196,7 +212,10 @@ class Suite:
     def _read_artifacts(self) -> None:
         pinned = _paths(self.pinned, "pinned")
         files, texts = [], {}
-        for path in sorted({*_paths(self.artifacts, "artifacts"), *pinned}):
+        prompts = (
+            [os.path.relpath(f, self.folder) for f in self.target.files] if self.target else []
+        )
+        for path in sorted({*_paths(self.artifacts, "artifacts"), *pinned, *prompts}):
             data = read_bytes(self.folder / path)
             label = Path(os.path.relpath(self.folder / path, self.folder)).as_posix()
             files.append(Artifact(label, values.digest_bytes(data), path in pinned))

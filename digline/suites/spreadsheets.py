@@ -64,7 +64,7 @@ def table_entries(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]
                 f"{path}, line {line}, column {names.index('suspended') + 1}: suspended holds "
                 "the reason for not running a case; leave it empty to run the case"
             )
-        yield f"line {line}", entry
+        yield f"{path}, line {line}", entry
 
 
 def _column_name(cell: str) -> str:

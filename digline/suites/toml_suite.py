@@ -1,0 +1,135 @@
+"""A suite from a TOML file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from digline.checks.aggregates import Aggregate
+from digline.core.case import Case
+from digline.core.refusal import RefusedError
+from digline.suites.case_files import load_cases, make_cases
+from digline.suites.catalogue import Catalogue
+from digline.suites.declare import Function, declare
+from digline.suites.suite import Suite
+from digline.suites.table import Table, parameters_of
+from digline.suites.toml_file import read_toml
+from digline.targets import Command, Http, Prompt
+from digline.targets.base import Target
+from digline.targets.function import import_target
+
+_SETTINGS = (
+    *("name", "tenant", "environment", "cases", "samples", "min_agreement", "artifacts", "pinned"),
+    *("record_responses", "false_alarm", "concurrency", "shared_fixtures", "timeout", "suspended"),
+)
+_PROMPT_KEYS = ("prompt", "prompt_file", "system", "system_file")
+_CONCURRENCY = 8
+
+
+def may_be_suite(path: Path) -> bool:
+    """Whether a TOML file has a [suite] table, or is too broken to tell."""
+    try:
+        return any(key.lower() == "suite" for key in read_toml(path).data)
+    except RefusedError:
+        return True
+
+
+def read_suite(path: Path, project: Path, catalogue: Catalogue) -> Function:
+    """The function that pytest collects. The paths in the file must stay inside `project`."""
+    return _Reader(path, project, catalogue).suite()
+
+
+@dataclass(frozen=True)
+class _Reader:
+    path: Path
+    project: Path
+    catalogue: Catalogue
+
+    def suite(self) -> Function:
+        top = read_toml(self.path)
+        top.allow("suite", "target", "assertions", "cases")
+        table = top.table("suite")
+        if "disclosure" in table.data:
+            sentence = "disclosure is refused: only a Python suite can release data to agents"
+            raise table.refusal(sentence, "disclosure")
+        table.allow(*_SETTINGS)
+        if "target" not in top.data:
+            raise top.refusal("[target] is missing")
+        rules = [(each, self.catalogue.rule(each)) for each in top.tables("assertions")]
+        cases = self._cases(top, table)
+        target = self._target(top.table("target"))
+        settings = {
+            "name": self.path.name.removesuffix(".toml").removesuffix(".digline"),
+            "concurrency": 1 if top.data["target"]["type"] == "python" else _CONCURRENCY,
+            "timeout": max(Suite.timeout, _own_timeout(top.table("target"))),
+            **table.without("cases").data,
+            **{key: self._paths(table, key) for key in ("artifacts", "pinned")},
+        }
+        try:
+            checks = [rule for _, rule in rules]
+            return declare(target, cases, checks, folder=self.path.parent, **settings)
+        except RefusedError as exc:
+            # What is wrong only beside the cases and the checks has its place in one of three.
+            subject = exc.sentence.partition(" ")[0]
+            aggregates = (t for t, r in rules if isinstance(r, Aggregate) and r.label == subject)
+            sent = top.table("target") if subject in ("body", "prompt", "system") else table
+            with next(aggregates, sent).placing():
+                raise
+
+    def _cases(self, top: Table, table: Table) -> list[Case]:
+        cases = []
+        for file in self._paths(table, "cases"):
+            cases += load_cases(self.path.parent / file, self.catalogue)
+        if inline := top.tables("cases"):
+            cases += make_cases(((each, each.data) for each in inline), self.catalogue)
+        if not cases:
+            raise table.refusal("there are no cases: name their file in cases, or add [[cases]]")
+        return cases
+
+    def _target(self, table: Table) -> Target | Function:
+        kind = table.choose("type", ("http", "provider", "command", "python"))
+        table = table.without("type")
+        folder = self.path.parent
+        if kind == "http":
+            return table.build(Http)
+        if kind == "command":
+            table.allow(*(key for key in parameters_of(Command) if key != "folder"))
+            return table.build(Command, folder=folder)
+        if kind == "python":
+            table.allow("function")
+            with table.placing("function"):
+                return import_target(table.data.get("function"), folder, self.project)
+        provider = self.catalogue.provider(table, *_PROMPT_KEYS)
+        for key in ("prompt_file", "system_file"):
+            if key in table.data:
+                self._path(table, key, table.data[key])
+        with table.placing():
+            texts = {key: table.data.get(key) for key in _PROMPT_KEYS}
+            return Prompt(provider, folder=folder, **texts)
+
+    def _paths(self, table: Table, key: str) -> list[str]:
+        given = table.data.get(key, [])
+        return [
+            self._path(table, key, each) for each in (given if type(given) is list else [given])
+        ]
+
+    def _path(self, table: Table, key: str, given: Any) -> str:
+        if not (isinstance(given, str) and given.strip() and "\0" not in given):
+            raise table.refusal(f"{key} takes a file's path, in quotes", key)
+        try:
+            real = (self.path.parent / given).resolve()
+            there = real.is_file()
+        except (OSError, RuntimeError):  # too long a name, or a loop of links
+            raise table.refusal(f"{key} names a path that cannot be followed", key) from None
+        if not any(real.is_relative_to(top.resolve()) for top in (self.project, self.path.parent)):
+            raise table.refusal(f"{key} names {given}, which is outside the project", key)
+        if not there:
+            raise table.refusal(f"{key} names {given}, and there is no such file", key)
+        return given
+
+
+def _own_timeout(target: Table) -> float:
+    """A suite's default time-out must not cut short the one that its target asks for."""
+    seconds = target.data.get("timeout")
+    return seconds if isinstance(seconds, int | float) else 0

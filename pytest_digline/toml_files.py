@@ -1,0 +1,43 @@
+"""Collects a TOML suite as a module that holds one suite's function."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from digline.core.refusal import UsageError
+from digline.store.location import find_store
+from digline.suites.catalogue import Catalogue
+from digline.suites.toml_suite import read_suite
+
+
+class TomlFile(pytest.Module):
+    """Its cases are then ordinary items, with the fixtures of the conftest.py files above it."""
+
+    def _getobj(self) -> ModuleType:
+        module = ModuleType(self.path.name)
+        module.__file__ = str(self.path)
+        return module
+
+    def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        catalogue = Catalogue(self._offered("checks"), self._offered("providers"))
+        function = read_suite(self.path, find_store(self.config.rootpath).parent, catalogue)
+        name = re.sub(
+            r"[:\[\]]", "_", vars(function)["digline_suite"].name
+        )  # as a node id can hold
+        vars(self.obj)[name] = function
+        items: list[pytest.Item] = self.ihook.pytest_pycollect_makeitem(
+            collector=self, name=name, obj=function
+        )
+        return items
+
+    def _offered(self, what: str) -> list[Any]:
+        hook = f"pytest_digline_{what}"
+        offers = getattr(self.ihook, hook)()
+        if not all(isinstance(offer, list | tuple) for offer in offers):
+            raise UsageError(f"{hook} must return a list")
+        return [each for offer in offers for each in offer]

@@ -95,10 +95,12 @@ def load(lines: Iterable[bytes], file: object) -> Run:
 
 def consistent(case: CaseResult, header: Header, file: object, number: int) -> CaseResult:
     """`case`, unless its verdicts do not match the checks that it was judged by."""
+    if case.state != "judged" and not case.verdicts:
+        return case
     rules = [rule.name for rule in header.rules.checks + case.checks]
     names = [verdict.check for verdict in case.verdicts]
     if case.state != "judged":
-        fits = not names
+        fits = False
     elif case.band:
         fits = len(names) == 1 and names[0] in rules
     else:

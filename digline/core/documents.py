@@ -281,6 +281,12 @@ class Header(Record, frozen=True, tag="header"):
     promoted_at: str | None = None
     projection: Minted | None = None
 
+    def __post_init__(self) -> None:
+        if {each.check for each in self.aggregates} - {rule.name for rule in self.rules.aggregates}:
+            raise ValueError("an aggregate has no rule")
+        if self.shard and not 1 <= self.shard[0] <= self.shard[1]:
+            raise ValueError("there is no such shard")
+
 
 class Run(Struct, frozen=True):
     """A run, a baseline or a projection: every declared case by id, and no answers."""

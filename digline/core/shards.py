@@ -34,6 +34,8 @@ def join(shards: Sequence[Run], key: str) -> Run:
     first = headers[0]
     _check_alike(headers)
     total = _check_cover(headers)
+    if any(shard.cases.keys() != shards[0].cases.keys() for shard in shards):
+        raise RefusedError(f"the shards of {first.suite} list different cases, so one is damaged")
     by_index = {shard.header.shard: shard for shard in shards}
     cases = {id: by_index[shard_of(id, total), total].cases[id] for id in shards[0].cases}
     if gaps := [id for id, case in cases.items() if case.state in ("pending", "deselected")]:

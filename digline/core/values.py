@@ -14,6 +14,7 @@ import msgspec
 from digline.core.refusal import UsageError
 
 LONGEST_NAME = 1000
+DEEPEST = 100
 
 
 def number(value: object, what: str, *, positive: bool = False) -> float:
@@ -90,14 +91,26 @@ def _simplify(value: object) -> object:
     raise TypeError(f"{type(value).__name__} is not a JSON value")
 
 
+_NESTS = (dict, list, tuple)
+
+
 def plain(value: object, what: str, *, fallback: Callable[[Any], object] = _simplify) -> Any:
     """A copy of `value` made of JSON's types alone."""
     if type(value) is str or value is None:
         return value
     try:
-        return msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=fallback)
+        copy = msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=fallback)
     except (TypeError, ValueError, RecursionError) as exc:
         raise UsageError(f"{what} must hold only JSON values", private=str(exc)) from None
+    # What is nested deeper can be written, and may then overflow the stack of whatever reads it.
+    level = [copy]
+    for _ in range(DEEPEST + 1):
+        parts = [
+            each.values() if type(each) is dict else each for each in level if type(each) in _NESTS
+        ]
+        if not (level := [item for part in parts for item in part]):
+            return copy
+    raise UsageError(f"{what} is nested more than {DEEPEST} levels deep")
 
 
 def digest(value: object) -> str:

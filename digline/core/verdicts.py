@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from digline.core.documents import CheckRule, Grade, Sample, Status, Totals, Verdict
 from digline.core.refusal import Failure
-from digline.core.response import Settings, Usage
+from digline.core.response import Settings, Usage, known_settings
 
 
 def mean(numbers: Sequence[float]) -> float:
@@ -83,7 +83,7 @@ class Tally:
             if sample.called:
                 self._unpriced += response.cost_usd is None
                 self._spend(response.cost_usd, response.usage)
-            for key, value in response.config.items():
+            for key, value in known_settings(response.config).items() if response.config else ():
                 self._settings.setdefault(key, {})[value] = None
         for grade in sample.grades:
             if grade.cost_usd is not None or grade.usage is not None:

@@ -58,11 +58,13 @@ class RunFile:
                 continue
             record = codec.decode(line, self.path, number)
             if isinstance(record, Header):
+                if header and (header.key, header.rules) != (record.key, record.rules):
+                    raise codec.damaged(self.path, number, "its headers disagree")
                 header, closed_at = record, number
             elif header is None:
                 raise codec.damaged(self.path, number, "a header must come first")
             elif isinstance(record, Plan):
-                cases = {case.id: case for case in record.cases}
+                cases = {c.id: codec.consistent(c, header, self.path, number) for c in record.cases}
             elif isinstance(record, CaseResult):
                 if record.id not in cases:
                     raise codec.damaged(self.path, number, "the case is not in the run's plan")

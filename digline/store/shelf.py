@@ -87,9 +87,12 @@ class Store:
         )
 
     def prepare(self) -> None:
-        """Keep git away from the runs, before any is written."""
-        if not (self.root / ".gitignore").exists():
-            write_whole(self.root / ".gitignore", [_GITIGNORE])
+        """Keep git away from the runs, before any is written. Rules of others stay, above ours."""
+        path = self.root / ".gitignore"
+        with refusing("read", path):
+            found = path.read_bytes() if path.exists() else b""
+        if b"*" not in found.splitlines():
+            write_whole(path, [found, b"\n" * bool(found), _GITIGNORE])
 
 
 @dataclass(frozen=True)

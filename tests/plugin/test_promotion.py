@@ -192,12 +192,16 @@ def test_a_baseline_that_git_gave_crlf_is_the_same_baseline(project):
     project.promote().stdout.fnmatch_lines(["*changes nothing*"])
 
 
-def test_git_sees_only_baselines_and_the_run_names_its_commit(project):
+@pytest.mark.parametrize("ignored", [None, "*/runs/"])
+def test_git_sees_only_baselines_and_the_run_names_its_commit(project, ignored):
     def git(*args):
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
         return subprocess.check_output(["git", *identity, *args], text=True).strip()
 
     project.suite()
+    project.write(".digline/default/names/support.sqlite", "local")
+    if ignored:
+        project.write(".digline/.gitignore", ignored)
     git("init", "-q")
     git("commit", "-q", "--allow-empty", "-m", "start")
     project.promote()

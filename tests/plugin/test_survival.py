@@ -161,3 +161,12 @@ def test_workers_that_share_no_files_gate_against_the_controllers_baseline(proje
         passed=3, xfailed=1
     )
     assert project.shelf().baseline().run.header.source == "test_support.py"
+
+
+def test_an_answer_nested_beyond_the_limit_errors_its_case_alone(project):
+    body = "return json.loads('[' * int(case.id) + '1' + ']' * int(case.id))"
+    project.suite(ids=("100", "101", "500"), checks="[IsJson()]", body=body)
+    result = project.pytest()
+    result.assert_outcomes(passed=2, errors=2)
+    result.stdout.fnmatch_lines(["*the answer is nested more than 100 levels deep"])
+    assert project.shelf().run_file("latest").samples("100")[0].response

@@ -1,0 +1,107 @@
+"""Whatever a stored file holds, reading and gating it gives a value or a refusal."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+from digline.core.comparison import compare
+from digline.core.diff import diff
+from digline.core.promotion import promotion_bars, to_baseline
+from digline.core.refusal import RefusedError
+from digline.report import summary
+from digline.store.merging import merge
+from digline.store.shelf import Store
+
+STRANGE = [
+    *(None, True, 0, -1, 1, 0.5, 2, 10**9, 1e308, "", "x", "tone", "pass", "error", "judged"),
+    *([], [0], [1, 0], [0, 0], [3, 2], [0.1 * (n % 10) for n in range(500)], {}, {"a": None}),
+]
+
+
+def places(value):
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    for key in keys:
+        yield value, key
+        yield from places(value[key])
+
+
+def damaged(data, draw):
+    lines = data.splitlines(keepends=True)
+    results = [n for n, line in enumerate(lines) if b'"type":"sample"' not in line]
+    at = draw.choice(results if draw.random() < 0.9 else range(len(lines)))
+    way = draw.randrange(10)
+    if way == 0:
+        lines.insert(draw.randrange(len(lines)), lines[at]) if draw.random() < 0.5 else lines.pop(
+            at
+        )
+    elif way == 1:
+        cut = draw.randrange(len(lines[at]))
+        lines[at] = lines[at][:cut] + draw.randbytes(draw.randrange(2)) + lines[at][cut + 1 :]
+    else:
+        record = json.loads(lines[at])
+        parent, key = draw.choice(list(places(record)))
+        if way < 5:
+            del parent[key]
+        else:
+            parent[key] = draw.choice(STRANGE)
+        lines[at] = json.dumps(record, separators=(",", ":")).encode() + b"\n"
+    return b"".join(lines)
+
+
+def use(shelf, key):
+    baseline, run = shelf.baseline().run, shelf.run(key)
+    file = shelf.run_file(key)
+    file.header(), file.plan(), file.code(), file.samples("refund")
+    for new, old in ((run, baseline), (baseline, run)):
+        comparison = compare(new, old)
+        summary.headline(comparison), summary.next_command(new, comparison, "triage.py")
+        list(summary.details(comparison)), list(summary.red_cases(comparison))
+        diff(new, old)
+    if not promotion_bars(run):
+        to_baseline(run, baseline, "now")
+    if run.header.shard:
+        for merged in merge(shelf.store, [shelf.runs_folder]):
+            shelf.run_file(merged.run.header.key).path.unlink()
+
+
+@pytest.fixture
+def shelf(tmp_path):
+    shutil.copytree(Path(__file__).with_name("format1") / "store", tmp_path / ".digline")
+    return Store(tmp_path / ".digline").pick("triage")
+
+
+def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(shelf):
+    refused, trials = 0, 1500
+    for seed in range(trials):
+        draw = random.Random(seed)
+        key = draw.choice(shelf.run_keys())
+        path = draw.choice([shelf.baseline_path, shelf.run_file(key).path])
+        whole = path.read_bytes()
+        path.write_bytes(damaged(whole, draw))
+        try:
+            use(shelf, key)
+        except RefusedError:
+            refused += 1
+        path.write_bytes(whole)
+    assert 0 < refused < trials
+
+
+def test_a_line_nested_beyond_reason_is_refused(shelf):
+    key = shelf.run_keys()[-1]
+    nested = b'{"type":"sample","case":"refund","index":0,"response":{"output":%s}}\n'
+    with shelf.run_file(key).path.open("ab") as file:
+        file.write(nested % (b"[" * 100_000 + b"]" * 100_000))
+    with pytest.raises(RefusedError, match="damaged at line"):
+        use(shelf, key)
+
+
+def test_a_newer_format_is_refused_with_the_way_out(shelf):
+    path = shelf.baseline_path
+    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":2,"novel":true'))
+    with pytest.raises(RefusedError, match=r"format version 2.*upgrade digline-harness"):
+        shelf.baseline()

@@ -129,7 +129,7 @@ class Ledger:
     def _report(self, node_id: str, findings: list[Finding], skip: str | None = None) -> None:
         hook = self._config.hook
         file, _, name = node_id.partition("::")
-        location = (file, 0, name or file)
+        location = (file, 0, name or Path(file).name.partition(".")[0])
         hook.pytest_runtest_logstart(nodeid=node_id, location=location)
         for when in ("setup", "call", "teardown"):
             report = pytest.TestReport(node_id, location, {}, "passed", None, when)

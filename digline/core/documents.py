@@ -169,6 +169,7 @@ class Sample(Record, frozen=True, tag="sample"):
 
     A `confirming` sample was drawn after the planned ones. The target was not `called` for a
     calibration or a rejudged answer. The first sample of a case carries what the case was `given`.
+    `cost_usd` and `usage` are those of a reply that was billed and could not be used.
     """
 
     case: str
@@ -179,6 +180,8 @@ class Sample(Record, frozen=True, tag="sample"):
     given: Given | None = None
     confirming: bool = False
     called: bool = True
+    cost_usd: float | None = None
+    usage: Usage | None = None
 
 
 class Plan(Record, frozen=True, tag="plan"):

@@ -85,10 +85,11 @@ class Tally:
                 self._spend(response.cost_usd, response.usage)
             for key, value in known_settings(response.config).items() if response.config else ():
                 self._settings.setdefault(key, {})[value] = None
-        for grade in sample.grades:
-            if grade.cost_usd is not None or grade.usage is not None:
-                self._unpriced += grade.cost_usd is None
-                self._spend(grade.cost_usd, grade.usage)
+        bills: tuple[Sample | Grade, ...] = (sample, *sample.grades)
+        for bill in bills:
+            if bill.cost_usd is not None or bill.usage is not None:
+                self._unpriced += bill.cost_usd is None
+                self._spend(bill.cost_usd, bill.usage)
 
     def _spend(self, cost: float | None, usage: Usage | None) -> None:
         if cost is not None:

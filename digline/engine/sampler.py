@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -24,6 +24,12 @@ from digline.targets.retry import Unusable
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
 ENOUGH_CONFIRMED = 10
+
+
+class _NoAnswer(NamedTuple):
+    failure: Failure
+    cost_usd: float | None = None
+    usage: Usage | None = None
 
 
 @dataclass
@@ -75,7 +81,7 @@ class Sampler:
         if cap := self.budget.admit(called + sum([check.judge_calls for _, check in job.checks])):
             self.stopped = cap
             return None
-        answer: Response | Failure | None
+        answer: Response | _NoAnswer | None
         if case.calibration:
             answer = as_response(Response(case.calibration.output, input=case.calibration.input))
         elif self.rejudge:
@@ -88,30 +94,30 @@ class Sampler:
         sample = Sample(
             case.id, job.number, given=payload, confirming=job.confirming, called=called
         )
-        if isinstance(answer, Failure):
-            return replace(sample, failure=answer)
+        if isinstance(answer, _NoAnswer):
+            return replace(sample, **answer._asdict())
         grades = []
         for rule, check in job.checks:
             scored = yield partial(check.attempt, answer, case)
             grades.append(self._grade(work, rule.name, rule.threshold, scored))
         return replace(sample, response=answer, grades=tuple(grades))
 
-    def _answer(self, work: Work) -> Generator[Any, Any, Response | Failure | None]:
+    def _answer(self, work: Work) -> Generator[Any, Any, Response | _NoAnswer | None]:
         started = time.perf_counter()
         returned = yield work.target
         if not isinstance(returned, Raised):
             try:
                 answer = as_response(returned, round((time.perf_counter() - started) * 1000, 3))
             except RefusedError as exc:
-                return describe(exc, "the target gave no usable answer")
+                return _NoAnswer(describe(exc, "the target gave no usable answer"))
             self.stopped = self.budget.spend(answer.cost_usd) or self.stopped
             return answer
         if isinstance(returned.exception, self.skips):
             work.skipped = str(returned.exception)
             return None
-        self._pay(returned.exception)
+        billed = self._pay(returned.exception)
         failure = self.failure(work, returned.exception, "the target")
-        return None if isinstance(returned.exception, StopSuite) else failure
+        return None if isinstance(returned.exception, StopSuite) else _NoAnswer(failure, *billed)
 
     def _grade(self, work: Work, name: str, threshold: float, scored: object) -> Grade:
         if isinstance(scored, Raised):
@@ -202,10 +208,12 @@ def _is_whole(sample: Sample, job: Job) -> bool:
     return all(rule.name in scored for rule, _ in job.checks)
 
 
-def _recorded(work: Work, earlier: Sample | None) -> Response | Failure:
+def _recorded(work: Work, earlier: Sample | None) -> Response | _NoAnswer:
     first = work.earlier.get(0)
     if earlier is None or earlier.confirming or earlier.response is None:
-        return Failure("the stored run has no answer for this case")
+        return _NoAnswer(Failure("the stored run has no answer for this case"))
     if first and first.given and first.given.vars != given(work.planned.case).vars:
-        return Failure("the stored answer was given to other vars: the case has been edited")
+        return _NoAnswer(
+            Failure("the stored answer was given to other vars: the case has been edited")
+        )
     return earlier.response

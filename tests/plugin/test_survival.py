@@ -170,3 +170,15 @@ def test_an_answer_nested_beyond_the_limit_errors_its_case_alone(project):
     result.assert_outcomes(passed=2, errors=2)
     result.stdout.fnmatch_lines(["*the answer is nested more than 100 levels deep"])
     assert project.shelf().run_file("latest").samples("100")[0].response
+
+
+def test_a_reply_that_was_billed_and_unusable_counts_in_the_totals(project):
+    marks = """
+from digline.targets.retry import Unusable
+def truncated():
+    error = Unusable("the reply was cut off")
+    error.cost_usd = 0.25
+    raise error
+"""
+    project.suite(body="return truncated()", marks=marks)
+    project.pytest().stdout.fnmatch_lines(["support: 3 could not be judged · $0.75"])

@@ -256,8 +256,16 @@ class Caller:
                 and not self._finished(case_id)
                 and not _is_early_xfail(report)
             ):
-                reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else None
-                self.send(replace(blank, state="skipped", reason=reason))
+                why = skip_of(report, "pytest skipped the case")
+                self.send(replace(blank, state="skipped", reason=why.message, failure=why))
+
+
+def skip_of(report: pytest.TestReport | pytest.CollectReport, sentence: str) -> Failure:
+    """A skip's place, and its reason, which is the user's text."""
+    if not isinstance(report.longrepr, tuple):
+        return Failure(sentence, "Skipped")
+    file, line, reason = report.longrepr
+    return Failure(sentence, "Skipped", locations=(f"{file}:{line}",), message=reason)
 
 
 def _is_early_xfail(report: pytest.TestReport) -> bool:

@@ -1,60 +1,99 @@
-"""The entry of a pytest process that digline drives: `python -m pytest_digline.child CHANNEL ARGS`.
-
-Its last act is to write one record to the file CHANNEL. Without that record, it crashed.
-"""
+"""The entry of a pytest process that digline drives: `python -m pytest_digline.child FOLDER`."""
 
 from __future__ import annotations
 
-import json
+import os
+import shutil
 import sys
+import threading
+import time
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from digline import wire
-from digline.core.comparison import BUG, FINE, NOT_JUDGED, REFUSED, gravest
-from digline.core.refusal import Failure, describe
-from pytest_digline.ledger import Ledger
+from digline.driver import tree
+from digline.driver.channel import Channel, Done, Progress
+from digline.store.shelf import NO_PROMOTION
+from pytest_digline import witness
+from pytest_digline.driven import Driven
+from pytest_digline.item import CaseItem
+
+_BEAT = 0.5
 
 
-class Witness:
-    """Sees the session's results, and the exceptions that kept it from having any."""
+class Pulse:
+    """Tells the driver how far the run is, and that it is alive.
 
-    def __init__(self) -> None:
-        self.failures: list[Failure] = []
-        self.ledger: Ledger | None = None
+    A case's calls have time-outs of their own, so all the time spent in them counts as life.
+    """
 
-    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
-        if call.when == "collect" and call.excinfo:
-            exc = call.excinfo.value
-            wrapped = isinstance(exc, pytest.Collector.CollectError) and exc.__cause__
-            self.failures.append(describe(wrapped or exc, loading=True))
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._progress = Progress(0, 0)
+        self._calling = False
+        threading.Thread(target=self._beat, name="digline-pulse", daemon=True).start()
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self.ledger = session.config.pluginmanager.get_plugin(Ledger.NAME)
+    def _beat(self) -> None:
+        while True:
+            time.sleep(_BEAT)
+            if self._calling:
+                self._channel.send(self._progress)
 
-    def record(self, status: int) -> dict[str, Any]:
-        results = self.ledger.results if self.ledger else []
-        orphans = self.ledger.orphans if self.ledger else []
-        codes = [result.exit_code for result in results] + [o.finding.exit_code for o in orphans]
-        codes += [BUG if failure.unexpected else REFUSED for failure in self.failures]
-        if status == pytest.ExitCode.INTERNAL_ERROR:
-            codes.append(BUG)
-        elif status == pytest.ExitCode.USAGE_ERROR or not (results or orphans):
-            codes.append(REFUSED)
-        return {
-            "exit_code": gravest([*codes, NOT_JUDGED if status else FINE]),
-            "suites": [wire.comparison_facts(result.comparison) for result in results],
-            "errors": [wire.failure_facts(failure) for failure in self.failures],
-        }
+    def pytest_collectreport(self) -> None:
+        self._channel.send(self._progress)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._progress = Progress(0, len(session.items))
+        self._channel.send(self._progress)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> None:
+        self._calling = isinstance(item, CaseItem)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self) -> None:
+        self._calling = False
+        total = self._progress.total
+        self._progress = Progress(min(self._progress.done + 1, total), total)
+        self._channel.send(self._progress)
 
 
-def main(channel: str, *arguments: str) -> None:
-    witness = Witness()
-    status = pytest.main(list(arguments), plugins=[witness])
-    Path(channel).write_text(json.dumps(witness.record(status)), "ascii")
+def _end_with_the_driver(folder: str) -> None:
+    """A driver that was killed cannot stop this process, which would go on spending."""
+    lifeline = os.dup(0)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+    def wait() -> None:
+        os.read(lifeline, 1)
+        shutil.rmtree(folder, ignore_errors=True)
+        tree.kill(os.getpid(), tree.descendants(os.getpid()))
+        os._exit(1)
+
+    threading.Thread(target=wait, name="digline-lifeline", daemon=True).start()
+
+
+def main(folder: str) -> None:
+    channel = Channel(Path(folder))
+    request = channel.request()
+    if request.detached:
+        _end_with_the_driver(folder)
+    driven = Driven(request, Path.cwd())
+    plugins: list[object] = [driven, driven.witness]
+    if request.for_agent:
+        os.environ[NO_PROMOTION] = "1"
+        plugins.append(Pulse(channel))
+    arguments = ["-p", witness.__name__, *["--collect-only"] * request.listing, *request.arguments]
+    sys.argv = ["pytest", *arguments]
+    try:
+        status = int(pytest.main(arguments, plugins))
+    except BaseException as exc:  # such as sys.exit in the root conftest
+        driven.witness.note(exc)
+        status = pytest.ExitCode.INTERNAL_ERROR
+    channel.send(Done(wire.plain(driven.reply(status))))
+    driven.witness.tell_the_operator()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 import click
 
 from digline import wire
-from digline.core.comparison import BUG, REFUSED
-from digline.core.refusal import RefusedError, describe
+from digline.cli import streams
+from digline.core.comparison import NOT_JUDGED
+from digline.core.refusal import Failure, describe
+from digline.report.failure import printable
+from digline.store.disk import refusing
+from digline.wire import commands
 
 COMMANDS = (
     *("init", "run", "list", "show", "compare", "diff", "history", "report", "export", "names"),
@@ -32,25 +39,47 @@ class _Commands(click.Group):
         return command
 
 
-@click.group(cls=_Commands)
-def digline() -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["--help", "-h"]})
+@click.option(
+    "-C",
+    "folders",
+    multiple=True,
+    type=Path,
+    metavar="DIR",
+    help="Work as if started in DIR.",
+)
+@click.version_option(package_name="digline-harness", message="digline %(version)s")
+def digline(folders: tuple[Path, ...]) -> None:
     """A regression gate for LLM applications.
 
     Exits 0 fine, 1 worse, 2 could not be judged, 64 refused, 70 digline itself failed.
     """
+    for folder in folders:
+        with refusing("enter", folder):
+            os.chdir(folder)
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Do what a command line says, and give its exit code."""
+    start = Path.cwd()
+    try:
+        return int(digline.main(arguments, "digline", standalone_mode=False) or 0)
+    except click.Abort:
+        return NOT_JUDGED
+    except click.ClickException as exc:
+        exc.show()
+        failure = Failure("the command line is wrong: standard error says how")
+    except Exception as exc:
+        failure = describe(exc)
+        if "--json" not in arguments:
+            click.echo(printable(f"digline: {failure}"), err=True)
+    as_a_person = (argument for argument in arguments if argument != "--json")
+    reply = wire.refused(failure, commands.command(start, *as_a_person))
+    if "--json" in arguments:
+        click.echo(json.dumps(wire.plain(reply)))
+    return reply.exit_code
 
 
 def main() -> None:
-    try:
-        code = digline.main(standalone_mode=False)
-    except click.ClickException as exc:
-        exc.show()
-        code = REFUSED
-    except Exception as exc:
-        failure = describe(exc)
-        if "--json" in sys.argv:
-            click.echo(json.dumps({"error": wire.failure_facts(failure)}))
-        else:
-            click.echo(f"digline: {failure}", err=True)
-        code = REFUSED if isinstance(exc, RefusedError) else BUG
-    sys.exit(code)
+    streams.harden()
+    sys.exit(execute(sys.argv[1:]))

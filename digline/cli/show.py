@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-import json
-
 import click
 
-from digline import wire
-from digline.cli.shared import json_option, run_option, store, suite_option
-from digline.core.comparison import compare
-from digline.report import summary
-from digline.report.failure import table
-from digline.report.phrases import change_phrase
+from digline.cli import shared
+from digline.report import stored
+from digline.wire import Page, runs
 
 
 @click.command()
-@suite_option
-@run_option
-@json_option
-def command(suite: str | None, key: str, as_json: bool) -> int:
+@shared.suite_option
+@shared.run_option
+@click.option("--baseline", is_flag=True, help="Show the baseline in place of a run.")
+@click.option("--case", metavar="ID", help="Only this case, with its input, answers and errors.")
+@shared.page_options("cases", limit=None)
+@shared.json_option
+def command(
+    suite: str | None,
+    key: str,
+    baseline: bool,
+    case: str | None,
+    limit: int | None,
+    offset: int,
+    as_json: bool,
+) -> int:
     """Show a stored run."""
-    shelf = store().pick(suite)
-    stored = shelf.run(key)
-    if as_json:
-        click.echo(json.dumps(wire.run_facts(stored)))
-        return 0
-    comparison = compare(stored, shelf.baseline().run)
-    click.echo(f"{summary.headline(comparison)} (run {stored.header.key})")
-    for case in comparison.cases:
-        click.echo(f"{case.result.id}: {case.outcome}")
-        for line in table([(change.rule.name, change_phrase(change)) for change in case.changes]):
-            click.echo(line)
+    if baseline and key != "latest":
+        raise click.UsageError("give --run or --baseline, and not both")
+    shelf, page = shared.store().pick(suite), Page(offset, limit)
+    if as_json and baseline:
+        shared.print_facts(runs.get_baseline(shelf, page, case))
+    elif as_json:
+        shared.print_facts(runs.get_run(shelf, key, page, case))
+    else:
+        run = runs.approved(shelf) if baseline else shelf.run(key)
+        shared.print_lines(
+            stored.case_lines(shelf, run, case) if case else stored.run_lines(run, page)
+        )
     return 0

@@ -11,7 +11,12 @@ from types import FrameType
 from msgspec import Struct, structs
 
 _OURS = frozenset({"digline", "pytest_digline", "digline_mcp"})
-_RUNNERS = frozenset({"_pytest", "pytest", "pluggy", "xdist", "execnet", "importlib", "runpy"})
+_RUNNERS = frozenset(
+    {"_pytest", "pytest", "pluggy", "xdist", "execnet", "importlib", "runpy"}
+    | {"_frozen_importlib", "_frozen_importlib_external"}
+)
+#: These raise on behalf of their caller, as when a suite asks for a name that digline lacks.
+_PROTOCOLS = frozenset({"__getattr__", "__setattr__", "__missing__"})
 _LONGEST_TEXT = 20_000
 
 
@@ -92,8 +97,13 @@ class StopSuite(RefusedError):
 
 def is_ours(exc: BaseException) -> bool:
     """Whether digline wrote this exception's text: a refusal, raised in its own code."""
+    return isinstance(exc, RefusedError) and raised_in(exc).partition(".")[0] in _OURS
+
+
+def raised_in(exc: BaseException) -> str:
+    """The module of the innermost frame, and "" for an exception that was never raised."""
     frames = _frames(exc)
-    return isinstance(exc, RefusedError) and bool(frames) and _package(frames[-1][0]) in _OURS
+    return _module(frames[-1][0]) if frames else ""
 
 
 def describe(exc: BaseException, sentence: str | None = None, *, loading: bool = False) -> Failure:
@@ -129,6 +139,8 @@ def describe(exc: BaseException, sentence: str | None = None, *, loading: bool =
     if loading and isinstance(exc, SyntaxError) and str(exc.filename).endswith(".py"):
         sentence += f" (the code does not parse at line {exc.lineno}, column {exc.offset})"
         places = (*places, f"{exc.filename}:{exc.lineno}")
+    if frames and not places and _package(frames[-1][0]) in _OURS:
+        places = _places(frames[-1:])
     code = exc.code if isinstance(exc, SystemExit) and type(exc.code) is int else None
     return Failure(
         sentence,
@@ -154,9 +166,13 @@ def _frames(exc: BaseException) -> list[tuple[FrameType, int]]:
     return list(traceback.walk_tb(exc.__traceback__))
 
 
-def _package(frame: FrameType) -> str:
+def _module(frame: FrameType) -> str:
     spec = frame.f_globals.get("__spec__")  # `python -m` names every module __main__
-    return str(getattr(spec, "name", frame.f_globals.get("__name__"))).partition(".")[0]
+    return str(getattr(spec, "name", frame.f_globals.get("__name__")))
+
+
+def _package(frame: FrameType) -> str:
+    return _module(frame).partition(".")[0]
 
 
 def _places(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, ...]:
@@ -169,6 +185,8 @@ def _raised_inside(frames: list[tuple[FrameType, int]]) -> bool:
     for frame, _ in reversed(frames):
         package = _package(frame)
         if package in _OURS:
+            if frame.f_code.co_name in _PROTOCOLS:
+                continue
             return True
         library = package in sys.stdlib_module_names or "site-packages" in frame.f_code.co_filename
         if package in _RUNNERS or not library:

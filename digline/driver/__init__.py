@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
-import json
-import subprocess
-import sys
-import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from digline.core.comparison import NOT_JUDGED
-from digline.core.refusal import Failure
-from digline.wire import failure_facts
+from digline.driver.channel import Request
+from digline.driver.process import POLL, Child
+
+__all__ = ["run_pytest"]
 
 
-def run_pytest(arguments: Sequence[str], *, quiet: bool = False) -> dict[str, Any]:
-    """Run pytest, and return what wire makes of it. `quiet` discards its own output."""
-    streams = subprocess.DEVNULL if quiet else None
-    with tempfile.TemporaryDirectory(prefix="digline-") as folder:
-        channel = Path(folder, "result.json")
-        command = [sys.executable, "-P", "-m", "pytest_digline.child", str(channel), *arguments]
-        subprocess.run(command, stdout=streams, stderr=streams)
-        if channel.exists():
-            record: dict[str, Any] = json.loads(channel.read_bytes())
-            return record
-    crash = Failure("pytest ended before it had a result")
-    return {"exit_code": NOT_JUDGED, "suites": [], "errors": [failure_facts(crash)]}
+def run_pytest(
+    arguments: Sequence[str],
+    *,
+    quiet: bool = False,
+    cwd: Path | None = None,
+    suite: str | None = None,
+) -> dict[str, Any]:
+    """Run pytest for a person, and return what wire makes of it.
+
+    :param quiet: Discard pytest's own output.
+    :param suite: Run only the suite with this name, which may be "tenant/name[variant]".
+    """
+    child = Child(Request(tuple(arguments), suite=suite, detached=quiet), cwd or Path.cwd())
+    try:
+        while True:
+            try:
+                if reply := child.poll():
+                    return reply
+                time.sleep(POLL)
+            except KeyboardInterrupt:
+                if quiet:  # otherwise the terminal has sent the child its own Ctrl-C
+                    child.stop()
+    finally:
+        child.close()

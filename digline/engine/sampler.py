@@ -113,7 +113,7 @@ class Sampler:
             self.stopped = self.budget.spend(answer.cost_usd) or self.stopped
             return answer
         if isinstance(returned.exception, self.skips):
-            work.skipped = str(returned.exception)
+            work.skipped = describe(returned.exception, "the target skipped the case")
             return None
         billed = self._pay(returned.exception)
         failure = self.failure(work, returned.exception, "the target")
@@ -165,7 +165,8 @@ class Sampler:
     def _advance(self, work: Work) -> list[Job]:
         result = work.result(self.suite.rules, self.samples)
         if result is None and work.skipped is not None:
-            result = replace(work.planned.blank, state="skipped", reason=work.skipped)
+            why = work.skipped
+            result = replace(work.planned.blank, state="skipped", reason=why.message, failure=why)
         if result is not None:
             judged = self.gate.judge(result)
             if judged.outcome in WORSE or judged.outcome == "unconfirmed":

@@ -48,7 +48,7 @@ class Work:
         self.earlier: Mapping[int, Sample] = {}
         self.comparison: CaseComparison | None = None
         self.done = False
-        self.skipped: str | None = None
+        self.skipped: Failure | None = None
         #: Each sample's grades by check, or why it has no answer.
         self.grades: dict[int, dict[str, Grade] | Failure] = {}
         #: The lowest answer, to show when the case fails.

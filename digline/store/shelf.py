@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -31,6 +32,9 @@ _GITIGNORE = b"""\
 !/*/baselines/*.jsonl
 """
 _LONGEST_STEM = 240
+
+#: Set in the environment of a pytest that an agent started, and so of all that it starts.
+NO_PROMOTION = "DIGLINE_NO_PROMOTION"
 
 
 class Baseline(NamedTuple):
@@ -197,6 +201,8 @@ class Shelf:
         """
         from filelock import FileLock
 
+        if os.environ.get(NO_PROMOTION):
+            raise RefusedError("promotion is a person's act, and an agent started this run")
         if bars := promotion_bars(run, current):
             reasons = "".join(f"\n  - {bar.sentence}" for bar in bars)
             raise RefusedError(f"run {run.header.key} cannot be promoted:{reasons}")

@@ -4,24 +4,60 @@ from __future__ import annotations
 
 from typing import Any
 
+from digline.core.comparison import BUG, REFUSED
 from digline.core.refusal import Failure
+from digline.wire.facts import RESULTS, Facts, Result, plain
 
-WITHHELD = "a message was withheld because it may quote case data"
-
-
-def present(**fields: Any) -> dict[str, Any]:
-    """The fields that have a value: what is withheld or unknown is absent, not empty."""
-    return {key: value for key, value in fields.items() if value not in (None, [], {})}
+WITHHELD = "the message may quote case data; the command in `reproduce` shows it to a person"
 
 
-def failure_facts(failure: Failure) -> dict[str, Any]:
-    return present(
+class Error(Facts, frozen=True, kw_only=True):
+    """`kind` is the exception's class. `unexpected` marks a bug in digline."""
+
+    sentence: str
+    kind: str | None = None
+    exit_code: int | None = None
+    message: str | None = None
+    locations: tuple[str, ...] = ()
+    withheld: str | None = None
+    reproduce: str | None = None
+    unexpected: bool = False
+
+
+class Refused(Facts, frozen=True, kw_only=True):
+    """The reply to a request that has no other."""
+
+    verdict: Result
+    exit_code: int
+    errors: tuple[Error, ...]
+
+
+def withholds(failure: Failure) -> bool:
+    """Whether the operator would be told more than a program is."""
+    if failure.exit_code is not None:
+        return False
+    return failure.message != failure.public or bool(failure.traceback and not failure.public)
+
+
+def error(failure: Failure, reproduce: str | None = None) -> Error:
+    return Error(
         sentence=failure.sentence,
         kind=failure.kind,
         exit_code=failure.exit_code,
-        locations=list(failure.locations),
         message=failure.public,
-        withheld=WITHHELD if failure.message != failure.public else None,
-        reproduce=failure.reproduce,
-        unexpected=failure.unexpected or None,
+        locations=failure.locations,
+        withheld=WITHHELD if withholds(failure) else None,
+        reproduce=failure.reproduce or reproduce,
+        unexpected=failure.unexpected,
     )
+
+
+def failure_facts(failure: Failure) -> dict[str, Any]:
+    return plain(error(failure))
+
+
+def refused(failure: Failure, reproduce: str | None = None) -> Refused:
+    """`reproduce` is the command that makes the same request as a person."""
+    code = BUG if failure.unexpected else REFUSED
+    errors = (error(failure, reproduce if withholds(failure) else None),)
+    return Refused(verdict=RESULTS[code], exit_code=code, errors=errors)

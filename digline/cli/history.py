@@ -1,0 +1,25 @@
+"""`digline history`."""
+
+from __future__ import annotations
+
+import click
+
+from digline.cli import shared
+from digline.report import readings
+from digline.wire import Page
+from digline.wire.history import history
+
+
+@click.command()
+@shared.suite_option
+@click.option("--case", metavar="ID", help="Follow this case, and not the whole suite.")
+@shared.newest_option
+@shared.page_options("runs")
+@shared.json_option
+def command(
+    suite: str | None, case: str | None, newest: str, limit: int, offset: int, as_json: bool
+) -> int:
+    """Show scores, cost and the answering model across runs."""
+    facts = history(shared.store().pick(suite), case, Page(offset, limit), newest)
+    shared.print_reply(facts, readings.history(facts), as_json)
+    return 0

@@ -1,0 +1,25 @@
+"""`digline list`."""
+
+from __future__ import annotations
+
+import click
+
+from digline.cli import shared
+from digline.report import readings
+from digline.wire import Page
+from digline.wire.history import list_runs
+
+
+@click.command()
+@click.option("--suite", metavar="NAME", help="Only this suite.")
+@shared.newest_option
+@shared.page_options("runs")
+@shared.json_option
+def command(suite: str | None, newest: str, limit: int, offset: int, as_json: bool) -> int:
+    """List the stored runs, newest first."""
+    store = shared.store()
+    facts = list_runs(
+        [store.pick(suite)] if suite else store.shelves(), Page(offset, limit), newest
+    )
+    shared.print_reply(facts, readings.run_list(facts), as_json)
+    return 0

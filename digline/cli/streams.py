@@ -1,0 +1,29 @@
+"""Keeps a console's encoding, or a reader that has left, from changing the exit code."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import Any
+
+from digline.report.console import tolerate
+
+
+class _Pipe(io.FileIO):
+    """On a closed pipe click would exit 1, which here means that something got worse."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def harden() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream and not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            stream = io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
+            setattr(sys, name, stream)
+        tolerate(stream)

@@ -1,0 +1,74 @@
+"""The files through which a driver and its pytest child talk.
+
+They are not the child's streams, which user code prints to, nor a pipe, which it can inherit and
+hold open.
+"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+
+class Request(Struct, frozen=True):
+    """What the child is to do.
+
+    :param arguments: pytest's. `suite` and `cases` select by name, and never become any.
+    :param listing: Describe the suites, and run none.
+    :param for_agent: Run nothing but suites, in this one process, and promote nothing.
+    :param detached: Nobody sees the child's output or can press Ctrl-C on it, so it is to end
+        with its driver.
+    """
+
+    arguments: tuple[str, ...] = ()
+    suite: str | None = None
+    cases: tuple[str, ...] | None = None
+    quick: bool = False
+    max_calls: int | None = None
+    listing: bool = False
+    for_agent: bool = False
+    detached: bool = True
+
+
+class Progress(Struct, frozen=True, tag=True):
+    """Also a sign of life, so it may repeat."""
+
+    done: int
+    total: int
+
+
+class Done(Struct, frozen=True, tag=True):
+    """The last record. A child that ends without it has crashed, whatever its exit code."""
+
+    reply: dict[str, Any]
+
+
+class Channel:
+    def __init__(self, folder: Path) -> None:
+        self._request = folder / "request.json"
+        self._records = folder / "records.jsonl"
+        self._read = 0
+
+    def ask(self, request: Request) -> None:
+        # Unlike msgspec, json carries the lone surrogates of an argument that is not UTF-8.
+        self._request.write_text(json.dumps(msgspec.to_builtins(request)), "ascii")
+        self._records.touch()
+
+    def request(self) -> Request:
+        return msgspec.convert(json.loads(self._request.read_bytes()), Request)
+
+    def send(self, record: Progress | Done) -> None:
+        with self._records.open("ab", buffering=0) as file:
+            file.write(msgspec.json.encode(record) + b"\n")
+
+    def receive(self) -> list[Progress | Done]:
+        """The whole records that have come since this was last asked."""
+        with self._records.open("rb") as file:
+            file.seek(self._read)
+            whole, end, _ = file.read().rpartition(b"\n")
+        self._read += len(whole + end)
+        return msgspec.json.Decoder(Progress | Done).decode_lines(whole)

@@ -1,0 +1,112 @@
+"""A pytest child process, from its start to its reply."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from digline import wire
+from digline.core.comparison import NOT_JUDGED
+from digline.core.refusal import Failure
+from digline.driver import tree
+from digline.driver.channel import Channel, Done, Progress, Request
+from digline.store.disk import refusing
+from digline.wire import commands
+from digline.wire.failures import error
+from digline.wire.sessions import session_facts
+
+#: Seconds between two polls, and those that a child gets to tear down its fixtures and go.
+POLL, _GRACE = 0.02, 2.0
+
+
+class Child:
+    """`poll` never blocks, so that a server can wait for it as well as a command can.
+
+    :param patience: The seconds after which a child that gives no sign of life counts as hung.
+    """
+
+    def __init__(self, request: Request, cwd: Path, patience: float = math.inf) -> None:
+        self._request = request
+        self._cwd = cwd
+        self._patience = patience
+        self._heard = time.monotonic()
+        self._reply: dict[str, Any] | None = None
+        self._stopped = False
+        self.progress: Progress | None = None
+        # The child watches its stdin, which closes when this process ends in any way.
+        apart: dict[str, Any] = {
+            "stdin": subprocess.PIPE,
+            "stdout": subprocess.DEVNULL,
+            "stderr": subprocess.DEVNULL,
+            "start_new_session": True,
+        }
+        with refusing("start pytest in", cwd):
+            self._folder = tempfile.TemporaryDirectory(prefix="digline-")
+            self._channel = Channel(Path(self._folder.name))
+            self._channel.ask(request)
+            # With -P, as under the `pytest` command, the working folder is not on sys.path.
+            command = [sys.executable, "-P", "-m", "pytest_digline.child", self._folder.name]
+            self._process = subprocess.Popen(
+                command, cwd=cwd, **(apart if request.detached else {})
+            )
+
+    def poll(self) -> dict[str, Any] | None:
+        """The reply, once there is one. After a crash or a hang, it says that."""
+        status = self._process.poll()
+        for record in self._channel.receive():
+            self._heard = time.monotonic()
+            if isinstance(record, Done):
+                self._reply = record.reply
+            else:
+                self.progress = record
+        silence = time.monotonic() - self._heard
+        if self._reply:
+            # A thread that user code left running can keep the child from exiting.
+            lingers = self._request.detached and silence > _GRACE
+            return self._reply if status is not None or lingers else None
+        if status is not None:
+            how = f"was ended by signal {-status}" if status < 0 else "exited"
+            sentence = f"pytest {how} before it had a result"
+            return self._lost(Failure(sentence, exit_code=None if status < 0 else status))
+        if silence > self._patience:
+            sentence = f"pytest was stopped after {self._patience:g} s with no sign of life"
+            return self._lost(
+                Failure(f"{sentence}: --idle-timeout sets that limit", "TimeoutError")
+            )
+        return None
+
+    def _lost(self, failure: Failure) -> dict[str, Any]:
+        request = self._request
+        again = commands.rerun(self._cwd, request.arguments, loading=request.listing)
+        return wire.plain(session_facts([NOT_JUDGED], [error(failure, again)]))
+
+    def stop(self) -> None:
+        """Give a detached child Ctrl-C and a moment, and then kill it and all that it started."""
+        if self._stopped:
+            return
+        process, known = self._process, []
+        if process.poll() is None:
+            known = tree.descendants(process.pid)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                if sys.platform != "win32" and not self._reply:
+                    process.send_signal(signal.SIGINT)
+                    process.wait(_GRACE)
+        if process.poll() is None:
+            known += tree.descendants(process.pid)
+        tree.kill(process.pid, known)
+        process.kill()
+        process.wait()
+        self._stopped = True
+
+    def close(self) -> None:
+        if self._process.stdin:
+            self.stop()
+            self._process.stdin.close()
+        self._folder.cleanup()

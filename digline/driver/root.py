@@ -1,0 +1,108 @@
+"""The folder that an agent may work in, and what its words for a suite mean there."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+
+from digline.core import values
+from digline.core.refusal import RefusedError, UsageError
+from digline.core.words import listed
+from digline.driver.channel import Request
+from digline.store.shelf import Shelf, Store
+
+_SUFFIXES = (".py", ".toml")
+
+
+class Root:
+    """A `suite` is a name, "tenant/name", or the path of a .py or .toml file under the root."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+
+    def listing(self) -> Request:
+        return Request(listing=True, for_agent=True)
+
+    def running(
+        self, suite: str, cases: Sequence[str] | None, *, quick: bool, max_calls: int
+    ) -> Request:
+        """Only a file that exists becomes an argument, in a form that is no flag and no @file."""
+        named = self._file(suite)
+        # Where the store knows the suite's file, no other needs to load.
+        files = [named] if named else [self._source(shelf) for shelf in self._named(suite)]
+        found = {file for file in files if file and file.is_file()}
+        return Request(
+            tuple(f"./{file.relative_to(self.path).as_posix()}" for file in sorted(found)),
+            suite=None if named else suite,
+            cases=None if cases is None else tuple(cases),
+            quick=quick,
+            max_calls=max_calls,
+            for_agent=True,
+        )
+
+    def shelves(self, suite: str | None) -> list[Shelf]:
+        """The stored suites that `suite` means, or all of them."""
+        if suite is None:
+            return self._inside(Store.near(self.path))
+        if file := self._file(suite):
+            stored = self._inside(Store.near(file.parent))
+            found = [shelf for shelf in stored if self._source(shelf) == file]
+        else:
+            found = self._named(suite)
+        if not found:
+            raise UsageError(f"{suite} has no run and no baseline{self._choices()}")
+        return found
+
+    def shelf(self, suite: str | None) -> Shelf:
+        """The one stored suite that `suite` means."""
+        found = self.shelves(suite)
+        found = [shelf for shelf in found if shelf.suite == suite] or found
+        if not found:
+            raise UsageError("there is no run and no baseline under the root: run a suite first")
+        if len(found) > 1:
+            raise UsageError(f"name one suite of: {_names(found)}")
+        return found[0]
+
+    def _choices(self) -> str:
+        stored = self.shelves(None)
+        return f"; these have: {_names(stored)}" if stored else ": run it first"
+
+    def _file(self, suite: str) -> Path | None:
+        """The file that `suite` names, or None when it is a suite's name."""
+        written = PurePath(values.name(suite, "suite"))
+        if not (written.suffix in _SUFFIXES or written.is_absolute() or ".." in written.parts):
+            return None
+        file = Path(os.path.realpath(self.path / written))
+        if not file.is_relative_to(self.path):
+            raise UsageError(f"{suite} is outside the root, {self.path}")
+        if file.suffix not in _SUFFIXES or not os.path.isfile(file):
+            raise UsageError(f"{suite} is not a .py or .toml file under the root, {self.path}")
+        return file
+
+    def _named(self, suite: str) -> list[Shelf]:
+        """A name with no [variant] stands for all of them."""
+        return [
+            shelf
+            for shelf in self.shelves(None)
+            if suite
+            in (shelf.suite, shelf.suite.partition("[")[0], f"{shelf.tenant}/{shelf.suite}")
+        ]
+
+    def _inside(self, store: Store) -> list[Shelf]:
+        """A store above the root also holds suites that are none of this agent's business."""
+        places = ((shelf, self._source(shelf) or store.project) for shelf in store.shelves())
+        return [shelf for shelf, place in places if place.is_relative_to(self.path)]
+
+    def _source(self, shelf: Shelf) -> Path | None:
+        """Where the suite's file was when it last ran, or else when it was promoted."""
+        for read in (lambda: shelf.run_file("latest").header(), shelf.baseline_header):
+            with contextlib.suppress(RefusedError):
+                if (header := read()) and header.source:
+                    return Path(os.path.realpath(shelf.store.project / header.source))
+        return None
+
+
+def _names(shelves: Sequence[Shelf]) -> str:
+    return listed((f"{shelf.tenant}/{shelf.suite}" for shelf in shelves), 20)

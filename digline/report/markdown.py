@@ -1,0 +1,102 @@
+"""A summary for a pull request or a CI job's page. It is made from wire's facts alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from digline.report.failure import printable
+from digline.report.phrases import cost_phrase, counts_phrase
+from digline.report.readings import sides_phrase
+from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
+from digline.wire.failures import Error
+from digline.wire.sessions import SessionFacts
+
+#: GitHub takes a comment of 65,536 characters.
+_LONGEST = 60_000
+#: A word that no Markdown, link, mention, issue number, commit or emoji can be made of.
+_HARMLESS = re.compile(
+    r"\(?(?:[^\W\d_]+(?:['_-][^\W\d_]+)*|-{1,2}[a-z-]+|\d{1,6}(?:[.,/]\d{1,6})*|→)?\)?[,.:;]?"
+)
+
+
+def render(session: SessionFacts) -> str:
+    promoted = session.suites and all(suite.promoted for suite in session.suites)
+    verdict: str = "promoted" if promoted and not session.exit_code else session.verdict
+    if not (session.suites or session.exit_code):
+        verdict = "no suite ran"
+    lines = [f"## digline: {verdict}", ""]
+    if problems := [*map(_error, session.errors), *map(_finding, session.findings)]:
+        lines += [*(f"- {problem}" for problem in problems), ""]
+    for suite in session.suites:
+        lines += _suite(suite)
+    text = "\n".join(lines)
+    if len(text) > _LONGEST:
+        return text[: text.rindex("\n", 0, _LONGEST)] + "\n\nThe rest is in pytest's output.\n"
+    return text
+
+
+def _code(text: str) -> str:
+    """A code span, the one place where text means nothing to any Markdown reader."""
+    text = " ".join(printable(text).splitlines())
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " if text.strip("` ") != text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _cell(text: str) -> str:
+    return _code(text).replace("|", "\\|")
+
+
+def _prose(sentence: str) -> str:
+    """digline's sentences quote names, so any word that could be markup is set as code."""
+    return " ".join(word if _HARMLESS.fullmatch(word) else _code(word) for word in sentence.split())
+
+
+def _error(error: Error) -> str:
+    kind = f"{_code(error.kind)} " if error.kind else ""
+    place = f"at {_code(PurePath(error.locations[-1]).name)}" if error.locations else ""
+    sentence = _prose(": ".join(filter(None, [error.sentence, error.message])))
+    return f"**error:** {sentence}" + (f" ({(kind + place).strip()})" if kind or place else "")
+
+
+def _finding(finding: FindingFacts) -> str:
+    cause = f"; {_error(finding.error)}" if finding.error else ""
+    return f"**{finding.kind}:** {_prose(finding.sentence)}{cause}"
+
+
+def _suite(suite: ComparisonFacts) -> Iterator[str]:
+    name = suite.suite if suite.tenant == "default" else f"{suite.tenant}/{suite.suite}"
+    yield f"### {_code(name)}: {'promoted' if suite.promoted else suite.verdict}"
+    yield ""
+    against = f" against {_code(suite.baseline)}" if suite.baseline else ""
+    cost = (cost_phrase(suite.totals) or "").replace("$", "\\$")
+    parts = [counts_phrase(suite.counts), cost, f"run {_code(suite.key)}{against}"]
+    yield " · ".join(filter(None, parts))
+    yield ""
+    remarks = [*map(_finding, suite.findings), *(f"note: {_prose(note)}" for note in suite.notes)]
+    for move in suite.aggregates:
+        scores = dict.fromkeys(s for s in (move.before, move.after) if s is not None)
+        outcome = "does not gate" if move.shown_only else move.outcome
+        figures = " → ".join(f"{score:.3g}" for score in scores)
+        remarks.append(f"{_code(move.check)} {figures} ({outcome})")
+    if remarks:
+        yield from (*(f"- {remark}" for remark in remarks), "")
+    if suite.changed:
+        yield from ("| Case | Check | Outcome | Change |", "|---|---|---|---|")
+        yield from (f"| {' | '.join(row)} |" for case in suite.changed for row in _rows(case))
+        yield ""
+    if suite.next_offset:
+        yield from (f"These are the {suite.next_offset} gravest of the cases that changed.", "")
+
+
+def _rows(case: CaseChange) -> Iterator[tuple[str, str, str, str]]:
+    def cause(error: Error | None) -> str:
+        return _error(error).removeprefix("**error:** ").replace("|", "\\|") if error else ""
+
+    if case.error or not case.checks:
+        yield _cell(case.id), "", case.outcome, cause(case.error)
+    for check in case.checks:
+        phrase = sides_phrase(check.before, check.after, check.unit).replace("$", "\\$")
+        yield _cell(case.id), _cell(check.check), check.outcome, cause(check.error) or phrase

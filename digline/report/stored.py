@@ -1,0 +1,143 @@
+"""A stored run for the operator's terminal, with its inputs, answers and tracebacks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+from digline.core.comparison import Comparison
+from digline.core.documents import CaseResult, Run, Sample
+from digline.core.gate import UNJUDGED, WORSE, CaseComparison
+from digline.report import summary
+from digline.report.failure import case_failure, table
+from digline.report.phrases import (
+    as_text,
+    change_phrase,
+    cost_phrase,
+    counts_phrase,
+    verdict_phrase,
+)
+from digline.report.readings import columns, more
+from digline.store.readers import Reader
+from digline.store.shelf import Shelf
+from digline.wire import Page
+from digline.wire.comparisons import changed_cases
+from digline.wire.runs import chosen_cases, ending
+
+
+def run_lines(run: Run, page: Page) -> Iterator[str]:
+    header = run.header
+    counts = counts_phrase(header.summary.counts) if header.summary else None
+    standing = "the baseline" if header.promoted_at else ending(header)
+    facts = [f"{header.suite} {header.key}: {standing}", counts, cost_phrase(header.totals)]
+    yield " · ".join(filter(None, facts))
+    if header.stopped:
+        yield f"the calls were stopped: {header.stopped}"
+    cases, next_offset = page.of(chosen_cases(run, None))
+    shown = [
+        {r.name: verdict_phrase(r, v) + _fails(v.status, v.score) for r, v in run.ruled(c)}
+        for c in cases
+    ]
+    checks = list(dict.fromkeys(check for each in shown for check in each))
+    rows = [
+        (case.id, *(each.get(check, "") for check in checks), _remark(case))
+        for case, each in zip(cases, shown, strict=True)
+    ]
+    yield from columns(("case", *checks, ""), rows)
+    yield from more(next_offset, len(run.cases))
+    for result in header.aggregates:
+        score = "undefined" if result.score is None else f"{result.score:.3g}"
+        yield f"{result.name}: {score} ({result.status})"
+    yield "add --case ID for a case's input, answers and errors"
+
+
+def _fails(status: str, score: float | None) -> str:
+    return " fail" if status == "fail" and score else ""
+
+
+def _remark(case: CaseResult) -> str:
+    failures = filter(None, [case.failure, *(verdict.failure for verdict in case.verdicts)])
+    if case.state != "judged":
+        remark = case.state + (f": {case.reason}" if case.reason else "")
+    else:
+        remark = next((failure.headline for failure in failures), "")
+    return remark.partition("\n")[0][:200]
+
+
+def case_lines(shelf: Shelf, run: Run, case_id: str) -> Iterator[str]:
+    """All that the run kept of one case."""
+    [case] = chosen_cases(run, case_id)
+    samples = Reader(shelf).samples(run.header.key, case_id)
+    state = case.state + (f": {case.reason}" if case.reason else "")
+    yield f"{run.header.suite}[{case.id}] in run {run.header.key}: {state}"
+    rows = [(r.name, verdict_phrase(r, v) + _fails(v.status, v.score)) for r, v in run.ruled(case)]
+    if samples and (given := samples[0].given):
+        rows += [(f"vars.{name}", as_text(value)) for name, value in given.vars.items()]
+        rows += [("expected", as_text(given.expected))] * (given.expected is not None)
+        rows += [("context", passage) for passage in given.context]
+    yield from table(rows)
+    for sample in samples if run.header.recorded else ():
+        yield f"sample {sample.index + 1}" + ", drawn to confirm a drop" * sample.confirming
+        yield from table(list(_sample_rows(sample)))
+    failures = [case.failure, *(verdict.failure for verdict in case.verdicts)]
+    for sample in samples:
+        failures += [sample.failure, *(grade.failure for grade in sample.grades)]
+    yield from map(str, dict.fromkeys(filter(None, failures)))
+
+
+def _sample_rows(sample: Sample) -> Iterator[tuple[str, str]]:
+    if response := sample.response:
+        if response.input is not None:
+            yield "input", as_text(response.input)
+        for call in response.tool_calls or ():
+            yield f"tool {call.tool}", as_text(call.arguments)
+    yield "answer", as_text(response.output) if response else "none"
+    for grade in sample.grades:
+        score = "" if grade.score in (None, 0, 1) else f" {grade.score:g}"
+        yield grade.check, f"{grade.status}{score}   {grade.reason or ''}"
+
+
+def comparison_lines(
+    run: Run, comparison: Comparison, shelf: Shelf | None, page: Page
+) -> Iterator[str]:
+    """What pytest said of the run, against today's baseline. Projections have no `shelf`."""
+    changed = changed_cases(comparison)
+    cases, next_offset = page.of(changed)
+    reader = Reader(shelf) if shelf else None
+    rows = []
+    for case in cases:
+        if case.outcome in WORSE | UNJUDGED:
+            yield _explained(comparison, case, reader) + "\n"
+        else:
+            moved = (c for c in case.changes if c.outcome == case.outcome)
+            phrases = ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in moved)
+            rows.append((case.result.id, case.outcome, phrases or _remark(case.result)))
+    yield from columns(("case", "outcome", ""), rows)
+    yield from more(next_offset, len(changed))
+    yield summary.headline(comparison)
+    yield from (f"  {line}" for line in summary.details(comparison))
+    if shelf:
+        file = os.path.relpath(shelf.store.project / (run.header.source or ""))
+        yield f"  {summary.next_command(run, comparison, file)}"
+
+
+def _explained(comparison: Comparison, case: CaseComparison, reader: Reader | None) -> str:
+    """The lowest answer, beside the best one of the run that was approved."""
+    id, baseline = case.result.id, comparison.baseline
+    samples = reader.samples(comparison.run.key, id) if reader else []
+    paired = any(change.before for change in case.changes)
+    approved = reader.samples(baseline.key, id) if reader and baseline and paired else []
+    lowest, best = _ranked(samples)[:1], _ranked(approved)[-1:]
+    return case_failure(
+        comparison.run.suite,
+        case,
+        grades={grade.check: grade for sample in lowest for grade in sample.grades},
+        given=samples[0].given if samples else None,
+        answer=lowest[0].response if lowest else None,
+        approved=best[0].response if best else None,
+    )
+
+
+def _ranked(samples: Sequence[Sample]) -> list[Sample]:
+    kept = (s for s in samples if s.response and s.response.output is not None and not s.confirming)
+    return sorted(kept, key=lambda sample: sum(grade.score or 0 for grade in sample.grades))

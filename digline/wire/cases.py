@@ -1,0 +1,104 @@
+"""A case of a run, as its names, statuses and scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from digline.core.documents import CaseResult, Header, Sample, State, Status, Verdict
+from digline.core.refusal import Failure
+from digline.store.shelf import Shelf
+from digline.wire import commands
+from digline.wire.facts import Facts
+from digline.wire.failures import Error, error
+
+
+class VerdictFacts(Facts, frozen=True, kw_only=True):
+    """`confirmation` has the scores drawn to test a drop, and `errors` counts unscored samples."""
+
+    check: str
+    status: Status
+    score: float | None
+    samples: tuple[float, ...] = ()
+    confirmation: tuple[float, ...] = ()
+    errors: int = 0
+    measured: float | None = None
+    metrics: dict[str, float | bool] | None = None
+    error: Error | None = None
+
+
+class Disclosed(Facts, frozen=True, kw_only=True):
+    """The metadata that the suite's Disclosure names, from a case's first sample."""
+
+    case: dict[str, Any] | None = None
+    response: dict[str, Any] | None = None
+    checks: dict[str, dict[str, Any]] | None = None
+
+
+class CaseFacts(Facts, frozen=True, kw_only=True):
+    id: str
+    state: State
+    group: str | None = None
+    canary: bool = False
+    calibration: bool = False
+    verdicts: tuple[VerdictFacts, ...]
+    error: Error | None = None
+    metadata: Disclosed | None = None
+
+
+class Origin:
+    """Where a run is kept, which is what the command beside each of its errors needs."""
+
+    def __init__(self, shelf: Shelf | None, header: Header) -> None:
+        self._shelf = shelf
+        self._header = header
+
+    def error(self, failure: Failure | None, case_id: str | None = None) -> Error | None:
+        if failure is None:
+            return None
+        shelf = self._shelf
+        return error(failure, commands.showing(shelf, self._header, case_id) if shelf else None)
+
+
+def case_facts(case: CaseResult, origin: Origin, metadata: Disclosed | None = None) -> CaseFacts:
+    return CaseFacts(
+        id=case.id,
+        state=case.state,
+        group=case.group,
+        canary=case.canary,
+        calibration=case.band is not None,
+        verdicts=tuple(
+            _verdict(each, origin.error(each.failure, case.id)) for each in case.verdicts
+        ),
+        error=origin.error(case.failure, case.id),
+        metadata=metadata,
+    )
+
+
+def _verdict(verdict: Verdict, cause: Error | None) -> VerdictFacts:
+    return VerdictFacts(
+        check=verdict.check,
+        status=verdict.status,
+        score=verdict.score,
+        samples=verdict.samples,
+        confirmation=verdict.confirmation,
+        errors=verdict.errors,
+        measured=verdict.measured,
+        metrics=verdict.metrics,
+        error=cause,
+    )
+
+
+def disclosed(samples: Iterable[Sample], keys: tuple[str, ...]) -> Disclosed | None:
+    def named(metadata: Mapping[str, Any] | None) -> dict[str, Any] | None:
+        return {key: value for key, value in (metadata or {}).items() if key in keys} or None
+
+    if (first := next(iter(samples), None)) is None:
+        return None
+    checks = {grade.check: found for grade in first.grades if (found := named(grade.metadata))}
+    released = Disclosed(
+        case=named(first.given.metadata) if first.given else None,
+        response=named(first.response.metadata) if first.response else None,
+        checks=checks or None,
+    )
+    return None if released == Disclosed() else released

@@ -1,0 +1,54 @@
+"""The commands that show a person what a reply withholds. They work from any folder."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from digline.core.documents import Header
+from digline.store.shelf import Shelf
+
+
+@cache
+def _program() -> tuple[str, ...]:
+    """By its whole path, since the shell that runs it may not have this environment active."""
+    script = shutil.which("digline", path=sysconfig.get_path("scripts"))
+    return (script,) if script else (sys.executable, "-P", "-m", "digline")
+
+
+def command(folder: Path, *arguments: str) -> str:
+    return shlex.join([*_program(), "-C", str(folder), *arguments])
+
+
+def about(shelf: Shelf, name: str, *arguments: str) -> str:
+    """The reading command `name`, on this suite."""
+    return command(shelf.store.project, name, f"--suite={shelf.tenant}/{shelf.suite}", *arguments)
+
+
+def showing(shelf: Shelf, header: Header, case_id: str | None = None) -> str:
+    """Prints why a run stopped, or why a case has no score. Where it can, it makes no call."""
+    if case_id is None:
+        return about(shelf, "show", f"--run={header.key}")
+    if header.recorded:
+        return about(shelf, "show", f"--run={header.key}", f"--case={case_id}")
+    return command(shelf.store.project, "run", _node_id(header, case_id))
+
+
+def _node_id(header: Header, case_id: str) -> str:
+    if header.function is None:
+        return f"./{header.source}"
+    # pytest escapes other ids, in a way that an ini option changes.
+    as_it_is = case_id.isascii() and "\\" not in case_id
+    parameters = "-".join(filter(None, [header.variant, case_id * as_it_is]))
+    return f"./{header.source}::{header.function}" + f"[{parameters}]" * bool(parameters)
+
+
+def rerun(folder: Path, arguments: Iterable[str], *, loading: bool) -> str:
+    """Runs pytest again, or only its `loading`. It never promotes."""
+    kept = (argument for argument in arguments if argument != "--digline-promote")
+    return command(folder, "run", *["--collect-only", "-q"] * loading, *kept)

@@ -1,0 +1,198 @@
+"""A run beside its baseline: the verdict first, and then what changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from digline.core.aggregates import AggregateChange
+from digline.core.comparison import Comparison, Finding, compare
+from digline.core.documents import CheckRule, Status, Totals, Verdict
+from digline.core.gate import OUTCOMES, CaseComparison, Change, Outcome
+from digline.core.words import counted, listed
+from digline.store.shelf import Shelf
+from digline.wire import commands
+from digline.wire.cases import Origin
+from digline.wire.facts import MOST_ROWS, Facts, Page, Result
+from digline.wire.failures import Error
+from digline.wire.runs import result_of
+
+#: Only counted. A finding names the cases that did not finish.
+_AS_BEFORE = frozenset({"unchanged", "known", "suspended", "deselected", "pending"})
+
+
+class Side(Facts, frozen=True, kw_only=True):
+    """`passed` is as in "3/5", confirmation included. `measured` is in the check's `unit`."""
+
+    status: Status
+    score: float | None
+    passed: str | None = None
+    measured: float | None = None
+
+
+class CheckChange(Facts, frozen=True, kw_only=True):
+    check: str
+    outcome: Outcome
+    before: Side | None = None
+    after: Side
+    unit: str | None = None
+    error: Error | None = None
+
+
+class CaseChange(Facts, frozen=True, kw_only=True):
+    """Only the checks that changed are listed."""
+
+    id: str
+    outcome: Outcome
+    group: str | None = None
+    checks: tuple[CheckChange, ...] = ()
+    error: Error | None = None
+
+
+class AggregateMove(Facts, frozen=True, kw_only=True):
+    """One over a partial run, or with errors, is `shown_only` and does not gate."""
+
+    check: str
+    outcome: Outcome
+    before: float | None = None
+    after: float | None
+    shown_only: bool = False
+
+
+class FindingFacts(Facts, frozen=True, kw_only=True):
+    """Why the suite as a whole is red."""
+
+    kind: str
+    sentence: str
+    error: Error | None = None
+
+
+class ComparisonFacts(Facts, frozen=True, kw_only=True):
+    """`counts` has every case by outcome, and `changed` a page of them from the gravest.
+
+    `review` is the command with which a person sees the answers, and how to promote the run.
+    """
+
+    verdict: Result
+    exit_code: int
+    suite: str
+    tenant: str
+    key: str
+    baseline: str | None = None
+    promoted: bool = False
+    counts: dict[str, int]
+    findings: tuple[FindingFacts, ...] = ()
+    changed: tuple[CaseChange, ...]
+    next_offset: int | None = None
+    aggregates: tuple[AggregateMove, ...] = ()
+    notes: tuple[str, ...] = ()
+    totals: Totals | None = None
+    review: str | None = None
+
+
+def compare_stored(shelf: Shelf, key: str, page: Page) -> ComparisonFacts:
+    return comparison_facts(compare(shelf.run(key), shelf.baseline().run), shelf, page)
+
+
+def changed_cases(comparison: Comparison) -> list[CaseComparison]:
+    changed = (case for case in comparison.cases if case.outcome not in _AS_BEFORE)
+    return sorted(changed, key=lambda case: OUTCOMES.index(case.outcome))
+
+
+def comparison_facts(comparison: Comparison, shelf: Shelf | None, page: Page) -> ComparisonFacts:
+    """`shelf` is None for projections, which are in no store."""
+    header, baseline = comparison.run, comparison.baseline
+    origin = Origin(shelf, header)
+    changed, next_offset = page.of(changed_cases(comparison))
+    scored = any(case.changes and not case.result.band for case in comparison.cases)
+    aggregates = sorted(comparison.aggregates, key=lambda change: OUTCOMES.index(change.outcome))
+    return ComparisonFacts(
+        verdict=result_of(comparison.exit_code, baseline=bool(baseline), scored=scored),
+        exit_code=comparison.exit_code,
+        suite=header.suite,
+        tenant=header.tenant,
+        key=header.key,
+        baseline=baseline.key if baseline else None,
+        counts=comparison.counts,
+        findings=_findings(comparison.findings, origin),
+        changed=tuple(_case_change(case, origin) for case in changed),
+        next_offset=next_offset,
+        aggregates=tuple(map(_aggregate_move, aggregates[:MOST_ROWS])),
+        notes=_notes(comparison),
+        totals=header.totals,
+        review=commands.about(shelf, "compare", f"--run={header.key}") if shelf else None,
+    )
+
+
+def _findings(findings: Sequence[Finding], origin: Origin) -> tuple[FindingFacts, ...]:
+    shown = [
+        FindingFacts(kind=each.kind, sentence=each.sentence, error=origin.error(each.failure))
+        for each in findings[:MOST_ROWS]
+    ]
+    if left := len(findings) - len(shown):
+        shown.append(FindingFacts(kind="more", sentence=f"{counted(left, 'finding')} more"))
+    return tuple(shown)
+
+
+def _notes(comparison: Comparison) -> tuple[str, ...]:
+    notes = list(comparison.notes)
+    if free := [each.sentence for each in comparison.rule_changes if not each.needs_promotion]:
+        notes.append(listed(free, separator="; "))
+    if comparison.run.quick:
+        notes.append("a quick run sees a broken case, and can miss a small drop across the suite")
+    if comparison.unguarded:
+        verdicts = counted(len(comparison.unguarded), "verdict")
+        notes.append(f"only the drift test guards {verdicts}, too flaky to confirm a drop in")
+    if (left := len(comparison.aggregates) - MOST_ROWS) > 0:
+        notes.append(f"the run has {counted(left, 'aggregate')} more")
+    return tuple(notes)
+
+
+def _case_change(case: CaseComparison, origin: Origin) -> CaseChange:
+    result = case.result
+    # When the target gave no answer, that is said once and not for each check.
+    unanswered = result.failure is not None
+    checks = tuple(
+        _check_change(change, origin.error(change.after.failure, result.id))
+        for change in case.changes
+        if change.outcome not in _AS_BEFORE
+        and not (unanswered and change.outcome == "error" and not change.after.failure)
+    )
+    return CaseChange(
+        id=result.id,
+        outcome=case.outcome,
+        group=result.group,
+        checks=checks,
+        error=origin.error(result.failure, result.id),
+    )
+
+
+def _check_change(change: Change, cause: Error | None) -> CheckChange:
+    return CheckChange(
+        check=change.rule.name,
+        outcome=change.outcome,
+        before=side(change.rule, change.before) if change.before else None,
+        after=side(change.rule, change.after),
+        unit=change.rule.unit,
+        error=cause,
+    )
+
+
+def side(rule: CheckRule, verdict: Verdict) -> Side:
+    scores = verdict.scores + verdict.confirmation
+    passes = sum(score >= rule.threshold for score in scores)
+    return Side(
+        status=verdict.status,
+        score=verdict.score,
+        passed=f"{passes}/{len(scores)}" if len(scores) > 1 else None,
+        measured=verdict.measured,
+    )
+
+
+def _aggregate_move(change: AggregateChange) -> AggregateMove:
+    return AggregateMove(
+        check=change.after.name,
+        outcome=change.outcome,
+        before=change.before.score if change.before else None,
+        after=change.after.score,
+        shown_only=not change.gates,
+    )

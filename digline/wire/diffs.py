@@ -1,0 +1,110 @@
+"""Two runs side by side."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from digline.core.diff import Answer, diff
+from digline.core.documents import Header, Run, Totals
+from digline.core.refusal import UsageError
+from digline.core.response import Settings
+from digline.store.shelf import Shelf
+from digline.wire.comparisons import Side, side
+from digline.wire.facts import Facts, Page
+from digline.wire.runs import approved
+
+
+class Contender(Facts, frozen=True, kw_only=True):
+    suite: str
+    key: str
+    settings: Settings | None = None
+    totals: Totals | None = None
+
+
+class CheckDiff(Facts, frozen=True, kw_only=True):
+    """The mean over the shared `cases`. `low` and `high` bound `after - before` at about 95%."""
+
+    check: str
+    outcome: Literal["worse", "better", "noise"]
+    cases: int
+    before: float
+    after: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Move(Facts, frozen=True, kw_only=True):
+    """A score that differs: an observation, which may well be noise."""
+
+    id: str
+    check: str
+    before: Side
+    after: Side
+
+
+class DiffFacts(Facts, frozen=True, kw_only=True):
+    """`verdict` is about `run`, and `before` is `against`. `unpaired` verdicts were left out."""
+
+    verdict: Answer
+    exit_code: int
+    run: Contender
+    against: Contender
+    checks: tuple[CheckDiff, ...]
+    unpaired: int = 0
+    total_moved: int
+    moved: tuple[Move, ...]
+    next_offset: int | None = None
+
+
+def diff_stored(
+    shelf: Shelf, key: str, against: str | None, other_shelf: Shelf | None, page: Page
+) -> DiffFacts:
+    """`against` is a key, "latest" or "baseline", of `other_shelf` if there is one."""
+    run = shelf.run(key)
+    found = diff(run, _other(run, against, other_shelf or shelf, other_shelf in (None, shelf)))
+    moved, next_offset = page.of(found.moved)
+    return DiffFacts(
+        verdict=found.answer,
+        exit_code=found.exit_code,
+        run=_contender(found.run),
+        against=_contender(found.other),
+        checks=tuple(
+            CheckDiff(
+                check=each.check,
+                outcome=each.outcome,
+                cases=each.cases,
+                before=each.before,
+                after=each.after,
+                low=each.low,
+                high=each.high,
+            )
+            for each in found.checks
+        ),
+        unpaired=found.unpaired,
+        total_moved=len(found.moved),
+        moved=tuple(
+            Move(
+                id=id, check=c.rule.name, before=side(c.rule, c.before), after=side(c.rule, c.after)
+            )
+            for id, c in moved
+            if c.before
+        ),
+        next_offset=next_offset,
+    )
+
+
+def _other(run: Run, against: str | None, shelf: Shelf, same_suite: bool) -> Run:
+    if against == "baseline":
+        return approved(shelf)
+    if against or not same_suite:
+        return shelf.run(against or "latest")
+    for key in shelf.run_keys():
+        if key < run.header.key:
+            return shelf.run(key)
+    raise UsageError(f"suite {shelf.suite} has no run before {run.header.key} to set beside it")
+
+
+def _contender(header: Header) -> Contender:
+    return Contender(
+        suite=header.suite, key=header.key, settings=header.settings, totals=header.totals
+    )

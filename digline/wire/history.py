@@ -1,0 +1,167 @@
+"""Runs over time, newest first. One that cannot be read hides no other."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from digline.core.documents import Header, Totals
+from digline.core.refusal import RefusedError, UsageError, describe
+from digline.core.response import Settings
+from digline.core.verdicts import Tally
+from digline.store.shelf import Shelf
+from digline.store.skimming import find_case
+from digline.wire import commands
+from digline.wire.cases import CaseFacts, Origin, case_facts
+from digline.wire.facts import Facts, Page
+from digline.wire.failures import Error, error
+from digline.wire.runs import Ending, ending
+
+
+class RunRow(Facts, frozen=True, kw_only=True):
+    """`verdict` is against the baseline that the run met. `bars` say why it cannot be promoted."""
+
+    key: str
+    suite: str
+    tenant: str
+    verdict: Ending | Literal["unreadable"]
+    is_baseline: bool = False
+    counts: dict[str, int] | None = None
+    cost_usd: float | None = None
+    commit: str | None = None
+    bars: tuple[str, ...] = ()
+    error: Error | None = None
+
+
+class RunList(Facts, frozen=True, kw_only=True):
+    total_runs: int
+    runs: tuple[RunRow, ...]
+    next_offset: int | None = None
+
+
+class HistoryRow(Facts, frozen=True, kw_only=True):
+    """Of the `case`, which is absent from a run that lacks it, or else of the whole run.
+
+    `scores` has each check's mean, and `model` is the one that answered.
+    """
+
+    key: str
+    is_baseline: bool = False
+    commit: str | None = None
+    model: str | None = None
+    totals: Totals | None = None
+    scores: dict[str, float] | None = None
+    case: CaseFacts | None = None
+    error: Error | None = None
+
+
+class History(Facts, frozen=True, kw_only=True):
+    suite: str
+    tenant: str
+    case: str | None = None
+    total_runs: int
+    runs: tuple[HistoryRow, ...]
+    next_offset: int | None = None
+
+
+def list_runs(shelves: Sequence[Shelf], page: Page, newest: str = "latest") -> RunList:
+    """`newest` is the key of the run to start from."""
+    runs = _runs(shelves, newest)
+    shown, next_offset = page.of(runs)
+    baselines = {shelf: _baseline_key(shelf) for shelf in shelves}
+    rows = (_run_row(shelf, key, key == baselines[shelf]) for key, shelf in shown)
+    return RunList(total_runs=len(runs), runs=tuple(rows), next_offset=next_offset)
+
+
+def history(shelf: Shelf, case_id: str | None, page: Page, newest: str = "latest") -> History:
+    runs = _runs([shelf], newest)
+    shown, next_offset = page.of(runs)
+    baseline = _baseline_key(shelf)
+    rows = [_history_row(shelf, key, case_id, key == baseline) for key, _ in shown]
+    known = any(row.case or row.error for row in rows)
+    if case_id is not None and rows and not known and len(rows) == len(runs):
+        raise UsageError(f"no run of {shelf.suite} has a case {case_id}")
+    return History(
+        suite=shelf.suite,
+        tenant=shelf.tenant,
+        case=case_id,
+        total_runs=len(runs),
+        runs=tuple(rows),
+        next_offset=next_offset,
+    )
+
+
+def _runs(shelves: Sequence[Shelf], newest: str) -> list[tuple[str, Shelf]]:
+    runs = [(key, shelf) for shelf in shelves for key in shelf.run_keys()]
+    runs.sort(key=lambda run: run[0], reverse=True)
+    if newest == "latest":
+        return runs
+    if all(key != newest for key, _ in runs):
+        raise UsageError("there is no such run: `digline list` shows the keys")
+    return [run for run in runs if run[0] <= newest]
+
+
+def _baseline_key(shelf: Shelf) -> str | None:
+    with contextlib.suppress(RefusedError):  # what needs the baseline will say what is wrong
+        return header.key if (header := shelf.baseline_header()) else None
+    return None
+
+
+def _unreadable(shelf: Shelf, key: str, exc: RefusedError) -> Error:
+    return error(describe(exc), commands.about(shelf, "show", f"--run={key}"))
+
+
+def _run_row(shelf: Shelf, key: str, is_baseline: bool) -> RunRow:
+    row = RunRow(
+        key=key,
+        suite=shelf.suite,
+        tenant=shelf.tenant,
+        verdict="unreadable",
+        is_baseline=is_baseline,
+    )
+    try:
+        header = shelf.run_file(key).header()
+    except RefusedError as exc:
+        return replace(row, error=_unreadable(shelf, key, exc))
+    return replace(
+        row,
+        verdict=ending(header),
+        counts=header.summary.counts if header.summary else None,
+        cost_usd=header.totals.cost_usd if header.totals else None,
+        commit=_short_commit(header),
+        bars=header.summary.bars if header.summary else ("incomplete",),
+    )
+
+
+def _history_row(shelf: Shelf, key: str, case_id: str | None, is_baseline: bool) -> HistoryRow:
+    row = HistoryRow(key=key, is_baseline=is_baseline)
+    try:
+        file = shelf.run_file(key)
+        header = file.header()
+        row = replace(row, commit=_short_commit(header))
+        if case_id is None:
+            scores = header.summary.scores if header.summary else None
+            return replace(row, model=_model(header.settings), totals=header.totals, scores=scores)
+        if (case := find_case(file, header, case_id)) is None:
+            return row
+        tally = Tally()
+        for sample in file.samples(case_id).values():
+            tally.add(sample)
+    except RefusedError as exc:
+        return replace(row, error=_unreadable(shelf, key, exc))
+    facts = case_facts(case, Origin(shelf, header))
+    return replace(row, model=_model(tally.settings), totals=tally.totals, case=facts)
+
+
+def _short_commit(header: Header) -> str | None:
+    """With a "+" when the tree had changes on top of it."""
+    return header.commit and header.commit[:12] + "+" * bool(header.changes)
+
+
+def _model(settings: Settings | None) -> str | None:
+    """What an alias resolved to, where the provider said so."""
+    model = settings and (settings.get("resolved_model") or settings.get("model"))
+    return str(model) if model else None

@@ -1,0 +1,170 @@
+"""A stored run or a baseline."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from digline.core.aggregates import aggregates_of
+from digline.core.documents import CaseResult, CheckRule, Disclosure, Header, Run, Status, Totals
+from digline.core.refusal import UsageError
+from digline.core.response import Settings
+from digline.store.run_file import RunFile
+from digline.store.shelf import Shelf
+from digline.wire.cases import CaseFacts, Origin, case_facts, disclosed
+from digline.wire.facts import RESULTS, Facts, Page, Result
+from digline.wire.failures import Error
+
+#: How a run came out against the baseline that it met, or that it never came out.
+Ending = Result | Literal["unfinished"]
+
+
+class CheckFacts(Facts, frozen=True, kw_only=True):
+    """`judge` has the settings of the model that judges."""
+
+    check: str
+    threshold: float
+    tolerance: float = 0.0
+    strict: bool = False
+    judge: Settings | None = None
+
+
+class AggregateFacts(Facts, frozen=True, kw_only=True):
+    """Over the `counted` cases, with `errors` left out."""
+
+    check: str
+    status: Status
+    score: float | None
+    counted: int
+    errors: int = 0
+
+
+class ArtifactFacts(Facts, frozen=True, kw_only=True):
+    """It has its `text` only under a Disclosure."""
+
+    path: str
+    pinned: bool = False
+    text: str | None = None
+
+
+class RunFacts(Facts, frozen=True, kw_only=True):
+    """`verdict` and `counts` are against the baseline that the run met. A baseline has neither."""
+
+    verdict: Ending | None = None
+    suite: str
+    tenant: str
+    key: str
+    counts: dict[str, int] | None = None
+    stopped: Error | None = None
+    started_at: str
+    promoted_at: str | None = None
+    environment: str
+    commit: str | None = None
+    samples: int
+    quick: bool = False
+    rejudged_from: str | None = None
+    settings: Settings | None = None
+    totals: Totals | None = None
+    checks: tuple[CheckFacts, ...]
+    artifacts: tuple[ArtifactFacts, ...] = ()
+    aggregates: tuple[AggregateFacts, ...]
+    total_cases: int
+    cases: tuple[CaseFacts, ...]
+    next_offset: int | None = None
+
+
+def get_run(shelf: Shelf, key: str, page: Page, case_id: str | None = None) -> RunFacts:
+    run = shelf.run(key)
+    return _run_facts(run, shelf, shelf.run_file(run.header.key), page, case_id)
+
+
+def get_baseline(shelf: Shelf, page: Page, case_id: str | None = None) -> RunFacts:
+    return _run_facts(approved(shelf), shelf, None, page, case_id)
+
+
+def approved(shelf: Shelf) -> Run:
+    if (baseline := shelf.baseline().run) is None:
+        raise UsageError(f"suite {shelf.suite} has no baseline: a person has yet to promote a run")
+    return baseline
+
+
+def result_of(exit_code: int, *, baseline: bool, scored: bool) -> Result:
+    """A green run is "no worse" only if something was scored, and had something to be beside."""
+    if exit_code or (baseline and scored):
+        return RESULTS[exit_code]
+    return "no baseline" if scored else "nothing judged"
+
+
+def ending(header: Header) -> Ending:
+    if (summary := header.summary) is None:
+        return "unfinished"
+    return result_of(summary.exit_code, baseline=bool(header.against), scored=bool(summary.scores))
+
+
+def chosen_cases(run: Run, case_id: str | None) -> list[CaseResult]:
+    """That case, or all of them: those with an error first, and then those that fail."""
+    if case_id is None:
+        return sorted(run.cases.values(), key=_urgency)
+    if case_id not in run.cases:
+        raise UsageError(f"run {run.header.key} of {run.header.suite} has no case {case_id}")
+    return [run.cases[case_id]]
+
+
+def _urgency(case: CaseResult) -> tuple[bool, ...]:
+    statuses = {verdict.status for verdict in case.verdicts}
+    return "error" not in statuses, "fail" not in statuses, case.state == "deselected"
+
+
+def _run_facts(
+    run: Run, shelf: Shelf, file: RunFile | None, page: Page, case_id: str | None
+) -> RunFacts:
+    header = run.header
+    origin = Origin(shelf, header)
+    released = header.disclosure or Disclosure()
+    texts = file.plan().texts if file and released.artifacts else {}
+    cases, next_offset = page.of(chosen_cases(run, case_id))
+
+    def described(case: CaseResult) -> CaseFacts:
+        samples = file.samples(case.id).values() if file and released.metadata else ()
+        return case_facts(case, origin, disclosed(samples, released.metadata))
+
+    return RunFacts(
+        verdict=ending(header) if file else None,
+        suite=header.suite,
+        tenant=header.tenant,
+        key=header.key,
+        counts=header.summary.counts if header.summary else None,
+        stopped=origin.error(header.stopped),
+        started_at=header.started_at,
+        promoted_at=header.promoted_at,
+        environment=header.environment,
+        commit=header.commit,
+        samples=header.rules.samples,
+        quick=header.quick,
+        rejudged_from=header.rejudged_from,
+        settings=header.settings,
+        totals=header.totals,
+        checks=tuple(map(_check_facts, header.rules.checks)),
+        artifacts=tuple(
+            ArtifactFacts(path=each.path, pinned=each.pinned, text=texts.get(each.path))
+            for each in header.artifacts
+        ),
+        aggregates=tuple(
+            AggregateFacts(
+                check=a.name, status=a.status, score=a.score, counted=a.counted, errors=a.errors
+            )
+            for a in aggregates_of(run)
+        ),
+        total_cases=len(run.cases),
+        cases=tuple(map(described, cases)),
+        next_offset=next_offset,
+    )
+
+
+def _check_facts(rule: CheckRule) -> CheckFacts:
+    return CheckFacts(
+        check=rule.name,
+        threshold=rule.threshold,
+        tolerance=rule.tolerance,
+        strict=rule.strict,
+        judge=rule.judge,
+    )

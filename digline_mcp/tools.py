@@ -1,0 +1,139 @@
+"""The tools. Their signatures and docstrings are what an agent reads."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+
+import anyio
+import anyio.to_thread
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from digline.driver.channel import Progress, Request
+from digline.driver.process import POLL, Child
+from digline.driver.root import Root
+from digline.wire import Page, comparisons, diffs, history, runs
+from digline.wire.facts import ROWS
+
+_SUITE = "A suite's name, as list_suites gives it, or its file's path under the root."
+
+Suite = Annotated[str, Field(description=_SUITE)]
+AnySuite = Annotated[str | None, Field(description=f"{_SUITE} Needed when there are several.")]
+Key = Annotated[str, Field(description='A run\'s key, or "latest".')]
+Case = Annotated[str | None, Field(description="A case's id.")]
+Offset = Annotated[int, Field(ge=0, description="The next_offset of the page before.")]
+Limit = Annotated[int, Field(ge=1, le=1000, description="The most rows in this page.")]
+
+
+class Tools:
+    """The two that are async return what a child process sent, and the others wire's facts."""
+
+    def __init__(self, root: Root, patience: float) -> None:
+        self._root = root
+        self._patience = patience
+
+    async def list_suites(self) -> dict[str, Any]:
+        """List the suites under the root, and how many calls a run of each plans.
+
+        This imports the project's test files, and calls no target.
+        """
+        return await self._drive(self._root.listing())
+
+    async def run(
+        self,
+        context: Context[Any, Any],
+        suite: Suite,
+        cases: Annotated[
+            list[str] | None, Field(min_length=1, description="Run only the cases with these ids.")
+        ] = None,
+        quick: Annotated[
+            bool, Field(description="One sample a case, and more only to confirm a drop.")
+        ] = False,
+        max_calls: Annotated[
+            int, Field(ge=1, description="The most calls to the target and to judges.")
+        ] = 200,
+    ) -> dict[str, Any]:
+        """Run a suite on the code as it is now, store the run, and compare it with the baseline.
+
+        Each call may cost money. A run that plans more than max_calls is refused with the planned
+        count, and one that reaches it while confirming a drop stops there.
+        """
+
+        async def tell(progress: Progress) -> None:
+            done, total = progress.done, progress.total
+            await context.report_progress(done, total, f"{done} of {total} cases")
+
+        request = self._root.running(suite, cases, quick=quick, max_calls=max_calls)
+        return await self._drive(request, tell)
+
+    def list_runs(
+        self,
+        suite: Annotated[str | None, Field(description=f"{_SUITE} Default: all.")] = None,
+        offset: Offset = 0,
+        limit: Limit = ROWS,
+    ) -> history.RunList:
+        """List the stored runs, newest first, with how each came out."""
+        return history.list_runs(self._root.shelves(suite), Page(offset, limit))
+
+    def get_run(
+        self,
+        suite: AnySuite = None,
+        run: Key = "latest",
+        case: Case = None,
+        offset: Offset = 0,
+        limit: Limit = ROWS,
+    ) -> runs.RunFacts:
+        """Give a stored run's settings, cost and verdicts. Cases that err or fail come first."""
+        return runs.get_run(self._root.shelf(suite), run, Page(offset, limit), case)
+
+    def get_baseline(
+        self, suite: AnySuite = None, case: Case = None, offset: Offset = 0, limit: Limit = ROWS
+    ) -> runs.RunFacts:
+        """Give the verdicts and rules that a person last approved. Known failures come first."""
+        return runs.get_baseline(self._root.shelf(suite), Page(offset, limit), case)
+
+    def compare(
+        self, suite: AnySuite = None, run: Key = "latest", offset: Offset = 0, limit: Limit = ROWS
+    ) -> comparisons.ComparisonFacts:
+        """Compare a stored run with today's baseline: the verdict, then the cases that changed."""
+        return comparisons.compare_stored(self._root.shelf(suite), run, Page(offset, limit))
+
+    def diff(
+        self,
+        suite: AnySuite = None,
+        run: Key = "latest",
+        against: Annotated[
+            str | None,
+            Field(description='A key, "latest" or "baseline". Default: the run before.'),
+        ] = None,
+        against_suite: Annotated[
+            str | None, Field(description="Take the other run from this suite or variant.")
+        ] = None,
+        offset: Offset = 0,
+        limit: Limit = ROWS,
+    ) -> diffs.DiffFacts:
+        """Test whether one run is really better or worse than another, or cannot be told apart."""
+        other = self._root.shelf(against_suite) if against_suite else None
+        return diffs.diff_stored(self._root.shelf(suite), run, against, other, Page(offset, limit))
+
+    def case_history(
+        self, suite: AnySuite = None, case: Case = None, offset: Offset = 0, limit: Limit = ROWS
+    ) -> history.History:
+        """Give a case's scores, cost and answering model in each run. With no case, the suite's."""
+        return history.history(self._root.shelf(suite), case, Page(offset, limit))
+
+    async def _drive(
+        self, request: Request, tell: Callable[[Progress], Awaitable[None]] | None = None
+    ) -> dict[str, Any]:
+        child = Child(request, self._root.path, self._patience)
+        told = None
+        try:
+            while True:
+                reply = child.poll()
+                if tell and child.progress and child.progress.total and child.progress != told:
+                    await tell(told := child.progress)
+                if reply:
+                    return reply
+                await anyio.sleep(POLL)
+        finally:
+            with anyio.CancelScope(shield=True):  # this is how a cancelled call stops its child
+                await anyio.to_thread.run_sync(child.close)

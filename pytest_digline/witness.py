@@ -1,0 +1,172 @@
+"""Catches, as exceptions, the failures that are no case's result. PYTEST_DONT_REWRITE
+
+Authorship needs the exception's frames, which no report has. This module is also named with -p,
+which is how it reaches xdist's workers.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import msgspec
+import pytest
+from msgspec import Struct
+from msgspec.structs import replace
+
+from digline.core import codec
+from digline.core.comparison import BUG, NOT_JUDGED, REFUSED
+from digline.core.refusal import Failure, describe, is_ours, raised_in
+from digline.report.failure import printable
+from pytest_digline import options
+from pytest_digline.caller import skip_of
+from pytest_digline.item import CaseItem
+
+_MAIL = "digline-mishaps"
+
+
+class Mishap(Struct, frozen=True):
+    """One that was met while `collecting` shows again without a call.
+
+    pytest has `shown` the person its traceback, or else it gave just the message or nothing.
+    """
+
+    failure: Failure
+    exit_code: int
+    collecting: bool
+    shown: bool
+
+
+class Witness:
+    def __init__(self) -> None:
+        self.mishaps: list[Mishap] = []
+        self.skipped_files: list[Failure] = []
+        self._collecting = self._loading = True
+        self._last: BaseException | None = None
+
+    def note(
+        self,
+        exc: BaseException,
+        sentence: str | None = None,
+        *,
+        shown: bool = False,
+        place: str | None = None,
+    ) -> None:
+        """`place` stands in where the exception has no frame in user code."""
+        exc = _unwrapped(exc)
+        if exc is self._last:  # on its way out, it passes several hooks
+            return
+        self._last = exc
+        if isinstance(exc, pytest.UsageError) and raised_in(exc) == options.__name__:
+            # That module imports nothing of digline, so its refusals are of pytest's type.
+            failure, own = Failure(str(exc)), True
+        else:
+            own = is_ours(exc)
+            failure = describe(exc, sentence, loading=self._loading)
+        failure = replace(
+            failure,
+            kind=failure.kind or type(exc).__name__,
+            locations=failure.locations or ((place,) if place else ()),
+        )
+        code = BUG if failure.unexpected else REFUSED if self._loading or own else NOT_JUDGED
+        self.mishaps.append(Mishap(failure, code, self._collecting, shown or own))
+
+    def tell_the_operator(self) -> None:
+        for mishap in self.mishaps:
+            if not mishap.shown and mishap.failure.locations and sys.__stderr__:
+                print(printable(f"digline: {mishap.failure}"), file=sys.__stderr__)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_parse(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        except Exception as exc:
+            self.note(exc, shown=_is_pytests(exc) and not isinstance(exc, pytest.UsageError))
+            raise
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        except pytest.UsageError as exc:
+            if not raised_in(exc).startswith("xdist."):  # an echo of a worker's
+                self.note(exc)
+            raise
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        try:
+            report = yield
+        except SystemExit as exc:  # it would end the collection of every other file
+            self.note(exc, shown=True, place=str(collector.path))
+            text = printable(str(self.mishaps[-1].failure))
+            return pytest.CollectReport(collector.nodeid, "failed", text, None)
+        if report.skipped:
+            self.skipped_files.append(skip_of(report, f"pytest skipped {collector.nodeid}"))
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self) -> None:
+        self._collecting = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> None:
+        self._collecting = self._loading = False
+
+    def pytest_exception_interact(
+        self, node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]
+    ) -> None:
+        assert call.excinfo
+        exc = call.excinfo.value
+        if call.when == "collect":
+            self.note(exc, shown=True, place=str(node.path))
+        elif call.when == "teardown":
+            self.note(exc, "a fixture failed in its teardown", shown=True)
+        elif not isinstance(node, CaseItem):
+            self.note(exc, "a test that is no suite failed", shown=True)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.note(excinfo.value, shown=True)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if isinstance(excinfo.value, pytest.exit.Exception):
+            self.note(excinfo.value, "pytest.exit was called")
+        elif excinfo.type is KeyboardInterrupt:  # pytest stops itself with subclasses
+            self._loading = False
+            self.note(excinfo.value, "pytest was interrupted", shown=True)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
+        if (output := getattr(session.config, "workeroutput", None)) is not None:
+            if isinstance(ending := sys.exception(), pytest.UsageError):
+                self.note(ending)
+            output[_MAIL] = codec.encode(self.mishaps)
+        yield
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if mail := getattr(node, "workeroutput", {}).pop(_MAIL, None):
+            sent = msgspec.json.decode(mail, type=list[Mishap])
+            self.mishaps += [mishap for mishap in sent if mishap not in self.mishaps]
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if hasattr(config, "workerinput"):
+        config.pluginmanager.register(Witness())
+
+
+def _is_pytests(exc: BaseException) -> bool:
+    return type(exc).__module__.partition(".")[0] in ("pytest", "_pytest")
+
+
+def _unwrapped(exc: BaseException) -> BaseException:
+    """What was really raised, where pytest or this plugin put its text into another exception."""
+    while exc.__cause__ and raised_in(exc).startswith(("_pytest.", "pytest_digline.")):
+        if not (_is_pytests(exc) or isinstance(exc, ImportError)):
+            break
+        exc = exc.__cause__
+    return exc

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from digline.core import codec, values
 from digline.core.aggregates import aggregates_of
 from digline.core.documents import (
+    RUN_KEY,
     AggregateResult,
     AggregateRule,
     Artifact,
@@ -42,7 +43,6 @@ Kind = Literal[
 #: 128 bits in url-safe base64, which leaves two bits for the last character.
 TOKEN = re.compile(r"[A-Za-z0-9_-]{21}[AQgw]")
 
-_KEY = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z")
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -121,7 +121,7 @@ def _flaw(run: Run, minted: Minted) -> str | None:
     header = run.header
     forms = (
         ("name table's id", TOKEN, [minted.table]),
-        ("run key", _KEY, [header.key, header.rejudged_from]),
+        ("run key", RUN_KEY, [header.key, header.rejudged_from]),
         ("timestamp", _TIME, [header.started_at, header.finished_at, header.promoted_at]),
         ("config_hash", _DIGEST, [header.config_hash]),
         ("commit", _COMMIT, [header.commit]),

@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from digline.core.documents import CaseResult, Header, Run, Sample
+from digline.core.documents import CaseResult, Header, Rules, Run, Sample
 from digline.core.projection import as_served, project_suite
 from digline.core.refusal import RefusedError, UsageError
+from digline.store.disclosure_log import Disclosed, log_disclosure
 from digline.store.name_table import NameTable
 from digline.store.run_file import RunFile
 from digline.store.shelf import Shelf
@@ -25,6 +26,15 @@ class Entry(NamedTuple):
     header: Header | None = None
     case: CaseResult | None = None
     problem: str | None = None
+
+
+class Opened(NamedTuple):
+    """All that a disclosure shows."""
+
+    logged: Disclosed
+    rules: Rules
+    case: CaseResult
+    samples: list[Sample]
 
 
 class Reader:
@@ -102,7 +112,7 @@ class ProjectedReader(Reader):
         return header and self._projected(Run(header, {})).header
 
     def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
-        found = super().entries(keys, case_id and self.resolve_case(case_id))
+        found = super().entries(keys, case_id and self._case_id(case_id))
         entries = []
         with self._table.minting() as names:
             for key, header, case, _ in found:
@@ -113,8 +123,19 @@ class ProjectedReader(Reader):
                     entries.append(Entry(key, run.header, next(iter(run.cases.values()), None)))
         return entries
 
-    def resolve_case(self, token: str) -> str:
-        """The id in clear, which must not reach a page unless it is disclosed."""
+    def disclose(self, key: str, token: str, *, reader: str, reason: str) -> Opened:
+        """One case of one run in clear, after the log has taken who asked and why."""
+        clear = Reader(self._shelf)
+        _, header, case, problem = clear.entries([key], self._case_id(token))[0]
+        if problem:
+            raise RefusedError(f"run {key} cannot be read", private=problem)
+        if header is None or case is None:
+            raise NoSuchToken("the run has no case with this token")
+        samples = clear.samples(key, case.id)
+        logged = log_disclosure(self._shelf, reader=reader, run=key, token=token, reason=reason)
+        return Opened(logged, header.rules, case, samples)
+
+    def _case_id(self, token: str) -> str:
         name = self._table.resolve(token)
         if name is None or name.kind != "case id":
             raise NoSuchToken("no case has this token")

@@ -1,0 +1,40 @@
+"""`digline report`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from digline.cli.shared import run_option, store, suite_option
+from digline.core.comparison import compare
+from digline.core.refusal import UsageError
+from digline.report.html.document import report, write_report
+from digline.report.html.sheet import Sheet
+from digline.store.readers import ProjectedReader, Reader
+
+
+@click.command()
+@suite_option
+@run_option
+@click.option("--projected", is_flag=True, help="Show tokens for names, and no case data.")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Where to write, in place of standard output.",
+)
+def command(suite: str | None, key: str, projected: bool, output: Path | None) -> int:
+    """Write a run beside the baseline as one self-contained HTML file."""
+    if output is None and sys.stdout.isatty():
+        raise UsageError("say where the report goes, as in: digline report -o report.html")
+    reader = (ProjectedReader if projected else Reader)(store().pick(suite))
+    run = reader.run(key)
+    sheets = [Sheet(reader, run, compare(run, reader.baseline()))]
+    if output:
+        write_report(output, sheets)
+    else:
+        click.echo(report(sheets), nl=False)
+    return 0

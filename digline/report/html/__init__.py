@@ -1,0 +1,1 @@
+"""The one rendering in HTML, which the viewer serves and a report holds."""

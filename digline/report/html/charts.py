@@ -1,0 +1,150 @@
+"""Figures over a series of runs, laid out in percent so that a chart fits any width."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from digline.core.documents import CaseResult, CheckRule
+from digline.report.html import labels
+from digline.report.html.labels import Label
+from digline.report.phrases import dollars
+from digline.store.readers import Entry
+
+MOST_CHECKS = 8
+_PARTIAL = frozenset({"pending", "deselected", "skipped"})
+
+
+class Reading(NamedTuple):
+    """One run's figure. With a `caveat`, it leaves something out."""
+
+    key: str
+    value: float | None
+    label: Label
+    caveat: str | None = None
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    text: str
+    reading: Reading
+
+
+class Chart(NamedTuple):
+    """`lines` break where a run has no figure. `baseline` is an x, and `threshold` a y."""
+
+    title: str
+    points: list[Point]
+    lines: list[str]
+    top: str
+    bottom: str
+    baseline: float | None
+    threshold: float | None
+
+
+def suite_charts(
+    entries: Sequence[Entry], baseline: str | None, most: int = MOST_CHECKS
+) -> list[Chart]:
+    """Each check's mean score, and the cost, of whole runs. `entries` are newest first."""
+    runs = [
+        (key, header, header.summary, labels.of_run(header, baseline))
+        for key, header, _, _ in reversed(entries)
+        if header and header.summary and _PARTIAL.isdisjoint(header.summary.counts)
+    ]
+    names = dict.fromkeys(name for _, _, summary, _ in reversed(runs) for name in summary.scores)
+    charts = []
+    for name in list(names)[:most]:
+        means = [
+            Reading(key, summary.scores.get(name), label, _some(summary.counts.get("error")))
+            for key, _, summary, label in runs
+        ]
+        charts.append(_chart(name, means, labels.score, baseline, ceiling=1))
+    costs = [
+        Reading(key, totals.cost_usd, label, _some(totals.unpriced, "unpriced"))
+        for key, header, _, label in runs
+        if (totals := header.totals)
+    ]
+    charts.append(_chart("cost of a run", costs, dollars, baseline))
+    return [chart for chart in charts if chart]
+
+
+def case_checks(entries: Sequence[Entry]) -> list[CheckRule]:
+    """The checks that judged a case in these runs, each under its newest rule."""
+    rules: dict[str, CheckRule] = {}
+    for _, header, case, _ in entries:
+        if header and case:
+            judged = {verdict.check for verdict in case.verdicts}
+            for rule in header.rules.checks + case.checks:
+                if rule.name in judged:
+                    rules.setdefault(rule.name, rule)
+    return list(rules.values())[:MOST_CHECKS]
+
+
+def case_charts(entries: Sequence[Entry], baseline: str | None) -> list[Chart]:
+    """One case's score under each check. `entries` are newest first."""
+    banded = any(entry.case and entry.case.band for entry in entries)
+    charts = (
+        _chart(
+            rule.name,
+            [_verdict_reading(entry.key, entry.case, rule.name) for entry in reversed(entries)],
+            labels.score,
+            baseline,
+            ceiling=1,
+            threshold=None if banded else rule.threshold,
+        )
+        for rule in case_checks(entries)
+    )
+    return [chart for chart in charts if chart]
+
+
+def _verdict_reading(key: str, case: CaseResult | None, check: str) -> Reading:
+    verdict = next((v for v in case.verdicts if v.check == check), None) if case else None
+    if verdict is None:
+        return Reading(key, None, labels.COMPARED["deselected"])
+    return Reading(key, verdict.score, labels.STATUSES[verdict.status], _some(verdict.errors))
+
+
+def _some(count: int | None, what: str = "errored") -> str | None:
+    return f"{count:,} {what}" if count else None
+
+
+def _chart(
+    title: str,
+    readings: Sequence[Reading],
+    shown: Callable[[float], str],
+    baseline: str | None,
+    ceiling: float | None = None,
+    threshold: float | None = None,
+) -> Chart | None:
+    """A score's axis spans a tenth at least, so that jitter looks small. A cost's starts at 0."""
+    values = [reading.value for reading in readings if reading.value is not None]
+    if not values:
+        return None
+    values += [] if threshold is None else [threshold]
+    low, high = 0.0, max(values) or 1.0
+    if ceiling:
+        high = min(max(max(values), min(values) + 0.1), ceiling)
+        low = min(min(values), high - 0.1)
+
+    def x(place: int) -> float:
+        return round(100 * place / (len(readings) - 1), 1) if len(readings) > 1 else 50.0
+
+    def y(value: float) -> float:
+        return round(100 * (high - value) / (high - low), 1)
+
+    points = [
+        None if each.value is None else Point(x(place), y(each.value), shown(each.value), each)
+        for place, each in enumerate(readings)
+    ]
+    stretches = (stretch for there, stretch in groupby(points, bool) if there)
+    return Chart(
+        title,
+        [point for point in points if point],
+        [" ".join(f"{p.x:g},{p.y:g}" for p in stretch if p) for stretch in stretches],
+        shown(high),
+        shown(low),
+        next((x(place) for place, each in enumerate(readings) if each.key == baseline), None),
+        None if threshold is None else y(threshold),
+    )

@@ -1,0 +1,24 @@
+"""The report: comparisons in one file that needs no server."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from digline.report.html.rendering import render
+from digline.report.html.sheet import Sheet
+from digline.store.disk import refusing
+
+
+def report(sheets: Sequence[Sheet]) -> bytes:
+    """Suites that failed come first."""
+    ordered = sorted(sheets, key=lambda sheet: not sheet.comparison.exit_code)
+    projected = any(sheet.reader.projected for sheet in sheets)
+    return render("report.html", sheets=ordered, projected=projected, links=None, visitor=None)
+
+
+def write_report(path: Path, sheets: Sequence[Sheet]) -> None:
+    page = report(sheets)
+    with refusing("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(page)

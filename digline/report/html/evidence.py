@@ -1,0 +1,100 @@
+"""What stands behind one case's verdicts: its input, its answers and the reasons given."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from digline.core.documents import Given, Header, Sample
+from digline.report.html.word_diff import Marked, unmarked, word_diff
+from digline.report.phrases import as_text
+from digline.store.readers import Reader
+
+#: How many characters of an answer are shown in a list of cases, and on the case's own page.
+BRIEF, FULL = 3_000, 12_000
+
+
+class Side(NamedTuple):
+    """One run's samples of the case, and the one that is `shown` with its `answer`."""
+
+    samples: Sequence[Sample]
+    shown: Sample
+    answer: Marked | None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A side is missing when its run holds no sample of the case, or is not on this machine."""
+
+    before: Side | None
+    after: Side | None
+    room: int
+    chosen: bool
+
+    @property
+    def given(self) -> Given | None:
+        samples = self.after.samples if self.after else ()
+        return next((sample.given for sample in samples if sample.given), None)
+
+    @property
+    def same_answer(self) -> bool:
+        sides = self.before, self.after
+        old, new = (_answer(side.shown) if side else None for side in sides)
+        return new is not None and old == new
+
+    def reason(self, check: str) -> str | None:
+        """That of the check's lowest grade, unless the person chose a sample."""
+        if self.after is None:
+            return None
+        samples = [self.after.shown] if self.chosen else self.after.samples
+        grades = [g for sample in samples for g in sample.grades if g.check == check and g.reason]
+        return min(grades, key=lambda grade: grade.score or 0).reason if grades else None
+
+
+def gather(
+    reader: Reader,
+    case_id: str,
+    run: Header,
+    other: Header | None,
+    room: int,
+    sample: int | None = None,
+) -> Evidence:
+    then = reader.samples(other.key, case_id) if other and other.key != run.key else []
+    return arrange(reader.samples(run.key, case_id), then, room, sample)
+
+
+def arrange(
+    now: Sequence[Sample], then: Sequence[Sample], room: int, sample: int | None = None
+) -> Evidence:
+    """The lowest answer `now`, or the `sample` with this index, beside the highest one `then`."""
+    chosen = next((each for each in now if each.index == sample), None)
+    new = chosen or min(_planned(now), key=_total, default=None)
+    old = max(_planned(then), key=_total, default=None)
+    old_text, new_text = (_answer(each) if each else None for each in (old, new))
+    marked: Sequence[Marked | None]
+    if old_text is not None and new_text is not None:
+        marked = word_diff(old_text, new_text, room)
+    else:
+        marked = [None if text is None else unmarked(text, room) for text in (old_text, new_text)]
+    return Evidence(
+        Side(then, old, marked[0]) if old else None,
+        Side(now, new, marked[1]) if new else None,
+        room,
+        chosen is not None,
+    )
+
+
+def _planned(samples: Sequence[Sample]) -> list[Sample]:
+    return [sample for sample in samples if not sample.confirming]
+
+
+def _total(sample: Sample) -> float:
+    if sample.response is None:
+        return float("-inf")
+    return sum(-1 if grade.score is None else grade.score for grade in sample.grades)
+
+
+def _answer(sample: Sample) -> str | None:
+    output = sample.response.output if sample.response else None
+    return None if output is None else as_text(output)

@@ -1,0 +1,72 @@
+"""Fills the templates. Every value is escaped, and a page loads nothing from anywhere."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from datetime import datetime
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from digline.core.words import counted
+from digline.report import phrases
+from digline.report.html import labels
+
+_STYLE, _SCRIPT = (
+    (files(__package__) / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js")
+)
+
+
+def _allowed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+#: The browser runs this style and this script, and no other.
+CONTENT_POLICY = (
+    f"default-src 'none'; style-src {_allowed(_STYLE)}; script-src {_allowed(_SCRIPT)}; "
+    "img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
+
+
+def render(template: str, **context: object) -> bytes:
+    return _templates.get_template(template).render(context).encode("utf-8", "replace")
+
+
+def compile_templates() -> None:
+    """Spare the first request the wait."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
+def _clip(value: object, most: int) -> str:
+    text = phrases.as_text(value)
+    return text if len(text) <= most else f"{text[:most]}… ({counted(len(text), 'character')})"
+
+
+def _when(timestamp: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(timestamp):%d %b %Y, %H:%M} UTC"
+    except ValueError:
+        return "at an unknown time"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals.update(
+    style=Markup(_STYLE),
+    script=Markup(_SCRIPT),
+    policy=CONTENT_POLICY,
+    labels=labels,
+    phrases=phrases,
+)
+_templates.filters.update(
+    clip=_clip, when=_when, counted=counted, number="{:,}".format, score=labels.score
+)

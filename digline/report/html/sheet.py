@@ -1,0 +1,179 @@
+"""A comparison, arranged for reading: the gravest cases first, and a line for each check."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from digline.core.comparison import FINE, Comparison
+from digline.core.documents import CheckRule, Run
+from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Change
+from digline.core.promotion import promotion_bars
+from digline.core.verdicts import mean
+from digline.core.words import listed
+from digline.report.html import labels
+from digline.report.html.evidence import BRIEF, Evidence, gather
+from digline.report.html.labels import Label
+from digline.report.html.word_diff import Marked, word_diff
+from digline.store.readers import Reader
+
+
+class Filter(NamedTuple):
+    """An empty field lets every case through. With a `check`, the `outcome` is that check's."""
+
+    outcome: str = ""
+    group: str = ""
+    check: str = ""
+    search: str = ""
+
+    def admits(self, case: CaseComparison) -> bool:
+        outcome = Sheet.outcomes(case).get(self.check)
+        return (
+            outcome is not None
+            and self.outcome in ("", outcome)
+            and self.group in ("", case.result.group)
+            and self.search.lower() in f"{case.result.id} {case.result.group or ''}".lower()
+        )
+
+
+class CheckLine(NamedTuple):
+    """A check's means, over the cases that have a score on both sides if there are any."""
+
+    rule: CheckRule
+    before: float | None
+    after: float | None
+    red: int
+    errors: int
+
+
+class FileChange(NamedTuple):
+    path: str
+    before: Marked
+    after: Marked
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A run that is shown `alone` was compared with nothing. `against` is another run's key."""
+
+    reader: Reader
+    run: Run
+    comparison: Comparison
+    against: str | None = None
+    alone: bool = False
+
+    @property
+    def labels(self) -> Mapping[str, Label]:
+        return labels.ALONE if self.alone else labels.COMPARED
+
+    @property
+    def headline(self) -> Label:
+        return labels.headline(self.comparison, "the other run" if self.against else "the baseline")
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return self.comparison.counts
+
+    def cases(self, wanted: Filter | None = None) -> list[CaseComparison]:
+        """From the gravest outcome, and among the worse from the largest drop."""
+        every = self.comparison.cases
+        piles: dict[str, list[CaseComparison]] = {outcome: [] for outcome in OUTCOMES}
+        for case in filter(wanted.admits, every) if wanted and any(wanted) else every:
+            piles[case.outcome].append(case)
+        piles["worse"].sort(key=lambda case: min(map(_shift, case.changes)))
+        return [case for pile in piles.values() for case in pile]
+
+    @staticmethod
+    def outcomes(case: CaseComparison) -> dict[str, str]:
+        """What a filter looks at: each check's outcome, and under "" the case's."""
+        return {"": case.outcome, **{change.rule.name: change.outcome for change in case.changes}}
+
+    @staticmethod
+    def is_red(case: CaseComparison) -> bool:
+        return bool(case.changes) and case.outcome in WORSE | UNJUDGED
+
+    @staticmethod
+    def telling(case: CaseComparison) -> list[Change]:
+        """The verdicts that gave the case its outcome, unless that is nothing to remark on."""
+        if case.outcome == "unchanged":
+            return []
+        return [change for change in case.changes if change.outcome == case.outcome]
+
+    def evidence(self, case_id: str, room: int = BRIEF, sample: int | None = None) -> Evidence:
+        sides = self.comparison.run, self.comparison.baseline
+        return gather(self.reader, case_id, *sides, room, sample)
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return sorted({case.group for case in self.run.cases.values() if case.group})
+
+    @cached_property
+    def checks(self) -> list[CheckLine]:
+        by_check: dict[str, list[Change]] = defaultdict(list)
+        for case in self.comparison.cases:
+            for change in () if case.result.band else case.changes:
+                by_check[change.rule.name].append(change)
+        return sorted(map(_check_line, by_check.values()), key=lambda line: -line.red)
+
+    @property
+    def notes(self) -> Iterator[str]:
+        comparison, now = self.comparison, self.run.header
+        then = comparison.baseline
+        yield from (note for note in comparison.notes if not (self.alone and "no baseline" in note))
+        if now.projection and then and then.config_hash != now.config_hash:
+            yield "the cases or rules differ, and an edited case is compared here as if it were not"
+        if free := [each.sentence for each in comparison.rule_changes if not each.needs_promotion]:
+            yield listed(free, separator="; ")
+        was_red = now.summary and now.summary.exit_code != FINE
+        if was_red and then and not self.against and comparison.exit_code == FINE:
+            yield f"when this run was made, its gate was red ({labels.of_run(now).word})"
+
+    @property
+    def file_changes(self) -> list[FileChange]:
+        """The artifacts that differ, where both runs are here to give their text."""
+        now, then = self.run.header, self.comparison.baseline
+        if then is None or now.artifacts == then.artifacts:
+            return []
+        old, new = self.reader.texts(then.key), self.reader.texts(now.key)
+        paths = [path for path, text in new.items() if old.get(path, text) != text]
+        return [FileChange(path, *word_diff(old[path], new[path], BRIEF)) for path in paths[:5]]
+
+    @cached_property
+    def bars(self) -> list[str]:
+        return [bar.sentence for bar in promotion_bars(self.run) if bar.kind != "projection"]
+
+    @property
+    def is_baseline(self) -> bool:
+        then = self.comparison.baseline
+        return not self.against and then is not None and then.key == self.run.header.key
+
+    @property
+    def promote_command(self) -> str:
+        header = self.run.header
+        return shlex.join(["pytest", header.source or ".", *promotion_flags(header.key)])
+
+
+def promotion_flags(key: str) -> list[str]:
+    return ["--digline-promote", f"--digline-run={key}"]
+
+
+def _shift(change: Change) -> float:
+    return (change.after.score or 0) - (change.before.score or 0) if change.before else 0.0
+
+
+def _check_line(changes: Sequence[Change]) -> CheckLine:
+    scored = [change for change in changes if change.after.score is not None]
+    paired = [change for change in scored if change.before]
+    before = [change.before.score or 0.0 for change in paired if change.before]
+    after = [change.after.score or 0.0 for change in paired or scored]
+    return CheckLine(
+        changes[0].rule,
+        mean(before) if before else None,
+        mean(after) if after else None,
+        sum(change.outcome in WORSE for change in changes),
+        len(changes) - len(scored),
+    )

@@ -1,0 +1,96 @@
+"""The viewer's routes, and the one path by which a request reaches a page."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Awaitable, Callable
+from urllib.parse import parse_qsl
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route, Router
+
+from digline.core.refusal import RefusedError, describe
+from digline.report.failure import printable
+from digline.report.html.rendering import CONTENT_POLICY
+from digline.store.readers import NoSuchToken
+from digline.store.shelf import Store
+from digline.view import actions, pages
+from digline.view.access import Access
+from digline.view.visit import Visit
+
+Page = Callable[[Visit], Response]
+
+_LONGEST_FORM = 64_000
+_HEADERS = {
+    "Content-Security-Policy": f"{CONTENT_POLICY}; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def application(store: Store, access: Access, *, projected: bool, promoting: bool) -> Router:
+    def guarded(page: Page) -> Callable[[Request], Awaitable[Response]]:
+        async def endpoint(request: Request) -> Response:
+            visit = Visit(request, store, projected, promoting)
+            try:
+                visit.visitor = access.admit(request)
+                visit.form = await _form(request)
+                response = await run_in_threadpool(page, visit)
+                access.remember(request, response, visit.visitor)
+            except Exception as exc:
+                response = _problem(visit, exc)
+            response.headers.update(_HEADERS)
+            return response
+
+        return endpoint
+
+    shown: dict[str, Page] = {
+        "/": pages.runs,
+        "/compare": pages.comparison,
+        "/run/{tenant}/{suite}/{run}": pages.run,
+        "/run/{tenant}/{suite}/{run}/{case}": pages.result,
+        "/answer/{tenant}/{suite}/{run}/{case}/{sample}": pages.answer,
+        "/case/{tenant}/{suite}/{case}": pages.history,
+        "/suspend/{tenant}/{suite}/{case}": pages.suspend,
+    }
+    routes = [Route(path, guarded(page)) for path, page in shown.items()]
+    if projected:
+        routes.append(Route("/disclose", guarded(actions.disclose), methods=["POST"]))
+    if promoting:
+        routes.append(Route("/promote", guarded(actions.promote), methods=["POST"]))
+    every = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+    routes.append(Route("/{rest:path}", guarded(_nowhere), methods=every))
+    return Router(routes, redirect_slashes=False)
+
+
+def _nowhere(visit: Visit) -> Response:
+    raise HTTPException(404, "There is no such page.")
+
+
+async def _form(request: Request) -> dict[str, str]:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > _LONGEST_FORM:
+            raise HTTPException(413, "That is more than any form here sends.")
+    return dict(parse_qsl(body.decode("utf-8", "replace")))
+
+
+def _problem(visit: Visit, exc: Exception) -> Response:
+    """A refusal names files and cases, so under projection only the operator's terminal gets it."""
+    if isinstance(exc, HTTPException):
+        status, message = exc.status_code, exc.detail
+    elif isinstance(exc, NoSuchToken):
+        status, message = 404, pages.NO_SUCH_CASE
+    else:
+        failure = describe(exc)
+        status, message = 409 if isinstance(exc, RefusedError) else 500, failure.headline
+        if visit.projected or status == 500:
+            print(printable(f"digline: {failure}"), file=sys.stderr)
+        if visit.projected:
+            message = "This could not be done. The terminal that runs the viewer says why."
+    return visit.page("problem.html", None, status, code=status, message=message)

@@ -1,4 +1,7 @@
-"""The entry point. It loads the rest of digline only when a project has a suite or a store."""
+"""The entry point. It loads the rest of digline only when a project has a suite or a store.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 

@@ -42,6 +42,8 @@ TABLES = {
         for graded in (False, True)
     },
 }
+POWER = {row: BINARY[row] for row in ("nothing changed", "one verdict, 1 → 0", "one check × 0.95")}
+TABLES |= {name: (TABLES[name][0], POWER) for name in ("binary-100x3", "binary-100x10")}
 
 
 def measure(workload, rows, trials, cells):

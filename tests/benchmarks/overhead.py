@@ -1,10 +1,11 @@
-"""What digline adds to pytest, as ratios within one run. `python tests/benchmarks/overhead.py`
+"""What digline adds to pytest, as ratios within one run. `python -m tests.benchmarks.overhead`
 
-Name parts to run only those: instant, scale, answers, unrelated, waiting.
+Name parts to run only those: instant, scale, answers, unrelated, waiting, interrupt.
 """
 
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+#: Only the plugins that a command names are loaded, and bytecode is cached as usual.
+ENVIRONMENT = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
 PLAIN = """
 import pytest
 
@@ -47,6 +50,15 @@ from digline.checks import Contains
 LARGE = 'def test_suite(case):\n    return case.id + "ok" * 500_000'
 SYNC = 'def test_suite(case):\n    time.sleep(0.1)\n    return "ok"'
 ASYNC = 'async def test_suite(case):\n    await asyncio.sleep(0.1)\n    return "ok"'
+HANG = """
+def test_suite({parameters}):
+    import os, signal, time
+    if {first}:
+        time.sleep(0.5)
+        os.write(os.open("signalled", os.O_CREAT | os.O_WRONLY), str(time.time()).encode())
+        os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(600)
+"""
 LOOP_TIMER = """
 import time, pytest
 
@@ -80,12 +92,9 @@ class Cost(NamedTuple):
 
 
 def process(command, folder):
-    """Only the plugins that a command names are loaded, and bytecode is cached as usual."""
-    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     started = time.perf_counter()
     child = subprocess.Popen(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
+        command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True
     )
     with child.stdout:
         output = child.stdout.read()
@@ -165,8 +174,30 @@ def waiting():
         )
 
 
+def interrupt():
+    hangs = HANG.format(parameters="case", first='case.id == "c0"').strip()
+    sources = HANG.format(parameters="", first=True), CALLING.format(cases=500, target=hangs)
+    seconds = []
+    for source in sources:
+        folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+        (folder / "test_it.py").write_text(source)
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", "-p", "digline"],
+            cwd=folder,
+            env=ENVIRONMENT,
+            capture_output=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        assert done.returncode == 2, done.stdout
+        seconds.append(time.time() - float((folder / "signalled").read_text()))
+    plain, ours = seconds
+    print(f"Ctrl-C to exit, 32 calls hung: {ours:.2f} s / {plain:.2f} s = {ours / plain:.1f}")
+
+
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (instant, scale, answers, unrelated, waiting)}
+    PARTS = {
+        part.__name__: part for part in (instant, scale, answers, unrelated, waiting, interrupt)
+    }
     with (SCRATCH := tempfile.TemporaryDirectory()):
         for name in sys.argv[1:] or PARTS:
             PARTS[name]()

@@ -100,7 +100,7 @@ def test_an_xfail_mark_cannot_hide_a_regression(promoted):
     promoted.suite(marks=XFAIL)
     result = promoted.pytest()
     result.assert_outcomes(xpassed=2, xfailed=1, failed=1)
-    result.stdout.fnmatch_lines(["FAILED test_support.py::test_support - an xfail mark*refund"])
+    result.stdout.fnmatch_lines(["an xfail mark*refund", "FAILED test_support.py::test_support*"])
 
 
 def test_adding_and_tightening_need_no_promotion(promoted):

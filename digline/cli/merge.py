@@ -3,31 +3,43 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from digline.cli.shared import store
-from digline.core.comparison import gravest
-from digline.report import summary
-from digline.report.failure import printable
-from digline.store.merging import merge
+from digline.cli.shared import json_option, print_reply, store
+from digline.report import markdown, summary
+from digline.store.merging import Merged, merge
+from digline.wire import Page
+from digline.wire.comparisons import comparison_facts
+from digline.wire.facts import MOST_ROWS
+from digline.wire.sessions import session_facts
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--ci", is_flag=True, help="Fail as --digline-ci does.")
-def command(paths: tuple[Path, ...], ci: bool) -> int:
+@click.option("--markdown", "page", type=Path, metavar="FILE", help="Write a Markdown summary.")
+@json_option
+def command(paths: tuple[Path, ...], ci: bool, page: Path | None, as_json: bool) -> int:
     """Join shards into one run a suite, and exit with the gate's code.
 
     PATHS are the shards' run files, or folders that hold them. Without any, the latest shards in
     this store are joined.
     """
     merged = merge(store(), paths, ci=ci)
-    for run, comparison in merged:
-        file = os.path.relpath(store().project / (run.header.source or ""))
-        click.echo(summary.headline(comparison))
-        lines = [*summary.red_cases(comparison), *summary.details(comparison)]
-        for line in [*lines, summary.next_command(run, comparison, file)]:
-            click.echo(f"  {printable(line)}")
-    return gravest([comparison.exit_code for _, comparison in merged])
+    suites = [comparison_facts(m.comparison, m.shelf, Page(limit=MOST_ROWS)) for m in merged]
+    facts = session_facts((), (), suites)
+    print_reply(facts, (line for each in merged for line in _lines(each)), as_json)
+    if page:
+        markdown.save(page, facts)
+    return facts.exit_code
+
+
+def _lines(merged: Merged) -> Iterator[str]:
+    shelf, run, comparison = merged
+    file = os.path.relpath(shelf.store.project / (run.header.source or ""))
+    yield summary.headline(comparison)
+    lines = [*summary.red_cases(comparison), *summary.details(comparison)]
+    yield from (f"  {line}" for line in [*lines, summary.next_command(run, comparison, file)])

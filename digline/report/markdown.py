@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from digline.report.failure import printable
 from digline.report.phrases import cost_phrase, counts_phrase
 from digline.report.readings import sides_phrase
+from digline.store.disk import refusing
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
 from digline.wire.failures import Error
 from digline.wire.sessions import SessionFacts
@@ -19,6 +20,13 @@ _LONGEST = 60_000
 _HARMLESS = re.compile(
     r"\(?(?:[^\W\d_]+(?:['_-][^\W\d_]+)*|-{1,2}[a-z-]+|\d{1,6}(?:[.,/]\d{1,6})*|→)?\)?[,.:;]?"
 )
+
+
+def save(path: Path, session: SessionFacts) -> None:
+    # Written in place, since a CI system may hand out a link or a file that it holds open.
+    with refusing("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(render(session), "utf-8", "replace")
 
 
 def render(session: SessionFacts) -> str:

@@ -15,10 +15,11 @@ from digline.core.shards import join
 from digline.store import clock
 from digline.store.recording import Recording
 from digline.store.run_file import RunFile
-from digline.store.shelf import Store
+from digline.store.shelf import Shelf, Store
 
 
 class Merged(NamedTuple):
+    shelf: Shelf
     run: Run
     comparison: Comparison
 
@@ -55,7 +56,7 @@ def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> list[Merg
             recording.add(case)
         run = recording.run(whole.header.stopped)
         comparison = compare(run, baselines[name].run, ci=ci)
-        merged.append(Merged(recording.close(run, comparison), comparison))
+        merged.append(Merged(shelves[name], recording.close(run, comparison), comparison))
     return merged
 
 

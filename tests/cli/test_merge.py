@@ -30,8 +30,9 @@ def test_shards_join_into_a_run_that_is_gated_and_promoted(promoted):
     assert sorted(result.ret for result in results) == [0, 0, 1]
     results[0].stdout.fnmatch_lines(["*shard 1/3: this gate is incomplete*"])
     assert sorted(promoted.calls()) == sorted(MANY)
-    merged = promoted.digline("merge", "shards")
+    merged = promoted.digline("merge", "shards", "--markdown", "summary.md")
     assert merged.ret == 1
+    assert "| `c3` | `contains` | worse |" in (promoted.path / "summary.md").read_text()
     merged.stdout.fnmatch_lines(["support: 1 worse, 11 unchanged", "*c3 contains pass → fail"])
     assert promoted.shelf().run_file("latest").samples("c3")[0].response.output == "no"
     promoted.promote(*promoted.next_command(merged))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from collections.abc import Generator
 from pathlib import Path
@@ -46,14 +45,14 @@ class Driven:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> Generator[None]:
         request, stash = self._request, session.config.stash
-        options = dataclasses.replace(
-            stash.get(OPTIONS, Options()),
+        options = stash.get(
+            OPTIONS._replace(Options()),
             suite=request.suite,
             cases=request.cases,
             max_calls=request.max_calls,
         )
         if request.for_agent:
-            options = dataclasses.replace(options, quick=request.quick, promote=False)
+            options = options._replace(quick=request.quick, promote=False)
         stash[OPTIONS] = options
         yield
 

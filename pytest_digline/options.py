@@ -1,17 +1,13 @@
 """The flags. Every pytest run loads this module, so it imports nothing of digline."""
 
-from __future__ import annotations
-
 import argparse
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """What this pytest run was asked to do.
 
     The last three have no flag. A program that drives pytest sets them: `suite` and `cases`
@@ -67,10 +63,7 @@ def add_options(parser: pytest.Parser) -> None:
 
 
 def read_options(config: pytest.Config) -> Options:
-    given = {
-        field.name: getattr(config.option, f"digline_{field.name}", None)
-        for field in fields(Options)
-    }
+    given = {name: getattr(config.option, f"digline_{name}", None) for name in Options._fields}
     given = {name: value for name, value in given.items() if value not in (None, False)}
     typed = {str(argument).partition("=")[0] for argument in config.invocation_params.args}
     for name in _TYPED_ONLY:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,7 +34,7 @@ class Controller:
         options, root = self._config.stash[OPTIONS], find_store(self._config.rootpath)
         spec = node.gateway.spec
         node.workerinput[MAIL] = {
-            "options": dataclasses.asdict(options),
+            "options": options._asdict(),
             "store": str(root) if spec.popen and not spec.chdir else dict(_needed(root, options)),
             "climb": len(self._config.rootpath.parts) - len(root.parent.parts),
             "dist": self._config.getoption("dist"),

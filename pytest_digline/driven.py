@@ -45,8 +45,7 @@ class Driven:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> Generator[None]:
         request, stash = self._request, session.config.stash
-        options = stash.get(
-            OPTIONS._replace(Options()),
+        options = stash.get(OPTIONS, Options())._replace(
             suite=request.suite,
             cases=request.cases,
             max_calls=request.max_calls,

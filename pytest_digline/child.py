@@ -83,6 +83,8 @@ def main(folder: str) -> None:
     plugins: list[object] = [driven, driven.witness]
     if request.for_agent:
         os.environ[NO_PROMOTION] = "1"
+        # Cached bytecode hides an edit that keeps the file's size and comes within the second.
+        sys.dont_write_bytecode = True
         plugins.append(Pulse(channel))
     arguments = ["-p", witness.__name__, *["--collect-only"] * request.listing, *request.arguments]
     sys.argv = ["pytest", *arguments]

@@ -114,9 +114,11 @@ def describe(exc: BaseException, sentence: str | None = None, *, loading: bool =
     """
     frames = _frames(exc)
     kind = type(exc).__name__
-    places = _places((f, line) for f, line in frames if _package(f) not in _OURS | _RUNNERS)
+    foreign = [(f, line) for f, line in frames if _package(f) not in _OURS | _RUNNERS]
+    places = _places(foreign)
     if isinstance(exc, RefusedError) and is_ours(exc):
-        own = structs.replace(exc.failure, locations=exc.failure.locations or places)
+        callers = _places((f, line) for f, line in foreign if not _is_library(f))
+        own = structs.replace(exc.failure, locations=exc.failure.locations or callers)
         if sentence is None:
             return own
         return structs.replace(
@@ -188,10 +190,13 @@ def _raised_inside(frames: list[tuple[FrameType, int]]) -> bool:
             if frame.f_code.co_name in _PROTOCOLS:
                 continue
             return True
-        library = package in sys.stdlib_module_names or "site-packages" in frame.f_code.co_filename
-        if package in _RUNNERS or not library:
+        if package in _RUNNERS or not _is_library(frame):
             return False
     return False
+
+
+def _is_library(frame: FrameType) -> bool:
+    return _package(frame) in sys.stdlib_module_names or "site-packages" in frame.f_code.co_filename
 
 
 def _text(exc: BaseException) -> str | None:

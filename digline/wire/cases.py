@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from digline.core.documents import CaseResult, Header, Sample, State, Status, Verdict
 from digline.core.refusal import Failure
 from digline.store.shelf import Shelf
@@ -56,8 +58,12 @@ class Origin:
     def error(self, failure: Failure | None, case_id: str | None = None) -> Error | None:
         if failure is None:
             return None
-        shelf = self._shelf
-        return error(failure, commands.showing(shelf, self._header, case_id) if shelf else None)
+        shelf, header = self._shelf, self._header
+        if shelf is None:
+            return error(failure)
+        if header.source and not failure.locations:  # as when a TOML suite's target failed
+            failure = replace(failure, locations=(str(shelf.store.project / header.source),))
+        return error(failure, commands.showing(shelf, header, case_id))
 
 
 def case_facts(case: CaseResult, origin: Origin, metadata: Disclosed | None = None) -> CaseFacts:

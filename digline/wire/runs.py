@@ -23,7 +23,7 @@ class CheckFacts(Facts, frozen=True, kw_only=True):
 
     check: str
     threshold: float
-    tolerance: float = 0.0
+    tolerance: float
     strict: bool = False
     judge: Settings | None = None
 

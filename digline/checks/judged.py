@@ -108,7 +108,8 @@ class LlmRubric(_Judged):
             answer=response.output,
         )
         task = _RUBRIC_TASK.format(rubric=self.rubric)
-        return play(self._judge.ask(Question(task, material, _RUBRIC_SCHEMA, "score", _rated)))
+        question = Question(task, material, _RUBRIC_SCHEMA, '{"reason": "', "score", _rated)
+        return play(self._judge.ask(question))
 
 
 def _rated(verdict: dict[str, Any]) -> Score | None:
@@ -139,7 +140,9 @@ class Faithfulness(_Judged):
         if not (context := "\n\n".join(case.context).strip()):
             raise UsageError("the case has no context to check the answer against")
         material = _material(context=context, answer=response.output)
-        question = Question(_CLAIMS_TASK, material, _CLAIMS_SCHEMA, "claims", _supported)
+        question = Question(
+            _CLAIMS_TASK, material, _CLAIMS_SCHEMA, '{"claims": [', "claims", _supported
+        )
         score = yield from self._judge.ask(question)
         if not score.metadata["claims"]:
             bill = Bill()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from digline.core.refusal import UsageError
 from digline.core.response import Response, ToolCall, Usage
@@ -104,6 +105,24 @@ class Anthropic(SdkProvider):
         if message.stop_reason in _WHOLE:
             return response, None
         return response, _FLAWS.get(message.stop_reason or "", "stopped before its end")
+
+    def prefilled(self, opening: str) -> Anthropic:
+        return _Prefilled(**{f.name: getattr(self, f.name) for f in fields(self)}, opening=opening)
+
+
+@dataclass(frozen=True)
+class _Prefilled(Anthropic):
+    opening: str = ""
+
+    def request(self, prompt: str, system: str | None, schema: Schema | None) -> dict[str, Any]:
+        request = super().request(prompt, system, schema)
+        request["messages"].append({"role": "assistant", "content": self.opening})
+        return request
+
+    def read(self, reply: object) -> tuple[Response, str | None]:
+        response, flaw = super().read(reply)
+        rest = response.output.removeprefix(self.opening)  # some servers repeat it
+        return replace(response, output=self.opening + rest), flaw
 
 
 def _usage(used: _Usage) -> Usage:

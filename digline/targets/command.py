@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -117,19 +116,17 @@ def _wait(process: subprocess.Popen[bytes], seconds: float, *outputs: IO[bytes])
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:
-    """End the command and, where /proc shows them, its descendants.
+    """End the command and its descendants.
 
     They stay in pytest's process group, so that Ctrl-C and a cancelled run reach them too.
     """
-    children: dict[int, list[int]] = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError, IndexError):
-            parent = int(stat.read_bytes().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(stat.parent.name))
+    import psutil
+
+    descendants = []
+    with contextlib.suppress(psutil.Error):
+        descendants = psutil.Process(process.pid).children(recursive=True)
     process.kill()
-    doomed = children.pop(process.pid, [])
-    for pid in doomed:
-        doomed += children.pop(pid, [])
-        with contextlib.suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
+    for each in descendants:
+        with contextlib.suppress(psutil.Error):
+            each.kill()
     process.wait()

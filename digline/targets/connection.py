@@ -7,9 +7,10 @@ import contextlib
 import functools
 import logging
 import re
+import time
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from digline.core import values
@@ -19,7 +20,8 @@ from digline.targets.secrets import expand, has_variables
 if TYPE_CHECKING:
     import httpx2
 
-_QUIET: ContextVar[bool] = ContextVar("digline_quiet", default=False)
+#: When the request that is under way must have ended, on the clock of `time.monotonic`.
+_END: ContextVar[float | None] = ContextVar("digline_request_end", default=None)
 _LOGGERS = (
     *("httpx2", "httpcore2.connection", "httpcore2.http11", "httpcore2.proxy", "httpcore2.socks"),
     *("openai._base_client", "openai._retry", "anthropic._base_client"),
@@ -33,10 +35,27 @@ def client() -> httpx2.Client:
 
     import httpx2
 
+    class Timed(httpx2.SyncByteStream):
+        """The client's time-out is for one read, so a reply that trickles in would never end."""
+
+        def __init__(self, response: httpx2.Response) -> None:
+            self._stream: Any = response.stream
+            response.stream = self
+
+        def __iter__(self) -> Iterator[bytes]:
+            for chunk in self._stream:
+                if (end := _END.get()) and time.monotonic() > end:
+                    raise httpx2.ReadTimeout("the reply did not end in time")
+                yield chunk
+
+        def close(self) -> None:
+            self._stream.close()
+
     for name in _LOGGERS:
-        logging.getLogger(name).addFilter(lambda record: not _QUIET.get())
+        logging.getLogger(name).addFilter(lambda record: _END.get() is None)
     shared = httpx2.Client(
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        event_hooks={"response": [Timed]},
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),
     )
     atexit.register(shared.close)
@@ -44,13 +63,13 @@ def client() -> httpx2.Client:
 
 
 @contextlib.contextmanager
-def unlogged() -> Iterator[None]:
-    """These libraries log URLs and headers, and pytest prints the log of a failing item."""
-    token = _QUIET.set(True)
+def one_request(seconds: float) -> Iterator[float]:
+    """Ends the request in time, and keeps its URL and headers out of the log that pytest prints."""
+    token = _END.set(time.monotonic() + seconds)
     try:
-        yield
+        yield seconds
     finally:
-        _QUIET.reset(token)
+        _END.reset(token)
 
 
 def check_url(url: object, what: str) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
@@ -66,8 +65,8 @@ class Http(Application):
         """One HEAD, which holds no case data, must get a reply. Any status will do."""
         url, headers, secrets = self._address()
         try:
-            with connection.unlogged():
-                _send("HEAD", url, headers, None, time_allowed(self._timeout() or 30))
+            with connection.one_request(time_allowed(self._timeout() or 30)) as seconds:
+                _send("HEAD", url, headers, None, seconds)
         except TimeoutError:
             raise RefusedError("the application at url did not answer a HEAD in time") from None
         except _Unreachable as exc:
@@ -141,7 +140,6 @@ def _send(
 ) -> Reply:
     import httpx2
 
-    deadline = time.monotonic() + seconds
     sent = {"content-type": "application/json", **headers} if content else headers
     body = bytearray()
     try:
@@ -152,8 +150,6 @@ def _send(
                 body += chunk
                 if len(body) > LONGEST_ANSWER:
                     raise RefusedError(f"the reply is longer than {LONGEST_ANSWER:,} bytes")
-                if time.monotonic() > deadline:  # the client's time-out is for one read
-                    raise TimeoutError
     except httpx2.TimeoutException:
         raise TimeoutError from None
     except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as exc:

@@ -84,6 +84,10 @@ class Provider:
     def preflight(self) -> None:
         """Refuse, at no cost, when no call could succeed."""
 
+    def prefilled(self, opening: str) -> Provider | None:
+        """The same model, made to begin its reply with `opening`, where the API has a way."""
+        return None
+
     def __call__(
         self, prompt: str, system: str | None = None, schema: Schema | None = None
     ) -> Response:

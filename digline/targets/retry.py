@@ -14,7 +14,7 @@ from typing import NamedTuple
 from digline.core.refusal import RefusedError, StopSuite
 from digline.core.response import Usage
 from digline.core.words import counted
-from digline.targets.connection import unlogged
+from digline.targets.connection import one_request
 from digline.targets.deadline import seconds_left
 from digline.targets.secrets import Secrets
 
@@ -67,8 +67,8 @@ def with_retries(
         wait = FIRST_WAIT * 2 ** (attempt - 1) * _jitter.uniform(0.75, 1)
         most = ATTEMPTS
         try:
-            with unlogged():
-                reply = send(max(0.001, deadline - started))
+            with one_request(max(0.001, deadline - started)) as seconds:
+                reply = send(seconds)
         except TimeoutError:
             raise RefusedError(f"{who} timed out after {allowed:.3g} s") from None
         except ConnectionError as exc:

@@ -1,0 +1,97 @@
+"""A first suite, which works with no key, server or network."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+import tomli_w
+
+from digline.core.refusal import UsageError, os_refusal
+from digline.core.words import listed
+
+_CASES = """\
+id,question,expected
+parcel,Where is my parcel?,Monday
+refund,When is my refund paid?,10 days
+"""
+
+_APPLICATION = '''\
+def ask(question):
+    """Stands in for your application."""
+    if "refund" in question:
+        return "Refunds reach your card within 10 days."
+    return "Your parcel leaves our depot on Monday."
+'''
+
+_PYTHON = """\
+import digline
+from digline.checks import Contains, Length
+
+
+{application}
+
+# Contains() with no needle looks for each case's `expected`.
+@digline.suite(cases="{cases}", checks=[Contains(), Length(maximum=400)])
+def test_{name}(case):
+    return ask(case.vars["question"])
+"""
+
+_FUNCTION = """\
+{application}
+
+def answer(case):
+    return ask(case.vars["question"])
+"""
+
+_OTHER_TARGETS = {
+    "To call a running application": {
+        "type": "http",
+        "url": "http://127.0.0.1:8000/answer",
+        "output_path": "answer",
+    },
+    "To test a prompt": {
+        "type": "provider",
+        "provider": "openai/gpt-4o-mini",
+        "prompt": "Answer in one sentence: {question}",
+    },
+}
+
+
+def write_starter(folder: Path, name: str, *, toml: bool) -> list[Path]:
+    """Write the files of a suite, its own first, or none when one of them is there already."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,59}", name):
+        raise UsageError("a new suite's name starts with a letter, and has letters, digits and '_'")
+    files = {folder / file: text for file, text in _files(name, toml).items()}
+    if taken := [str(path) for path in files if os.path.lexists(path)]:
+        raise UsageError(f"nothing was written, to keep {listed(taken)}: choose another --name")
+    for path, text in files.items():
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as exc:
+            raise os_refusal("write", path, exc) from None
+    return list(files)
+
+
+def _files(name: str, toml: bool) -> dict[str, str]:
+    cases = f"{name}_cases.csv"
+    if not toml:
+        suite = _PYTHON.format(application=_APPLICATION, cases=cases, name=name)
+        return {f"test_{name}.py": suite, cases: _CASES}
+    parts = [
+        tomli_w.dumps({"suite": {"cases": cases}}),
+        tomli_w.dumps({"target": {"type": "python", "function": f"{name}_app:answer"}}),
+    ]
+    for purpose, target in _OTHER_TARGETS.items():
+        lines = [f"{purpose}, use these keys instead:", *tomli_w.dumps(target).splitlines()]
+        parts.append("".join(f"# {line}\n" for line in lines))
+    for check in ({"type": "contains"}, {"type": "length", "maximum": 400}):
+        parts.append("[[assertions]]\n" + tomli_w.dumps(check))
+    return {
+        f"{name}.digline.toml": "\n".join(parts),
+        f"{name}_app.py": _FUNCTION.format(application=_APPLICATION),
+        cases: _CASES,
+    }

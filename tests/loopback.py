@@ -6,10 +6,12 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-# pytester forgets the modules that a run imports, and digline's HTTP client outlives the run.
+# pytester forgets the modules that a run imports, and digline's clients outlive the run.
+import anthropic.resources  # noqa: F401
 import genai_prices.data_snapshot  # noqa: F401
 import httpcore2  # noqa: F401
 import httpx2  # noqa: F401
+import openai.resources.chat  # noqa: F401
 import pytest
 
 from digline.targets import retry

@@ -78,7 +78,8 @@ class _Judged(Check):
 
 
 def _material(**parts: Any) -> dict[str, Any]:
-    return {title: part for title, part in parts.items() if part or title == "answer"}
+    empty: tuple[object, ...] = (None, "", (), [], {})
+    return {title: part for title, part in parts.items() if part not in empty or title == "answer"}
 
 
 def _asked(response: Response, case: Case) -> Any:
@@ -103,7 +104,7 @@ class LlmRubric(_Judged):
         material = _material(
             input=_asked(response, case),
             context="\n\n".join(case.context),
-            reference=None if case.expected is None else str(case.expected),
+            reference=case.expected,
             tool_calls=response.tool_calls,
             answer=response.output,
         )

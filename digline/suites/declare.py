@@ -66,14 +66,15 @@ def suite(
     :param record_responses: Whether the local run keeps inputs, answers and reasons.
     :param disclosure: Releases metadata or artifact text to agents.
     """
-    folder = Path(sys._getframe(1).f_globals.get("__file__", "suite.py")).absolute().parent
+    module = sys._getframe(1).f_globals
+    folder = Path(module.get("__file__", "suite.py")).absolute().parent
     loaded = _cases(cases, folder)
 
     def decorate(target: Function) -> Function:
         if isinstance(target, Target) and name is None:
             raise UsageError("a suite of a ready-made target needs a name")
         default = getattr(target, "__name__", type(target).__name__)
-        return declare(
+        collected = declare(
             target,
             loaded,
             checks,
@@ -95,6 +96,9 @@ def suite(
             record_responses=record_responses,
             disclosure=disclosure,
         )
+        if isinstance(target, Target):  # or pytest may pass it over as an imported test
+            collected.__module__ = module.get("__name__", "")
+        return collected
 
     return decorate
 

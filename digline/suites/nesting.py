@@ -6,9 +6,9 @@ import datetime
 import math
 from typing import Any
 
+from digline.core.values import DEEPEST
 from digline.suites.table import Keys
 
-DEEPEST = 100
 TOO_DEEP = f"a value is nested too deeply (the limit is {DEEPEST} levels)"
 
 

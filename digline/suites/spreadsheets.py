@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -88,14 +90,27 @@ def _rows(text: str, path: Path) -> list[Row]:
     if len(delimiters) > 1:
         raise UsageError(f"{path}, line 1: the header holds two delimiters; quote its names")
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    rows = list(_split(text, delimiters[0] if delimiters else usual, path))
+    delimiter = delimiters[0] if delimiters else usual
+    rows = list(_split(text, delimiter, path, spaced=_is_spaced(text, delimiter)))
     if not rows:
         raise UsageError(f"{path} is empty")
     return rows
 
 
-def _split(text: str, delimiter: str, path: Path | None = None) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=path is not None)
+def _is_spaced(text: str, delimiter: str) -> bool:
+    """Whether the file was typed with a space after each delimiter, which is then no cell's."""
+    header, *rows = [cells[1:] for _, cells in islice(_split(text, delimiter), 100)] or [[]]
+    spaced = [cell.startswith(" ") for cells in rows for cell in cells if cell]
+    return all(name.startswith(" ") for name in header if name) and 2 * sum(spaced) > len(spaced)
+
+
+def _split(
+    text: str, delimiter: str, path: Path | None = None, *, spaced: bool = False
+) -> Iterator[Row]:
+    strict = path is not None
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, strict=strict, skipinitialspace=spaced
+    )
     line = 1
     try:
         for cells in reader:
@@ -128,6 +143,11 @@ def _check_header(names: list[str], line: int, rows: list[Row], path: Path) -> N
             f"{path}, line {line}: this looks like a title, with the header on line {at_header}; "
             "delete what is above the header"
         )
+    if len(names) == 1 and (at_header := _lone_header(folded[0], line, rows)):
+        raise UsageError(
+            f"{path}, line {line}: this may be a title, with the header on line {at_header}; "
+            "delete what is above the header, or add an id column"
+        )
     for column, name in enumerate(folded):
         place = f"{path}, line {line}, column {column + 1}"
         if not name and any(cells[column].strip() for _, cells in rows if len(cells) > column):
@@ -148,3 +168,11 @@ def _later_header(names: list[str], rows: list[Row]) -> int | None:
         if all(delimiter in cells[0] for _, cells in rows):
             return rows[0][0]
     return None
+
+
+def _lone_header(name: str, line: int, rows: list[Row]) -> int | None:
+    """With one column, the line of the one bare word under a phrase, or under a word and a gap."""
+    if name in _FIELDS or not rows or (name.isidentifier() and rows[0][0] == line + 1):
+        return None
+    words = [at for at, cells in rows[:8] if re.fullmatch(r"[A-Za-z_]\w*", cells[0])]
+    return words[0] if len(words) == 1 and words[0] != rows[-1][0] else None

@@ -224,6 +224,12 @@ class Suite:
         object.__setattr__(self, "texts", texts)
 
 
+def calls_of(cases: Sequence[Planned]) -> tuple[int, int]:
+    """The calls to the target, and those to judges, that one sample of each case takes."""
+    judged = sum(check.judge_calls for each in cases for _, check in each.checks)
+    return sum(not each.blank.band for each in cases), judged
+
+
 def given(case: Case) -> Given:
     """The payload of a case, as plain values."""
     return Given(

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from digline.core.refusal import UsageError
-from digline.suites.nesting import DEEPEST, TOO_DEEP, first_flaw
+from digline.core.values import DEEPEST
+from digline.suites.nesting import TOO_DEEP, first_flaw
 from digline.suites.table import Keys, Table, spelled
 from digline.targets.files import read_text
 

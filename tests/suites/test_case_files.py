@@ -24,6 +24,7 @@ SAME = {
     "tabs.tsv": CLEAN.replace(",", "\t").replace("Où\t", "Où,"),
     "header.CSV": CLEAN.replace("id,question,expected", " ID , Question ,EXPECTED"),
     "blank.csv": "\n,,\n" + CLEAN.replace("007\n", "007\n\n , ,\n") + "\n\n",
+    "typed.csv": f'id, question, expected\na, "Où, and\nwhen?", 007\nb, {LONG},\n',
     "padded.csv": f'id,question,expected,,\na,"Où, and\nwhen?",007,,\nb,{LONG},,,\n',
     "clean.json": "\ufeff" + json.dumps(ENTRIES, indent=2).replace("\n", "\r\n"),
     "clean.jsonl": "\n\n".join(map(json.dumps, ENTRIES)),
@@ -45,6 +46,8 @@ REFUSED = {
     "padded_title.csv": ("zq cases,\nid,q\na,b\n", "line 1: this looks like a title"),
     "wide_title.csv": ("zq cases, March\nid,q\na,b\n", "line 1: this looks like a title"),
     "semicolon_title.csv": ("zq cases\nq;r\na;b\n", "line 1: this looks like a title"),
+    "one_column.csv": ("zq cases\nquestion\nWhy?\n", "line 1: this may be a title"),
+    "one_word.csv": ("zq\n\nquestion\nWhy?\n", "line 1: this may be a title"),
     "short.csv": ("id,q,r\na,zq\n", "line 2: the row has 2 cells"),
     "long.csv": ('id,q\na,"two\nlines"\nb,zq,more\n', "line 4: the row has 3 cells"),
     "twice.csv": ("id,q\na,zq\na,zq2\n", "line 3: the case has the duplicate id a, as on line 2"),
@@ -74,13 +77,18 @@ def test_an_ambiguous_file_is_refused_with_its_place_and_no_cell(tmp_path, name)
     assert "zq" not in str(failure_facts(describe(refusal.value))).lower()
 
 
+def test_a_space_that_only_some_cells_start_with_is_kept(tmp_path):
+    cases = read(tmp_path, "a.csv", "id, q\na, indented\nb,plain\n")
+    assert [case.vars["q"] for case in cases] == [" indented", "plain"]
+
+
 def test_another_encoding_can_be_named(tmp_path):
     assert read(tmp_path, "a.csv", CLEAN.encode("cp1252"), encoding="cp1252") == CASES
 
 
 def test_a_case_with_no_id_keeps_it_when_rows_move(tmp_path):
     one, two = read(tmp_path, "a.csv", "q\nfirst\nsecond\n")
-    assert [two.id, one.id] == [case.id for case in read(tmp_path, "b.csv", "Q\nsecond\nfirst\n")]
+    assert [two.id, one.id] == [case.id for case in read(tmp_path, "b.csv", "Q\n\nsecond\nfirst\n")]
     assert "first" not in one.id
 
 

@@ -197,7 +197,7 @@ def test_a_python_suite_takes_json_assertions_and_a_ready_made_target(project, s
         test_faq = digline.suite("cases.json", [Contains("Hello")], name="faq")(target)
         """,
     )
-    result = project.pytest("-vv")
+    result = project.pytest("-vv", "-o", "collect_imported_tests=false")
     result.stdout.fnmatch_lines(["evals/test_faq.py::test_faq[[]b[]] FAILED*"])
     result.assert_outcomes(passed=2, failed=1)
     assert [each.path for each in project.shelf().run("latest").header.artifacts] == ["prompt.txt"]

@@ -14,6 +14,7 @@ import pytest
 from digline import wire
 from digline.driver import tree
 from digline.driver.channel import Channel, Done, Progress
+from digline.report import streams
 from digline.store.shelf import NO_PROMOTION
 from pytest_digline import witness
 from pytest_digline.driven import Driven
@@ -39,6 +40,9 @@ class Pulse:
             time.sleep(_BEAT)
             if self._calling:
                 self._channel.send(self._progress)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._calling = False
 
     def pytest_collectreport(self) -> None:
         self._channel.send(self._progress)
@@ -79,6 +83,7 @@ def main(folder: str) -> None:
     request = channel.request()
     if request.detached:
         _end_with_the_driver(folder)
+    streams.harden()
     driven = Driven(request, Path.cwd())
     plugins: list[object] = [driven, driven.witness]
     if request.for_agent:

@@ -88,6 +88,7 @@ class Driven:
             self._missed = True
             where = listed(request.arguments) or "the root"
             others = f"; it has {listed((v.name for v in variants), 20)}" if variants else ""
+            others += ". list_suites gives each suite's name and file"
             named = f" {request.suite}" if request.suite else ""
             raise UsageError(f"pytest finds no suite{named} in {where}{others}")
         known = {id for variant in chosen for id in variant.suite.planned}
@@ -110,7 +111,10 @@ class Driven:
         results, orphans = (
             (self._ledger.results, self._ledger.orphans) if self._ledger else ([], [])
         )
-        if not (results or mishaps or any(orphan.finding.exit_code for orphan in orphans)):
+        only_loads = "--collect-only" in self._request.arguments
+        if not (
+            only_loads or results or mishaps or any(orphan.finding.exit_code for orphan in orphans)
+        ):
             codes, errors = [REFUSED], [error(Failure("pytest ran no suite"))]
         again = commands.rerun(self._cwd, self._arguments, loading=False)
         return gather(results, orphans, status, codes=codes, errors=errors, reproduce=again)

@@ -44,9 +44,11 @@ def gather(
 
 def _suite(result: SuiteResult, page: Page) -> ComparisonFacts:
     facts = comparison_facts(result.comparison, result.shelf, page)
+    if result.promoted:
+        return replace(facts, verdict="promoted", exit_code=result.exit_code, promoted=True)
     if result.refusal:
         return replace(facts, verdict=RESULTS[result.exit_code], exit_code=result.exit_code)
-    return replace(facts, exit_code=result.exit_code, promoted=result.promoted is not None)
+    return facts
 
 
 def _orphan(orphan: Orphan) -> FindingFacts:

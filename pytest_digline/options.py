@@ -1,8 +1,8 @@
-"""The flags. Every pytest run loads this module, so it imports nothing of digline."""
+"""The flags. Every pytest run loads this module, so it imports digline only to refuse."""
 
 import argparse
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import pytest
 
@@ -68,16 +68,26 @@ def read_options(config: pytest.Config) -> Options:
     typed = {str(argument).partition("=")[0] for argument in config.invocation_params.args}
     for name in _TYPED_ONLY:
         if name in given and f"--digline-{name}" not in typed:
-            raise pytest.UsageError(
+            _refuse(
                 f"--digline-{name} counts only when it is typed on the command line: "
                 "take it out of addopts, PYTEST_ADDOPTS or the @file"
             )
     for one, other in _EXCLUSIVE:
         if one in given and other in given:
-            raise pytest.UsageError(f"--digline-{one} and --digline-{other} cannot be combined")
+            _refuse(f"--digline-{one} and --digline-{other} cannot be combined")
     if "" in given.values():
-        raise pytest.UsageError("a --digline flag was given an empty value")
+        _refuse("a --digline flag was given an empty value")
     return Options(**given)  # type: ignore[arg-type]
+
+
+def _refuse(sentence: str) -> NoReturn:
+    """The cause shows a program that drives pytest who wrote the sentence."""
+    from digline.core.refusal import UsageError
+
+    try:
+        raise UsageError(sentence)
+    except UsageError as exc:
+        raise pytest.UsageError(sentence) from exc
 
 
 def from_controller(config: pytest.Config) -> dict[str, Any] | None:

@@ -18,6 +18,7 @@ from digline.store import clock
 from digline.store.provenance import file_digests, git_state
 from digline.store.run_file import RunFile
 from digline.store.shelf import Shelf
+from digline.suites.suite import calls_of
 from pytest_digline.collection import Variant
 from pytest_digline.messages import Opened
 from pytest_digline.options import Options
@@ -76,13 +77,12 @@ class Source:
     def opened(self, variant: Variant) -> Opened:
         pending = [case.id for case in self.plan.cases if case.state == "pending"]
         todo = [variant.suite.planned[id] for id in pending if not self.finished(id)]
-        asked = 0 if self.options.rejudge else sum(not each.blank.band for each in todo)
-        judged = sum(check.judge_calls for each in todo for _, check in each.checks)
+        asked, judged = calls_of(todo)
         reused = self.stored if not self.options.rejudge else None
         return Opened(
             self.header,
             self.plan,
-            asked * self.samples,
+            0 if self.options.rejudge else asked * self.samples,
             judged * self.samples,
             stored=reused.header.key if reused else None,
             resumed=bool(

@@ -19,7 +19,6 @@ from digline.core import codec
 from digline.core.comparison import BUG, NOT_JUDGED, REFUSED
 from digline.core.refusal import Failure, describe, is_ours, raised_in
 from digline.report.failure import printable
-from pytest_digline import options
 from pytest_digline.caller import skip_of
 from pytest_digline.item import CaseItem
 
@@ -58,12 +57,11 @@ class Witness:
         if exc is self._last:  # on its way out, it passes several hooks
             return
         self._last = exc
-        if isinstance(exc, pytest.UsageError) and raised_in(exc) == options.__name__:
-            # That module imports nothing of digline, so its refusals are of pytest's type.
-            failure, own = Failure(str(exc)), True
-        else:
-            own = is_ours(exc)
-            failure = describe(exc, sentence, loading=self._loading)
+        own = is_ours(exc)
+        failure = describe(exc, sentence, loading=self._loading)
+        if isinstance(exc, pytest.UsageError) and raised_in(exc).startswith("_pytest."):
+            refused = "pytest refused its arguments or its configuration"
+            failure = replace(failure, sentence=refused, locations=())
         failure = replace(
             failure,
             kind=failure.kind or type(exc).__name__,

@@ -12,9 +12,9 @@ from pathlib import Path
 import click
 
 from digline import wire
-from digline.cli import streams
 from digline.core.comparison import NOT_JUDGED
 from digline.core.refusal import Failure, describe
+from digline.report import streams
 from digline.report.failure import printable
 from digline.store.disk import refusing
 from digline.wire import commands

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from digline.report.failure import printable
-from digline.report.phrases import cost_phrase, counts_phrase
+from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
 from digline.report.readings import sides_phrase
 from digline.store.disk import refusing
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
@@ -30,11 +30,7 @@ def save(path: Path, session: SessionFacts) -> None:
 
 
 def render(session: SessionFacts) -> str:
-    promoted = session.suites and all(suite.promoted for suite in session.suites)
-    verdict: str = "promoted" if promoted and not session.exit_code else session.verdict
-    if not (session.suites or session.exit_code):
-        verdict = "no suite ran"
-    lines = [f"## digline: {verdict}", ""]
+    lines = [f"## digline: {session.verdict}", ""]
     if problems := [*map(_error, session.errors), *map(_finding, session.findings)]:
         lines += [*(f"- {problem}" for problem in problems), ""]
     for suite in session.suites:
@@ -75,8 +71,7 @@ def _finding(finding: FindingFacts) -> str:
 
 
 def _suite(suite: ComparisonFacts) -> Iterator[str]:
-    name = suite.suite if suite.tenant == "default" else f"{suite.tenant}/{suite.suite}"
-    yield f"### {_code(name)}: {'promoted' if suite.promoted else suite.verdict}"
+    yield f"### {_code(suite_phrase(suite.tenant, suite.suite))}: {suite.verdict}"
     yield ""
     against = f" against {_code(suite.baseline)}" if suite.baseline else ""
     cost = (cost_phrase(suite.totals) or "").replace("$", "\\$")

@@ -20,6 +20,10 @@ _COUNTED = {
 }
 
 
+def suite_phrase(tenant: str, suite: str) -> str:
+    return suite if tenant == "default" else f"{tenant}/{suite}"
+
+
 def counts_phrase(counts: Mapping[str, int]) -> str:
     """As in "1 worse, 1 known failure, 38 unchanged"."""
     return ", ".join(

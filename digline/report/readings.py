@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from digline.core.words import counted
-from digline.report.phrases import cost_phrase, counts_phrase, dollars
+from digline.report.phrases import cost_phrase, counts_phrase, dollars, suite_phrase
 from digline.wire.cases import CaseFacts
 from digline.wire.comparisons import Side
 from digline.wire.diffs import CheckDiff, Contender, DiffFacts
@@ -70,7 +70,7 @@ def _run_row(run: RunRow) -> tuple[str, ...]:
     return (
         run.key,
         "baseline" * run.is_baseline,
-        run.suite if run.tenant == "default" else f"{run.tenant}/{run.suite}",
+        suite_phrase(run.tenant, run.suite),
         run.verdict,
         counts_phrase(run.counts or {}),
         "" if run.cost_usd is None else dollars(run.cost_usd),

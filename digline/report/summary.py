@@ -10,13 +10,13 @@ from digline.core.documents import Run
 from digline.core.gate import UNJUDGED, WORSE, Change
 from digline.core.promotion import promotion_bars
 from digline.core.words import counted, listed
-from digline.report.phrases import change_phrase, cost_phrase, counts_phrase
+from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
 
 
 def headline(comparison: Comparison) -> str:
     """As in "support: 1 worse, 38 unchanged · $0.09"."""
     run = comparison.run
-    name = run.suite if run.tenant == "default" else f"{run.tenant}/{run.suite}"
+    name = suite_phrase(run.tenant, run.suite)
     cost = cost_phrase(run.totals)
     return f"{name}: {counts_phrase(comparison.counts)}" + (f" · {cost}" if cost else "")
 

@@ -15,8 +15,9 @@ Row = TypeVar("Row")
 
 #: "no baseline" and "nothing judged" exit 0 as "no worse" does, and promise less.
 Result = Literal[
-    "no worse", "no baseline", "nothing judged", "worse", "not judged", "refused", "digline failed"
-]
+    "no worse", "no baseline", "nothing judged", "promoted", "worse", "not judged", "refused",
+    "digline failed",
+]  # fmt: skip
 RESULTS: dict[int, Result] = {
     FINE: "no worse",
     GOT_WORSE: "worse",

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from digline.core.comparison import gravest
 from digline.core.words import counted
-from digline.suites.suite import Suite
+from digline.suites.suite import Suite, calls_of
 from digline.wire.comparisons import ComparisonFacts, FindingFacts
 from digline.wire.facts import MOST_ROWS, RESULTS, Facts, Result
 from digline.wire.failures import Error
@@ -54,7 +54,7 @@ def session_facts(
     code = gravest([*codes, *(suite.exit_code for suite in suites)])
     weaker = (suite.verdict for suite in suites if not code and suite.verdict != RESULTS[code])
     return SessionFacts(
-        verdict=next(weaker, RESULTS[code]),
+        verdict=next(weaker, RESULTS[code]) if suites or code else "nothing judged",
         exit_code=code,
         errors=_first(errors),
         findings=tuple(findings),
@@ -71,7 +71,6 @@ def suite_list(
 def suite_facts(suite: Suite, name: str, file: str, *, has_baseline: bool) -> SuiteFacts:
     """`name` is that of one of the suite's variants."""
     active = [each for each in suite.planned.values() if each.blank.state == "pending"]
-    judged = sum(check.judge_calls for each in active for _, check in each.checks)
     return SuiteFacts(
         suite=name,
         tenant=suite.tenant,
@@ -79,7 +78,7 @@ def suite_facts(suite: Suite, name: str, file: str, *, has_baseline: bool) -> Su
         cases=len(suite.planned),
         suspended=len(suite.planned) - len(active),
         samples=suite.samples,
-        calls=suite.samples * (sum(not each.blank.band for each in active) + judged),
+        calls=suite.samples * sum(calls_of(active)),
         checks=tuple(rule.name for rule in suite.rules.checks),
         has_baseline=has_baseline,
     )

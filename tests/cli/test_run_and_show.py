@@ -36,3 +36,11 @@ def test_show_gives_scores_and_no_payload_and_imports_no_user_code(project):
     assert "zq-secret" not in result.stdout.str()
     assert "refund" in project.digline("show").stdout.str()
     assert project.digline("show", "--run", "../../x").ret == 64
+
+
+def test_a_wrong_flag_is_told_once_and_a_run_of_no_suite_is_refused(project):
+    project.suite()
+    wrong = project.digline("run", "--bogus")
+    assert wrong.ret == 64 and wrong.stderr.str().count("--bogus") == 1
+    assert project.digline("run", "-k", "nothing").ret == 64
+    assert project.digline("run", "--collect-only").ret == 0

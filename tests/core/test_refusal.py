@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -81,23 +82,37 @@ def test_another_exception_inside_digline_is_its_bug():
 
     assert describe(caught(lambda: mean([]))).unexpected
     assert not describe(caught(lambda: 1 / 0)).unexpected
+    assert not describe(caught(lambda: digline.Suit)).unexpected
 
 
 REFUSALS = {"RefusedError", "UsageError", "StopSuite", "Failure", "describe"}
 
 
+def exceptions_in(scope):
+    """The names that hold an exception in a handler, or in a function that is handed one."""
+    if isinstance(scope, ast.ExceptHandler):
+        return [scope.name] if scope.name else []
+    if not isinstance(scope, ast.FunctionDef | ast.AsyncFunctionDef):
+        return []
+    typed = (each for each in scope.args.args + scope.args.kwonlyargs if each.annotation)
+    return [
+        each.arg
+        for each in typed
+        if re.search(r"(Exception|\wError)\b", ast.unparse(each.annotation))
+    ]
+
+
 def wraps(source):
-    """Lines where a caught exception's text goes into the words of a refusal."""
-    for handler in ast.walk(ast.parse(source)):
-        if not isinstance(handler, ast.ExceptHandler) or not handler.name:
-            continue
-        raised = [n.exc for n in ast.walk(handler) if isinstance(n, ast.Raise) and n.exc]
-        named = [n for n in ast.walk(handler) if called(n) in REFUSALS]
-        for call in {*raised, *named}:
-            if isinstance(call, ast.Call):
-                words = [*call.args, *(k.value for k in call.keywords if k.arg != "private")]
-                if any(is_text(n, handler.name) for word in words for n in ast.walk(word)):
-                    yield call.lineno
+    """Lines where an exception's text goes into the words of a refusal."""
+    for scope in ast.walk(ast.parse(source)):
+        for name in exceptions_in(scope):
+            raised = [n.exc for n in ast.walk(scope) if isinstance(n, ast.Raise) and n.exc]
+            named = [n for n in ast.walk(scope) if called(n) in REFUSALS]
+            for call in {*raised, *named}:
+                if isinstance(call, ast.Call):
+                    words = [*call.args, *(k.value for k in call.keywords if k.arg != "private")]
+                    if any(is_text(n, name) for word in words for n in ast.walk(word)):
+                        yield call.lineno
 
 
 def called(node):
@@ -134,3 +149,4 @@ def test_no_refusal_is_built_from_the_text_of_an_exception():
 @pytest.mark.parametrize("text", ["f'{exc}'", "str(exc)", "repr(exc)", "exc.args[0]", "'%s' % exc"])
 def test_the_wrap_test_sees_a_planted_wrap(text):
     assert list(wraps(f"try: pass\nexcept OSError as exc: raise UsageError({text})")) == [2]
+    assert list(wraps(f"def refuse(exc: OSError):\n    return Failure({text})")) == [2]

@@ -10,7 +10,7 @@ from digline.report.console import tolerate
 
 
 class _Pipe(io.FileIO):
-    """On a closed pipe click would exit 1, which here means that something got worse."""
+    """On a closed pipe pytest would stop, and click exit 1, which here means "worse"."""
 
     def write(self, data: Any, /) -> int:
         try:

@@ -1,0 +1,58 @@
+from digline import wire
+from digline.wire import Page, comparisons, runs
+
+CASES = "[Case('one', metadata={'topic': 'billing', 'name': 'zq-secret'})]"
+CHECKS = "[lambda output: digline.Score(1, 'zq-secret', {'topic': 'tone', 'quote': 'zq-secret'})]"
+BODY = "return Response('zq-secret', metadata={'topic': 'refunds', 'trace': 'zq-secret'})"
+
+
+def test_a_disclosure_releases_what_it_names_and_nothing_else(project):
+    project.write("prompt.txt", "Be kind")
+
+    def reply(disclosure):
+        settings = f"artifacts=['prompt.txt'], disclosure={disclosure}"
+        project.suite(cases=CASES, checks=CHECKS, body=BODY, settings=settings)
+        project.pytest()
+        return wire.plain(runs.get_run(project.shelf(), "latest", Page()))
+
+    closed = reply(None)
+    assert closed["artifacts"] == [{"path": "prompt.txt"}]
+    assert "metadata" not in closed["cases"][0]
+    opened = reply("digline.Disclosure(metadata=['topic'], artifacts=True)")
+    assert opened["artifacts"] == [{"path": "prompt.txt", "text": "Be kind"}]
+    assert opened["cases"][0]["metadata"] == {
+        "case": {"topic": "billing"},
+        "response": {"topic": "refunds"},
+        "checks": {"lambda": {"topic": "tone"}},
+    }
+    assert "zq-secret" not in str([closed, opened])
+
+
+def compared(project, page=Page()):  # noqa: B008
+    return wire.plain(comparisons.compare_stored(project.shelf(), "latest", page))
+
+
+def test_changed_cases_come_gravest_first_and_in_pages(project):
+    project.suite(["fixed", "errs", "same", "broke"], settings="samples=5")
+    project.answers(fixed="no")
+    project.promote()
+    project.answers(errs=None, broke="no")
+    project.pytest()
+    first = compared(project, Page(0, 2))
+    rest = compared(project, Page(first["next_offset"], 2))
+    assert [case["id"] for case in first["changed"] + rest["changed"]] == ["broke", "errs", "fixed"]
+    assert "next_offset" not in rest
+    [check] = first["changed"][0]["checks"]
+    assert check["before"]["passed"] == "5/5"
+    assert int(check["after"]["passed"].removeprefix("0/")) > 5
+    assert "checks" not in first["changed"][1], "a target's failure is told once"
+
+
+def test_a_run_that_scored_nothing_is_not_called_no_worse(project):
+    project.suite()
+    project.promote()
+    assert compared(project)["verdict"] == "no worse"
+    project.suite(marks="import pytest\n@pytest.mark.skip")
+    project.pytest()
+    assert compared(project)["verdict"] == "nothing judged"
+    assert runs.get_run(project.shelf(), "latest", Page()).verdict == "nothing judged"

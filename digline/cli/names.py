@@ -11,8 +11,8 @@ from digline.report.failure import printable
 from digline.store.disclosure_log import disclosures
 from digline.store.name_table import look_up
 
-# A token can begin with a hyphen.
-_TAKES_A_TOKEN = {"ignore_unknown_options": True}
+# A token can begin with a hyphen, even with "-h".
+_TAKES_A_TOKEN = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 @click.group()

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from operator import attrgetter
 from typing import Literal, Protocol, get_args, get_type_hints
 
@@ -48,7 +49,7 @@ _DIGEST = re.compile(r"[0-9a-f]{16}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BARS = get_args(get_type_hints(Bar)["kind"])
 _STOPPED = "a projection does not say why"
-_by_name = attrgetter("name")
+_by_name, _by_check = attrgetter("name"), attrgetter("check")
 
 
 class Names(Protocol):
@@ -167,6 +168,10 @@ class _Projector:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._token = names.token
+        # These are asked for once a verdict or a case, and have few values.
+        self._check = cache(partial(names.token, "check name"))
+        self._hashable_verdict = cache(self._verdict)
+        self._group = cache(lambda group: None if group is None else names.token("group", group))
 
     def run(self, run: Run, way: Literal["reference", "served"], answers: Mapping[str, int]) -> Run:
         cases = [self._case(case, answers.get(id)) for id, case in run.cases.items()]
@@ -209,10 +214,10 @@ class _Projector:
         token = self._token
         aggregates = (
             AggregateRule(
-                token("check name", rule.name),
+                self._check(rule.name),
                 token("check digest", rule.digest),
                 rule.kind,
-                token("check name", rule.over),
+                self._check(rule.over),
                 rule.threshold,
                 rule.tolerance,
                 rule.by_group,
@@ -230,7 +235,7 @@ class _Projector:
     def _checks(self, rules: tuple[CheckRule, ...]) -> tuple[CheckRule, ...]:
         checks = (
             CheckRule(
-                self._token("check name", rule.name),
+                self._check(rule.name),
                 self._token("check digest", rule.digest),
                 rule.threshold,
                 rule.tolerance,
@@ -254,23 +259,24 @@ class _Projector:
         return dict(sorted(pairs))
 
     def _result(self, old: AggregateResult) -> AggregateResult:
-        check, group = self._token("check name", old.check), self._group(old.group)
+        check, group = self._check(old.check), self._group(old.group)
         return AggregateResult(check, old.status, old.score, old.counted, old.errors, group)
 
     def _summary(self, old: Summary) -> Summary:
         return Summary(
             old.exit_code,
             {outcome: count for outcome, count in old.counts.items() if outcome in OUTCOMES},
-            dict(sorted((self._token("check name", k), score) for k, score in old.scores.items())),
+            dict(sorted((self._check(k), score) for k, score in old.scores.items())),
             tuple(bar for bar in old.bars if bar in _BARS),
         )
 
-    def _group(self, group: str | None) -> str | None:
-        return None if group is None else self._token("group", group)
-
     def _case(self, old: CaseResult, answers: int | None) -> CaseResult:
         own = self._checks(old.checks) if old.checks else ()
-        verdicts = sorted(map(self._verdict, old.verdicts), key=attrgetter("check"))
+        verdicts = [
+            self._hashable_verdict(each) if each.metrics is None else self._verdict(each)
+            for each in old.verdicts
+        ]
+        verdicts.sort(key=_by_check)
         if own:  # a case's own verdicts follow the suite's
             last = {rule.name for rule in own}
             verdicts.sort(key=lambda verdict: verdict.check in last)
@@ -288,12 +294,9 @@ class _Projector:
 
     def _verdict(self, old: Verdict) -> Verdict:
         """What was `measured` stays home: with the score, it would give away a budget's cap."""
-        token = self._token
-        metrics = old.metrics and dict(
-            sorted((token("metadata key", key), value) for key, value in old.metrics.items())
-        )
+        metrics = old.metrics and self._metrics(old.metrics)
         return Verdict(
-            token("check name", old.check),
+            self._check(old.check),
             old.status,
             old.score,
             old.samples,
@@ -301,3 +304,6 @@ class _Projector:
             old.errors,
             metrics=metrics,
         )
+
+    def _metrics(self, old: dict[str, float | bool]) -> dict[str, float | bool]:
+        return dict(sorted((self._token("metadata key", key), n) for key, n in old.items()))

@@ -37,7 +37,7 @@ class Viewer:
         if not store.root.is_dir():
             raise UsageError(f"there is no {store.root}: run pytest first")
         self._access = Access(self._host, [values.name(name, "a --reader") for name in readers])
-        self._app = application(store, self._access, projected=self.projected, promoting=promoting)
+        self.app = application(store, self._access, projected=self.projected, promoting=promoting)
 
     def bind(self, port: int | None) -> socket.socket:
         """Without a port, take the usual one if it is free."""
@@ -65,7 +65,7 @@ class Viewer:
         """Answer until interrupted, and open the link `browse` in a browser."""
         compile_templates()
         config = uvicorn.Config(
-            self._app,
+            self.app,
             log_level="error",
             access_log=False,
             lifespan="off",

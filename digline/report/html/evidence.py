@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from digline.core.documents import Given, Header, Sample
+from digline.core.documents import Given, Grade, Header, Sample
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import as_text
 from digline.store.readers import Reader
@@ -43,13 +43,13 @@ class Evidence:
         old, new = (_answer(side.shown) if side else None for side in sides)
         return new is not None and old == new
 
-    def reason(self, check: str) -> str | None:
-        """That of the check's lowest grade, unless the person chose a sample."""
+    def grade(self, check: str) -> Grade | None:
+        """The check's lowest grade, which has the reason worth reading, or the chosen sample's."""
         if self.after is None:
             return None
         samples = [self.after.shown] if self.chosen else self.after.samples
-        grades = [g for sample in samples for g in sample.grades if g.check == check and g.reason]
-        return min(grades, key=lambda grade: grade.score or 0).reason if grades else None
+        grades = [g for sample in samples for g in sample.grades if g.check == check]
+        return min(grades, key=lambda grade: grade.score or 0, default=None)
 
 
 def gather(

@@ -31,7 +31,7 @@ class Filter(NamedTuple):
     search: str = ""
 
     def admits(self, case: CaseComparison) -> bool:
-        outcome = Sheet.outcomes(case).get(self.check)
+        outcome = Sheet.outcomes(case).get(self.check) if self.check else case.outcome
         return (
             outcome is not None
             and self.outcome in ("", outcome)
@@ -166,14 +166,21 @@ def _shift(change: Change) -> float:
 
 
 def _check_line(changes: Sequence[Change]) -> CheckLine:
-    scored = [change for change in changes if change.after.score is not None]
-    paired = [change for change in scored if change.before]
-    before = [change.before.score or 0.0 for change in paired if change.before]
-    after = [change.after.score or 0.0 for change in paired or scored]
+    before, paired, unpaired, red = [], [], [], 0
+    for change in changes:
+        red += change.outcome in WORSE
+        if (score := change.after.score) is None:
+            continue
+        if change.before:
+            before.append(change.before.score or 0.0)
+            paired.append(score)
+        else:
+            unpaired.append(score)
+    after = paired or unpaired
     return CheckLine(
         changes[0].rule,
         mean(before) if before else None,
         mean(after) if after else None,
-        sum(change.outcome in WORSE for change in changes),
-        len(changes) - len(scored),
+        red,
+        len(changes) - len(paired) - len(unpaired),
     )

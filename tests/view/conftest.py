@@ -1,0 +1,144 @@
+"""One store with a run of every kind, and real viewers on loopback to serve it."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx2
+import pytest
+
+from digline.store.shelf import Store
+
+_ENVIRONMENT = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_digline.plugin"}
+
+
+class Page(HTMLParser):
+    """A response, with the text that a person sees and each element's attributes."""
+
+    def __init__(self, response):
+        super().__init__()
+        self.status, self.html, self.headers = response.status_code, response.text, response.headers
+        self.elements, self._texts = [], []
+        self.feed(self.html)
+        self.text = " ".join(" ".join(self._texts).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if not self.cdata_elem or self.cdata_elem == "title":
+            self._texts.append(data)
+
+    def links(self, start=""):
+        found = (each["href"] for tag, each in self.elements if tag == "a")
+        return [href for href in dict.fromkeys(found) if href.startswith(start)]
+
+    def fields(self, name):
+        inputs = (each for tag, each in self.elements if tag == "input")
+        return [each["value"] for each in inputs if each["name"] == name]
+
+
+class Served:
+    """A `digline view` process. `links` are as it printed them."""
+
+    def __init__(self, links):
+        self.links = links
+        self.origin = links[0].partition("/?")[0]
+        self.client = httpx2.Client(base_url=self.origin, trust_env=False, timeout=60)
+        self.client.get(links[-1])
+
+    def get(self, address, **query):
+        return Page(self.client.get(address, params=query or None))
+
+    def post(self, address, **form):
+        return Page(self.client.post(address, data=form, headers={"Origin": self.origin}))
+
+    def crawl(self):
+        """Every page that links lead to, by address."""
+        pages, waiting = {}, ["/"]
+        while waiting:
+            if (address := waiting.pop()) not in pages:
+                pages[address] = self.get(address)
+                waiting += pages[address].links("/")
+        return pages
+
+
+@contextlib.contextmanager
+def _serving(folder, *options):
+    command = [sys.executable, "-m", "digline", "view", "--port", "0", "--no-browser", *options]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            lines = [process.stdout.readline() for _ in range(1 + options.count("--reader"))]
+            served = Served([line.split()[0] for line in lines])
+            with contextlib.closing(served.client):
+                yield served
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def serve():
+    with contextlib.ExitStack() as stack:
+        yield lambda folder, *options: stack.enter_context(_serving(folder, *options))
+
+
+@pytest.fixture(scope="session")
+def marked(tmp_path_factory):
+    """A project whose suite `marked` has a run for each mood, with their `keys`. Only read it."""
+    folder = tmp_path_factory.mktemp("marked")
+    shutil.copy(Path(__file__).with_name("marked_suite.txt"), folder / "test_zqxjkfile.py")
+    (folder / "pytest.ini").write_text("[pytest]\n")
+    store = Store(folder / ".digline")
+    shelf, keys = store.shelf("default", "marked[zqxjkvariant]"), {}
+    for mood, *arguments in (
+        ("approved", "--digline-promote"),
+        ("stale", "-k", "zqxjkfunction"),
+        ("rejudged", "-k", "zqxjkfunction", "--digline-rejudge=latest"),
+        ("partial", "-k", "zqxjkrefund"),
+        ("errored", "-k", "zqxjkfunction"),
+        ("uncalibrated", "-k", "zqxjkfunction"),
+        ("worse", "--digline-html=reports/all.html"),
+    ):
+        prompt = "zqxjkartifacttext" + " zqxjknewartifacttext" * (mood == "worse")
+        (folder / "zqxjkartifactpath.txt").write_text(prompt)
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", *arguments],
+            cwd=folder,
+            env={**os.environ, **_ENVIRONMENT, "MOOD": mood},
+            capture_output=True,
+            text=True,
+        )
+        assert len(shelf.run_keys()) == len(keys) + 1, done.stdout + done.stderr
+        keys[mood] = shelf.run_keys()[0]
+    lines = shelf.run_file(keys["approved"]).path.read_bytes().splitlines(keepends=True)
+    for mood, key, kept in (
+        ("interrupted", "20200101-000000-0001", [*lines[:4], lines[4][:40]]),
+        ("damaged", "20200101-000000-0002", [lines[0], b'{"type":"zqxjkdamage"}\n']),
+    ):
+        keys[mood] = key
+        text = b"".join(kept).replace(keys["approved"].encode(), key.encode())
+        (shelf.runs_folder / f"{key}.jsonl").write_bytes(text)
+    return SimpleNamespace(folder=folder, store=store, shelf=shelf, keys=keys)
+
+
+@pytest.fixture
+def copy(marked, tmp_path):
+    """The marked project's folder, for a test that changes it."""
+    return shutil.copytree(marked.folder, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def clear(marked):
+    with _serving(marked.folder) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def projected(marked):
+    with _serving(marked.folder, "--projected") as served:
+        yield served

@@ -14,6 +14,7 @@ from digline.core.refusal import UsageError
 from digline.core.response import Response
 
 _ARGUMENTS = ("output", "case", "response")
+_SETTINGS = ("name", "threshold", "tolerance", "strict", "accepts", "version")
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,9 @@ def check(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any
     The settings are `name`, `threshold`, `tolerance`, `strict`, `accepts` and `version`. Change
     `version` when old scores no longer compare with new ones. Also works as a decorator.
     """
+    if unknown := sorted(settings.keys() - _SETTINGS):
+        known = ", ".join(_SETTINGS)
+        raise UsageError(f"digline.check has no such setting (it has {known})", private=unknown[0])
     if function is None:
         return functools.partial(check, **settings)
     return Function(function, **settings)

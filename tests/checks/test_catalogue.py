@@ -134,6 +134,7 @@ def test_repeated_never_hides_an_error_or_a_split(inner, agreement, status):
         lambda: ToolsCalled("find"),
         lambda: ToolNotCalled(""),
         lambda: CostBudget(0),
+        lambda: digline.check(len, thresold=1),
         lambda: Repeated(PiiAbsent(), 0),
     ],
 )

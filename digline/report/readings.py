@@ -24,7 +24,7 @@ _ANSWERS = {
 def sides_phrase(before: Side | None, after: Side, unit: str | None = None) -> str:
     """As in "pass → fail", "0.9 → 0.75", "5/5 → 0/40" or "$0.0020 → $0.0061"."""
     sides = [side for side in (before, after) if side]
-    graded = any(_is_graded(side) for side in sides)
+    graded = any(side.score not in (None, 0, 1) and not side.passed for side in sides)
 
     def phrase(side: Side) -> str:
         if side.score is None:
@@ -34,14 +34,6 @@ def sides_phrase(before: Side | None, after: Side, unit: str | None = None) -> s
         return f"{side.score:g}" if graded else side.passed or side.status
 
     return " → ".join(map(phrase, sides))
-
-
-def _is_graded(side: Side) -> bool:
-    """Whether the score says more than how many samples passed."""
-    if side.score is None or side.score in (0, 1):
-        return False
-    passes, _, samples = (side.passed or "0/1").partition("/")
-    return abs(side.score - int(passes) / int(samples)) > 1e-6
 
 
 def columns(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -128,7 +120,7 @@ def diff(facts: DiffFacts) -> Iterator[str]:
         yield f"left out, having no score in one of the runs: {counted(facts.unpaired, 'verdict')}"
     if facts.moved:
         yield ""
-    moves = [(move.id, move.check, sides_phrase(move.before, move.after)) for move in facts.moved]
+    moves = [(m.id, m.check, sides_phrase(m.before, m.after, m.unit)) for m in facts.moved]
     yield from columns(("case", "check", "against → run"), moves)
     yield from more(facts.next_offset, facts.total_moved)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from digline.core.aggregates import AggregateChange
 from digline.core.comparison import Comparison, Finding, compare
-from digline.core.documents import CheckRule, Status, Totals, Verdict
+from digline.core.documents import Status, Totals, Verdict
 from digline.core.gate import OUTCOMES, CaseComparison, Change, Outcome
 from digline.core.words import counted, listed
 from digline.store.shelf import Shelf
@@ -21,7 +21,10 @@ _AS_BEFORE = frozenset({"unchanged", "known", "suspended", "deselected", "pendin
 
 
 class Side(Facts, frozen=True, kw_only=True):
-    """`passed` is as in "3/5", confirmation included. `measured` is in the check's `unit`."""
+    """`score` is the mean of the planned samples, and `measured` is in the check's `unit`.
+
+    Samples that can only pass or fail are counted in `passed`, as in "3/5", with any confirmation.
+    """
 
     status: Status
     score: float | None
@@ -170,20 +173,20 @@ def _check_change(change: Change, cause: Error | None) -> CheckChange:
     return CheckChange(
         check=change.rule.name,
         outcome=change.outcome,
-        before=side(change.rule, change.before) if change.before else None,
-        after=side(change.rule, change.after),
+        before=side(change.before) if change.before else None,
+        after=side(change.after),
         unit=change.rule.unit,
         error=cause,
     )
 
 
-def side(rule: CheckRule, verdict: Verdict) -> Side:
+def side(verdict: Verdict) -> Side:
     scores = verdict.scores + verdict.confirmation
-    passes = sum(score >= rule.threshold for score in scores)
+    countable = len(scores) > 1 and set(scores) <= {0, 1}
     return Side(
         status=verdict.status,
         score=verdict.score,
-        passed=f"{passes}/{len(scores)}" if len(scores) > 1 else None,
+        passed=f"{sum(scores):.0f}/{len(scores)}" if countable else None,
         measured=verdict.measured,
     )
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from digline.core.diff import Answer, diff
-from digline.core.documents import Header, Run, Totals
+from digline.core.documents import Header, Run, Totals, Verdict
+from digline.core.gate import Change
 from digline.core.refusal import UsageError
 from digline.core.response import Settings
 from digline.store.shelf import Shelf
@@ -40,6 +43,7 @@ class Move(Facts, frozen=True, kw_only=True):
     check: str
     before: Side
     after: Side
+    unit: str | None = None
 
 
 class DiffFacts(Facts, frozen=True, kw_only=True):
@@ -82,13 +86,7 @@ def diff_stored(
         ),
         unpaired=found.unpaired,
         total_moved=len(found.moved),
-        moved=tuple(
-            Move(
-                id=id, check=c.rule.name, before=side(c.rule, c.before), after=side(c.rule, c.after)
-            )
-            for id, c in moved
-            if c.before
-        ),
+        moved=tuple(_move(id, change.before, change) for id, change in moved if change.before),
         next_offset=next_offset,
     )
 
@@ -108,3 +106,9 @@ def _contender(header: Header) -> Contender:
     return Contender(
         suite=header.suite, key=header.key, settings=header.settings, totals=header.totals
     )
+
+
+def _move(case_id: str, before: Verdict, change: Change) -> Move:
+    """A diff rests on the planned samples alone."""
+    old, new = (side(replace(each, confirmation=())) for each in (before, change.after))
+    return Move(id=case_id, check=change.rule.name, before=old, after=new, unit=change.rule.unit)

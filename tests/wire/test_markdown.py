@@ -1,3 +1,5 @@
+import re
+
 from markdown_it import MarkdownIt
 
 NAMES = [
@@ -62,3 +64,17 @@ def test_names_stay_text_in_a_table_and_in_a_sentence(project):
     assert all(name in sentence for name in NAMES[1:4])
     project.suite(NAMES[:4], checks=f"[Contains('Northwind', name={NAMES[1]!r})]")
     assert all(name in "".join(parts()) for name in NAMES[4:])
+
+
+def test_samples_are_counted_and_a_budget_is_in_its_own_units(project):
+    checks = "[Contains('Northwind'), CostBudget(max_usd=0.005)]"
+    answer = "'no' if os.path.exists('dip') and not os.remove('dip') else 'Northwind'"
+    body = f"return Response({answer}, cost_usd=float(ask(case)))"
+    project.suite(["refund"], checks, "samples=5", body)
+    project.answers(refund="0.002")
+    project.promote()
+    project.answers(refund="0.0061")
+    project.write("dip", "")
+    text = summary(project)
+    assert "| `cost_budget` | worse | \\$0.0020 → \\$0.0061 |" in text
+    assert re.search(r"`contains` \| noise \| 5/5 → \d+/\d+ \|", text)

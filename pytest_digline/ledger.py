@@ -165,7 +165,7 @@ class Ledger:
         if options.html:
             from pytest_digline import html_file
 
-            html_file.write(here / options.html, self.results)
+            html_file.write(here / options.html, self.results, self.orphans, pytest_status)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.results or self.orphans:

@@ -168,9 +168,9 @@ class _Projector:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._token = names.token
-        # These are asked for once a verdict or a case, and have few values.
+        # These are asked for once a verdict or a case, and mostly have few values.
         self._check = cache(partial(names.token, "check name"))
-        self._hashable_verdict = cache(self._verdict)
+        self._known_verdicts = cache(self._verdicts)
         self._group = cache(lambda group: None if group is None else names.token("group", group))
 
     def run(self, run: Run, way: Literal["reference", "served"], answers: Mapping[str, int]) -> Run:
@@ -271,15 +271,10 @@ class _Projector:
         )
 
     def _case(self, old: CaseResult, answers: int | None) -> CaseResult:
-        own = self._checks(old.checks) if old.checks else ()
-        verdicts = [
-            self._hashable_verdict(each) if each.metrics is None else self._verdict(each)
-            for each in old.verdicts
-        ]
-        verdicts.sort(key=_by_check)
-        if own:  # a case's own verdicts follow the suite's
-            last = {rule.name for rule in own}
-            verdicts.sort(key=lambda verdict: verdict.check in last)
+        try:
+            own, verdicts = self._known_verdicts(old.checks, old.verdicts)
+        except TypeError:  # metrics and a judge's settings are dicts, which have no hash
+            own, verdicts = self._verdicts(old.checks, old.verdicts)
         return CaseResult(
             self._token("case id", old.id),
             None,
@@ -288,9 +283,20 @@ class _Projector:
             canary=old.canary,
             band=old.band,
             checks=own,
-            verdicts=tuple(verdicts),
+            verdicts=verdicts,
             answers=answers,
         )
+
+    def _verdicts(
+        self, checks: tuple[CheckRule, ...], old: tuple[Verdict, ...]
+    ) -> tuple[tuple[CheckRule, ...], tuple[Verdict, ...]]:
+        """A case's own checks, and its verdicts, with those of the suite's checks first."""
+        verdicts = sorted(map(self._verdict, old), key=_by_check)
+        if not checks:
+            return (), tuple(verdicts)
+        own = self._checks(checks)
+        last = {rule.name for rule in own}
+        return own, tuple(sorted(verdicts, key=lambda verdict: verdict.check in last))
 
     def _verdict(self, old: Verdict) -> Verdict:
         """What was `measured` stays home: with the score, it would give away a budget's cap."""

@@ -52,6 +52,13 @@ class NameTable:
             row = database.execute(query, [token]).fetchone()
         return Name(*row) if row else None
 
+    def edition(self) -> tuple[str, int]:
+        """The same for as long as every token that was minted keeps its name."""
+        with self._transaction() as database:
+            query = "SELECT token, (SELECT count(*) FROM names WHERE kind IS NULL) FROM identity"
+            table, erased = database.execute(query).fetchone()
+        return table, erased
+
     def erase(self, token: str) -> None:
         """Forget what `token` stands for. The same name gets a new token if it is met again."""
         with self._transaction() as database:

@@ -7,12 +7,14 @@ payload off a projected one.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from digline.core.documents import CaseResult, Header, Rules, Run, Sample
 from digline.core.projection import as_served, project_suite
 from digline.core.refusal import RefusedError, UsageError
 from digline.store.disclosure_log import Disclosed, log_disclosure
+from digline.store.disk import refusing
 from digline.store.name_table import NameTable
 from digline.store.run_file import RunFile
 from digline.store.shelf import Shelf
@@ -101,15 +103,19 @@ class ProjectedReader(Reader):
 
     def run(self, key: str) -> Run:
         file = self._shelf.run_file(key)
-        return self._projected(super().run(file.path.stem), count_answers(file))
+        return _projected(self._table, super().run(file.path.stem), count_answers(file))
 
     def baseline(self) -> Run | None:
-        baseline = super().baseline()
-        return baseline and self._projected(baseline)
+        path = self._shelf.baseline_path
+        if not path.exists():
+            return None
+        with refusing("read", path):
+            content = path.read_bytes()
+        return _projected_baseline(self._shelf, (content, self._table.edition()))
 
     def baseline_header(self) -> Header | None:
         header = super().baseline_header()
-        return header and self._projected(Run(header, {})).header
+        return header and _projected(self._table, Run(header, {})).header
 
     def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
         found = super().entries(keys, case_id and self._case_id(case_id))
@@ -144,9 +150,17 @@ class ProjectedReader(Reader):
     def _file(self, key: str) -> None:
         """No file is opened for its answers or its artifacts."""
 
-    def _projected(self, run: Run, answers: dict[str, int] | None = None) -> Run:
-        with self._table.minting() as names:
-            return as_served(run, names, answers)
+
+def _projected(table: NameTable, run: Run, answers: dict[str, int] | None = None) -> Run:
+    with table.minting() as names:
+        return as_served(run, names, answers)
+
+
+@lru_cache(maxsize=2)
+def _projected_baseline(shelf: Shelf, state: object) -> Run | None:
+    """Most pages need it, so it is kept until the `state` of its file or its table changes."""
+    baseline = shelf.baseline().run
+    return baseline and _projected(NameTable(shelf), baseline)
 
 
 class NoSuchToken(UsageError):

@@ -1,7 +1,7 @@
 """The viewer's pages against the time to parse a run's file. `python tests/benchmarks/viewer.py`
 
-Each page must answer within 5 parses or 300 ms, and weigh under 500 KB. The viewer keeps no cache,
-so every request does all the work. Only the first projected one has tokens to mint.
+Each page must answer within 5 parses or 300 ms, and weigh under 500 KB. The first projected
+comparison is the slowest: it mints the tokens, and projects the baseline, which is then kept.
 """
 
 import html

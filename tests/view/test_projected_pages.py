@@ -66,8 +66,8 @@ def printed(capsys, marked, *arguments):
     return capsys.readouterr().out
 
 
-@pytest.fixture(autouse=True)
-def _in_the_project(marked, monkeypatch):
+@pytest.fixture
+def in_the_project(marked, monkeypatch):
     monkeypatch.chdir(marked.folder)
 
 
@@ -98,7 +98,7 @@ def test_a_name_that_is_guessed_opens_nothing_and_is_not_echoed(projected, marke
         assert "0 of 5 cases" in page.text and not leaks(page.html)
 
 
-def test_projected_reports_and_both_exports_hold_no_marker(marked, capsys):
+def test_projected_reports_and_both_exports_hold_no_marker(marked, in_the_project, capsys):
     texts = [printed(capsys, marked, "export")]
     for key in set(marked.keys.values()) - {marked.keys["damaged"]}:
         texts.append(printed(capsys, marked, "export", "--run", key))
@@ -126,7 +126,7 @@ def test_a_run_that_promotion_refuses_is_served_but_is_no_reference(
     page = projected.get("/compare", suite=suite_of(projected), run=marked.keys[mood])
     assert page.status == 200 and shown in page.text
     with pytest.raises(digline.RefusedError, match=why):
-        digline.project(marked.shelf.suite, marked.keys[mood])
+        digline.project(marked.shelf.suite, marked.keys[mood], folder=marked.folder)
 
 
 def test_a_run_is_no_reference_for_having_a_promotion_s_stamp(marked):
@@ -143,10 +143,27 @@ def test_a_projected_comparison_says_what_it_cannot_show(projected):
     assert "1 answer withheld" in page.text
 
 
-def test_the_projected_snippet_carries_a_token_and_the_command_that_resolves_it(projected, capsys):
+def test_the_projected_snippet_carries_a_token_and_the_command_that_resolves_it(
+    projected, in_the_project, capsys
+):
     comparison = projected.get("/compare", suite=suite_of(projected))
     page = projected.get(comparison.links("/suspend")[0])
     token = re.search(r"digline names resolve (\S+)", page.text)[1]
     assert f"suspended={{'{token}'" in page.text
     assert execute(["names", "resolve", token]) == 0
     assert capsys.readouterr().out == "zqxjkrefund\n"
+
+
+def test_a_running_viewer_follows_an_erasure_and_a_promotion(project, serve):
+    project.suite()
+    project.promote()
+    project.answers(refund="Sorry")
+    project.pytest()
+    served = serve(project.path, "--projected")
+    [history] = served.get("/compare").links("/case")
+    assert execute(["-C", str(project.path), "names", "erase", history.rpartition("/")[2]]) == 0
+    page = served.get("/compare")
+    assert "1 worse, 2 unchanged" in page.text and page.links("/case") != [history]
+    assert served.get(history).status == 404
+    project.promote()
+    assert "No worse than the baseline" in served.get("/compare").text

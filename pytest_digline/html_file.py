@@ -5,11 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from digline.report.html.document import write_report
+from digline.report.html.document import report, save
 from digline.report.html.sheet import Sheet
+from digline.report.summary import finding_text
 from digline.store.readers import Reader
 from pytest_digline.account import SuiteResult
+from pytest_digline.orphans import Orphan
 
 
-def write(path: Path, results: Sequence[SuiteResult]) -> None:
-    write_report(path, [Sheet(Reader(each.shelf), each.run, each.comparison) for each in results])
+def write(
+    path: Path, results: Sequence[SuiteResult], orphans: Sequence[Orphan], pytest_status: int
+) -> None:
+    """A report of a red session never looks green, whatever made it red."""
+    problems = [finding_text(each.finding) for each in orphans if each.finding.exit_code]
+    problems += [each.refusal.headline for each in results if each.refusal]
+    if pytest_status and not problems and not any(each.exit_code for each in results):
+        problems.append("The cause is outside the suites in this report: see pytest's output.")
+    sheets = [Sheet(Reader(each.shelf), each.run, each.comparison) for each in results]
+    save(path, report(sheets, problems))

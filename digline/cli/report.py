@@ -10,7 +10,7 @@ import click
 from digline.cli.shared import run_option, store, suite_option
 from digline.core.comparison import compare
 from digline.core.refusal import UsageError
-from digline.report.html.document import report, write_report
+from digline.report.html.document import report, save
 from digline.report.html.sheet import Sheet
 from digline.store.readers import ProjectedReader, Reader
 
@@ -32,9 +32,9 @@ def command(suite: str | None, key: str, projected: bool, output: Path | None) -
         raise UsageError("say where the report goes, as in: digline report -o report.html")
     reader = (ProjectedReader if projected else Reader)(store().pick(suite))
     run = reader.run(key)
-    sheets = [Sheet(reader, run, compare(run, reader.baseline()))]
+    page = report([Sheet(reader, run, compare(run, reader.baseline()))])
     if output:
-        write_report(output, sheets)
+        save(output, page)
     else:
-        click.echo(report(sheets), nl=False)
+        click.echo(page, nl=False)
     return 0

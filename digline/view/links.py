@@ -23,9 +23,8 @@ class Links:
     def runs(self) -> str:
         return address("/", {"suite": self.suite})
 
-    def compare(self, key: str, against: str | None = None, check: str | None = None) -> str:
-        query = {"suite": self.suite, "run": key, "against": against, "check": check}
-        return address("/compare", query)
+    def compare(self, key: str, against: str | None = None) -> str:
+        return address("/compare", {"suite": self.suite, "run": key, "against": against})
 
     def run(self, key: str) -> str:
         return self._path("run", key)

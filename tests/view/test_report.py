@@ -31,6 +31,21 @@ def test_a_report_that_cannot_be_written_fails_the_run(project):
     result.stdout.fnmatch_lines(["digline: cannot write *"])
 
 
+def test_the_report_of_a_red_session_does_not_look_green(project):
+    def report(*arguments):
+        project.pytest("--digline-html=report.html", *arguments)
+        return (project.path / "report.html").read_text("utf-8")
+
+    project.suite()
+    project.promote()
+    assert "No worse than the baseline" in report() and "pytest failed" not in report()
+    assert "cannot be promoted" in report("--digline-promote", "-k", "refund")
+    project.write("test_other.py", "def test_plain():\n    assert False")
+    assert "The cause is outside the suites" in report()
+    (project.path / "test_support.py").unlink()
+    assert "test_support.py" in report()
+
+
 def test_a_suite_that_records_no_answers_is_reported_without_them(project):
     project.suite(settings="record_responses=False")
     project.promote()

@@ -10,15 +10,15 @@ from digline.report.html.sheet import Sheet
 from digline.store.disk import refusing
 
 
-def report(sheets: Sequence[Sheet]) -> bytes:
-    """Suites that failed come first."""
+def report(sheets: Sequence[Sheet], problems: Sequence[str] = ()) -> bytes:
+    """`problems` are what went wrong outside the comparisons. Suites that failed come first."""
     ordered = sorted(sheets, key=lambda sheet: not sheet.comparison.exit_code)
     projected = any(sheet.reader.projected for sheet in sheets)
-    return render("report.html", sheets=ordered, projected=projected, links=None, visitor=None)
+    context = {"sheets": ordered, "problems": problems, "projected": projected}
+    return render("report.html", links=None, visitor=None, **context)
 
 
-def write_report(path: Path, sheets: Sequence[Sheet]) -> None:
-    page = report(sheets)
+def save(path: Path, page: bytes) -> None:
     with refusing("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(page)

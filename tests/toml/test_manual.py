@@ -46,7 +46,7 @@ def application_and_models(request):
     [
         ("toml", 6, "pass_rate[group=money] 1"),
         ("targets", 8, "draft: 1 new"),
-        ("checks", 3, "tone: 1 new"),
+        ("checks", 4, "tone: 1 new"),
         ("extending", 2, "style ended with code 0"),
     ],
 )

@@ -23,6 +23,7 @@ class Variant:
     """A suite, or one of those that further parametrization makes of it.
 
     `function` is what follows the file in its node id, and None for a file that is one suite.
+    `place` is the function's file and line, once pytest has looked them up.
     """
 
     suite: Suite
@@ -31,6 +32,7 @@ class Variant:
     function: str | None
     node_id: str
     items: list[CaseItem] = field(default_factory=list)
+    place: tuple[os.PathLike[str] | str, int | None] | None = None
 
     @property
     def name(self) -> str:

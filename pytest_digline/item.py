@@ -47,7 +47,9 @@ class CaseItem(pytest.Function):
         # A TOML suite has no function of its own, and a ready-made target's is digline's.
         if self.path.suffix != ".py" or self.variant.suite.target:
             return self.path, 0, self.getmodpath()
-        return super().reportinfo()
+        # Finding a function's line is among the dearest things that pytest does for an item.
+        self.variant.place = self.variant.place or super().reportinfo()[:2]
+        return *self.variant.place, self.getmodpath()
 
     def runtest(self) -> None:
         assert self.caller is not None

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from digline import wire
-from digline.driver import tree
 from digline.driver.channel import Channel, Done, Progress
 from digline.report import streams
 from digline.store.shelf import NO_PROMOTION
+from digline.targets import tree
 from pytest_digline import witness
 from pytest_digline.driven import Driven
 from pytest_digline.item import CaseItem

@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from digline.core.names import answers_to
 from digline.core.refusal import UsageError
 from digline.core.shards import shard_of
 from digline.suites.suite import Suite
@@ -145,8 +146,8 @@ def expand_variants(items: list[pytest.Item]) -> None:
 def is_chosen(item: CaseItem, options: Options) -> bool:
     """Whether the shard, and the names that a driving program gave, include this case."""
     variant = item.variant
-    names = (None, variant.suite.name, variant.name, f"{variant.suite.tenant}/{variant.name}")
-    if options.suite not in names or (options.cases and item.case_id not in options.cases):
+    named = answers_to(options.suite, variant.suite.tenant, variant.name)
+    if not named or (options.cases and item.case_id not in options.cases):
         return False
     return options.shard is None or shard_of(item.case_id, options.shard[1]) == options.shard[0]
 

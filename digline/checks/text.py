@@ -154,7 +154,9 @@ class Length(_TextCheck):
         if self.minimum is not None:
             values.count(self.minimum, self.about("minimum"), least=0)
         if self.maximum is not None:
-            values.count(self.maximum, self.about("maximum"), least=self.minimum or 0)
+            values.count(self.maximum, self.about("maximum"), least=0)
+            if self.maximum < (self.minimum or 0):
+                raise UsageError(f"{self.about('maximum')} is below its minimum")
         elif not self.minimum:
             raise UsageError(f"{self.label} cannot fail: give it a minimum or a maximum")
 

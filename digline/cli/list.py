@@ -18,8 +18,6 @@ from digline.wire.history import list_runs
 def command(suite: str | None, newest: str, limit: int, offset: int, as_json: bool) -> int:
     """List the stored runs, newest first."""
     store = shared.store()
-    facts = list_runs(
-        [store.pick(suite)] if suite else store.shelves(), Page(offset, limit), newest
-    )
+    facts = list_runs(store.named(suite) if suite else store.shelves(), Page(offset, limit), newest)
     shared.print_reply(facts, readings.run_list(facts), as_json)
     return 0

@@ -16,7 +16,7 @@ from digline.store.pruning import prune
 @click.option("--suite", metavar="NAME", help="Only this suite.")
 def command(keep: int, suite: str | None) -> int:
     """Remove all but each suite's newest runs, and the run that its baseline came from."""
-    shelves = [store().pick(suite)] if suite else store().shelves()
+    shelves = store().named(suite) if suite else store().shelves()
     for shelf, removed in zip(shelves, prune(shelves, keep), strict=True):
         click.echo(
             f"{shelf.suite}: removed {counted(removed, 'run')}, kept {len(shelf.run_keys())}"

@@ -50,6 +50,10 @@ def _check_format(line: bytes, file: object) -> None:
         version = msgspec.json.decode(line, type=_Versioned).format
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return
+    check_version(version, file)
+
+
+def check_version(version: int, file: object) -> None:
     if version > FORMAT:
         raise RefusedError(
             f"{file} has format version {version}, and this digline reads up to {FORMAT}: "

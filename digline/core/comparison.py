@@ -17,6 +17,7 @@ from digline.core.rule_changes import RuleChange, rule_changes
 from digline.core.words import counted, listed
 
 FINE, GOT_WORSE, NOT_JUDGED, REFUSED, BUG = 0, 1, 2, 64, 70
+NO_BASELINE = "there is no baseline, so only thresholds gate"
 
 
 class Finding(Struct, frozen=True):
@@ -106,6 +107,8 @@ def compare(
         sentence = f"the rules changed and nobody promoted: {listed(loosened, separator='; ')}"
         findings.insert(0, Finding("rules", sentence))
     notes = [*(() if ci else (finding.sentence for finding in announced)), *_notes(run, baseline)]
+    if free := [change.sentence for change in changes if not change.needs_promotion]:
+        notes.append(listed(free, separator="; "))
     return Comparison(
         run.header,
         baseline.header if baseline else None,
@@ -206,7 +209,7 @@ def has_scores(run: Run) -> bool:
 
 def _announced(run: Run, baseline: Run | None) -> Iterator[Finding]:
     if baseline is None:
-        yield Finding("no baseline", "there is no baseline, so only thresholds gate", NOT_JUDGED)
+        yield Finding("no baseline", NO_BASELINE, NOT_JUDGED)
     if skipped := [case.id for case in run.in_state("skipped")]:
         sentence = f"pytest skipped {counted(len(skipped), 'case')}: {listed(skipped)}"
         yield Finding("skipped", sentence, NOT_JUDGED)

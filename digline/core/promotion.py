@@ -61,7 +61,9 @@ def _bars(run: Run, current: Header | None) -> Iterator[Bar]:
     if errored := [case.id for case in run.cases.values() if case.errored]:
         way = "mend the cause and use --digline-resume, or suspend the case"
         yield Bar("errored", f"{listed(errored)} could not be judged: {way}")
-    elif empty := [result.name for result in aggregates_of(run) if result.status == "error"]:
+    elif not run.in_state("deselected", "skipped", "pending") and (
+        empty := [result.name for result in aggregates_of(run) if result.status == "error"]
+    ):
         yield Bar("errored", f"{listed(empty)} has an empty denominator: add cases that it counts")
     failing = [
         (case, rule)

@@ -128,10 +128,18 @@ def known_settings(config: Mapping[str, Any]) -> Settings:
         if key == "response_format" and isinstance(value, Mapping):
             value = value.get("type")
         if key == "base_url" and isinstance(value, str):
-            value = re.split("[/?#]", value.split("//", 1)[-1].rpartition("@")[2])[0]
+            value = _host(value)
         if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
             kept[key] = values.plain(value, "a setting")
     return kept
+
+
+def _host(url: str) -> str | None:
+    """The host and port, unless a stray "@" leaves it open which part is a password."""
+    found = re.fullmatch(
+        r"(?:\w*:?//)?(?:[^/?#]*@)?((?:[\w.-]+|\[[\w:.]+\])(?::\d+)?)([/?#][^@]*)?", url
+    )
+    return found[1] if found else None
 
 
 def shaped(value: object, shape: Any, what: str) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import math
 import re
-from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
@@ -94,12 +93,12 @@ def _simplify(value: object) -> object:
 _NESTS = (dict, list, tuple)
 
 
-def plain(value: object, what: str, *, fallback: Callable[[Any], object] = _simplify) -> Any:
+def plain(value: object, what: str) -> Any:
     """A copy of `value` made of JSON's types alone."""
     if type(value) is str or value is None:
         return value
     try:
-        copy = msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=fallback)
+        copy = msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=_simplify)
     except (TypeError, ValueError, RecursionError) as exc:
         raise UsageError(f"{what} must hold only JSON values", private=str(exc)) from None
     # What is nested deeper can be written, and may then overflow the stack of whatever reads it.

@@ -15,9 +15,9 @@ from typing import Any
 from digline import wire
 from digline.core.comparison import NOT_JUDGED
 from digline.core.refusal import Failure
-from digline.driver import tree
 from digline.driver.channel import Channel, Done, Progress, Request
 from digline.store.disk import refusing
+from digline.targets import tree
 from digline.wire import commands
 from digline.wire.failures import error
 from digline.wire.sessions import session_facts

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from digline.core import values
+from digline.core.names import answers_to
 from digline.core.refusal import RefusedError, UsageError
-from digline.core.words import listed
 from digline.driver.channel import Request
-from digline.store.shelf import Shelf, Store
+from digline.store.shelf import Shelf, Store, names_of, one_of
 
 _SUFFIXES = (".py", ".toml")
 
@@ -57,17 +57,13 @@ class Root:
 
     def shelf(self, suite: str | None) -> Shelf:
         """The one stored suite that `suite` means."""
-        found = self.shelves(suite)
-        found = [shelf for shelf in found if shelf.suite == suite] or found
-        if not found:
+        if not (found := self.shelves(suite)):
             raise UsageError("there is no run and no baseline under the root: run a suite first")
-        if len(found) > 1:
-            raise UsageError(f"name one suite of: {_names(found)}")
-        return found[0]
+        return one_of(found, suite)
 
     def _choices(self) -> str:
         stored = self.shelves(None)
-        return f"; these have: {_names(stored)}" if stored else ": run it first"
+        return f"; these have: {names_of(stored)}" if stored else ": run it first"
 
     def _file(self, suite: str) -> Path | None:
         """The file that `suite` names, or None when it is a suite's name."""
@@ -82,13 +78,7 @@ class Root:
         return file
 
     def _named(self, suite: str) -> list[Shelf]:
-        """A name with no [variant] stands for all of them."""
-        return [
-            shelf
-            for shelf in self.shelves(None)
-            if suite
-            in (shelf.suite, shelf.suite.partition("[")[0], f"{shelf.tenant}/{shelf.suite}")
-        ]
+        return [s for s in self.shelves(None) if answers_to(suite, s.tenant, s.suite)]
 
     def _inside(self, store: Store) -> list[Shelf]:
         """A store above the root also holds suites that are none of this agent's business."""
@@ -102,7 +92,3 @@ class Root:
                 if (header := read()) and header.source:
                     return Path(os.path.realpath(shelf.store.project / header.source))
         return None
-
-
-def _names(shelves: Sequence[Shelf]) -> str:
-    return listed((f"{shelf.tenant}/{shelf.suite}" for shelf in shelves), 20)

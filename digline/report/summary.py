@@ -30,10 +30,6 @@ def details(comparison: Comparison) -> Iterator[str]:
     for finding in comparison.findings:
         yield finding.sentence + (f": {finding.failure.headline}" if finding.failure else "")
     yield from comparison.notes
-    if free := [
-        change.sentence for change in comparison.rule_changes if not change.needs_promotion
-    ]:
-        yield listed(free, separator="; ")
     yield from _aggregates(comparison)
     yield from _noise(comparison)
 

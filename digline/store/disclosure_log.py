@@ -55,10 +55,11 @@ def disclosures(store: Store) -> Iterator[Disclosed | RefusedError]:
 def _entry(line: bytes, path: Path, number: int) -> Disclosed | RefusedError:
     try:
         entry = msgspec.json.decode(line, type=Disclosed)
+        codec.check_version(entry.format, f"line {number} of {path}")
+    except RefusedError as exc:
+        return exc
     except (msgspec.DecodeError, UnicodeDecodeError):
         return RefusedError(f"line {number} of {path} is damaged")
-    if entry.format > FORMAT:
-        return RefusedError(f"line {number} of {path} has a newer format: upgrade digline-harness")
     return entry
 
 

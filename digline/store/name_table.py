@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from digline.core.codec import check_version
 from digline.core.documents import FORMAT
 from digline.core.projection import TOKEN, Kind, Names
 from digline.core.refusal import RefusedError, UsageError
@@ -87,11 +88,7 @@ class NameTable:
 
     def _prepare(self, database: sqlite3.Connection) -> None:
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT:
-            raise RefusedError(
-                f"{self.path} has format version {version}, and this digline reads up to "
-                f"{FORMAT}: upgrade digline-harness"
-            )
+        check_version(version, self.path)
         if version == 0:
             for statement in _SCHEMA:
                 database.execute(statement)

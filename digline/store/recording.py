@@ -55,7 +55,9 @@ class Recording:
     def close(self, run: Run, comparison: Comparison) -> Run:
         header = closing_header(run, comparison, clock.now())
         try:
-            self._write(header)
+            self._write(
+                header if header.recorded else replace(header, stopped=_bare(header.stopped))
+            )
         finally:
             self._writer.close()
         return Run(header, run.cases)
@@ -73,7 +75,7 @@ def _unrecorded(record: Sample | CaseResult | Code) -> Sample | CaseResult | Cod
     """The record without the input, the answer, or any text that could quote them."""
     if isinstance(record, CaseResult):
         verdicts = tuple(replace(v, failure=_bare(v.failure)) for v in record.verdicts)
-        return replace(record, verdicts=verdicts, failure=_bare(record.failure))
+        return replace(record, verdicts=verdicts, reason=None, failure=_bare(record.failure))
     if not isinstance(record, Sample):
         return record
     response = record.response and replace(

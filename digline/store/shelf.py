@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from digline.core import codec
 from digline.core.codec import AnyRecord
 from digline.core.documents import RUN_KEY, Header, Run
+from digline.core.names import answers_to
 from digline.core.promotion import promotion_bars, to_baseline
 from digline.core.refusal import RefusedError, UsageError
 from digline.core.values import digest_bytes
@@ -75,20 +76,16 @@ class Store:
         names |= {(p.parts[-3], p.name) for p in self.root.glob("*/runs/*") if p.is_dir()}
         return [self.shelf(tenant, unquote(stem)) for tenant, stem in sorted(names)]
 
-    def pick(self, suite: str | None, tenant: str | None = None) -> Shelf:
-        """The one shelf that `suite`, a name or "tenant/name", stands for."""
-        shelves = [shelf for shelf in self.shelves() if tenant in (None, shelf.tenant)]
-        if not shelves:
+    def named(self, suite: str | None) -> list[Shelf]:
+        """The shelves that answer to `suite`, of which there is at least one."""
+        if not (shelves := self.shelves()):
             raise UsageError(f"{self.root} holds no run and no baseline: run pytest first")
-        found = [s for s in shelves if suite in (None, s.suite, f"{s.tenant}/{s.suite}")]
-        if len(found) == 1:
-            return found[0]
-        choices = found or shelves
-        plain = len({shelf.tenant for shelf in choices}) == 1
-        names = listed((s.suite if plain else f"{s.tenant}/{s.suite}" for s in choices), 20)
-        raise UsageError(
-            f"{'name one suite' if found else 'no such suite; choose one'} of: {names}"
-        )
+        if not (found := [s for s in shelves if answers_to(suite, s.tenant, s.suite)]):
+            raise UsageError(f"no such suite; choose one of: {names_of(shelves)}")
+        return found
+
+    def pick(self, suite: str | None) -> Shelf:
+        return one_of(self.named(suite), suite)
 
     def prepare(self) -> None:
         """Keep git away from the runs, before any is written. Rules of others stay, above ours."""
@@ -220,3 +217,16 @@ class Shelf:
             if new:
                 write_whole(self.baseline_path, [codec.dump(new)])
         return new
+
+
+def one_of(found: Sequence[Shelf], asked: str | None) -> Shelf:
+    """The one that was meant. A suite's whole name wins over its variants'."""
+    found = [s for s in found if asked in (s.suite, f"{s.tenant}/{s.suite}")] or found
+    if len(found) > 1:
+        raise UsageError(f"name one suite of: {names_of(found)}")
+    return found[0]
+
+
+def names_of(shelves: Sequence[Shelf]) -> str:
+    plain = len({shelf.tenant for shelf in shelves}) == 1
+    return listed((s.suite if plain else f"{s.tenant}/{s.suite}" for s in shelves), 20)

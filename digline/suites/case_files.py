@@ -14,7 +14,7 @@ from digline.suites.catalogue import Catalogue
 from digline.suites.nesting import TOO_DEEP, first_flaw
 from digline.suites.spreadsheets import table_entries
 from digline.suites.table import Table, did_you_mean, spelled
-from digline.targets.files import read_text
+from digline.targets.files import read_text, require_file
 
 _KEYS = (
     *("id", "vars", "expected", "context", "metadata", "suspended", "label", "group", "canary"),
@@ -36,6 +36,7 @@ def load_cases(file: Path, catalogue: Catalogue, encoding: str = "utf-8-sig") ->
         ".jsonl": _json_lines_entries,
         ".ndjson": _json_lines_entries,
     }
+    require_file(file)
     if (reader := readers.get(file.suffix.lower())) is None:
         raise UsageError(f"{file}: a cases file ends in .csv, .tsv, .json or .jsonl")
     if not (cases := make_cases(reader(read_text(file, encoding), file), catalogue)):

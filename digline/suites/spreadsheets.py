@@ -45,8 +45,11 @@ def table_entries(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]
     (header_line, header), *rows = _rows(text, path)
     names = [_column_name(cell) for cell in header]
     _check_header(names, header_line, rows, path)
+    # Some programs end every row with a delimiter. In one row alone, a cell has been split.
+    padded = len(rows) > 1 and len({len(cells) for _, cells in rows}) == 1
     for line, cells in rows:
-        if len(cells) < len(header) or any(cell.strip() for cell in cells[len(header) :]):
+        surplus = cells[len(header) :]
+        if len(cells) < len(header) or (surplus and (not padded or "".join(surplus).strip())):
             raise UsageError(
                 f"{path}, line {line}: the row has {len(cells)} cells, and the header on line "
                 f"{header_line} has {len(header)}. Quote a cell that holds the delimiter, and "

@@ -177,7 +177,7 @@ class Suite:
         if not planned:
             raise UsageError(f"suite {self.name} has no case")
         if unknown := [str(id) for id in self.suspended if id not in planned]:
-            raise UsageError(f"suspended names a case that is not there: {listed(unknown)}")
+            raise UsageError("suspended names a case that is not there", private=listed(unknown))
         return planned
 
     def _aggregate_rule(self, aggregate: Aggregate) -> AggregateRule:

@@ -17,6 +17,7 @@ from digline.suites.table import Table, parameters_of
 from digline.suites.toml_file import read_toml
 from digline.targets import Command, Http, Prompt
 from digline.targets.base import Target
+from digline.targets.files import require_file
 from digline.targets.function import import_target
 
 _SETTINGS = (
@@ -117,15 +118,13 @@ class _Reader:
     def _path(self, table: Table, key: str, given: Any) -> str:
         if not (isinstance(given, str) and given.strip() and "\0" not in given):
             raise table.refusal(f"{key} takes a file's path, in quotes", key)
-        try:
-            real = (self.path.parent / given).resolve()
-            there = real.is_file()
-        except (OSError, RuntimeError):  # too long a name, or a loop of links
-            raise table.refusal(f"{key} names a path that cannot be followed", key) from None
-        if not any(real.is_relative_to(top.resolve()) for top in (self.project, self.path.parent)):
+        path = self.path.parent / given
+        with table.placing(key):
+            require_file(path)
+        if not any(
+            path.resolve().is_relative_to(top.resolve()) for top in (self.project, self.path.parent)
+        ):
             raise table.refusal(f"{key} names {given}, which is outside the project", key)
-        if not there:
-            raise table.refusal(f"{key} names {given}, and there is no such file", key)
         return given
 
 

@@ -120,13 +120,9 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
     They stay in pytest's process group, so that Ctrl-C and a cancelled run reach them too.
     """
-    import psutil
+    from digline.targets import tree
 
-    descendants = []
-    with contextlib.suppress(psutil.Error):
-        descendants = psutil.Process(process.pid).children(recursive=True)
+    descendants = tree.descendants(process.pid)
     process.kill()
-    for each in descendants:
-        with contextlib.suppress(psutil.Error):
-            each.kill()
+    tree.kill_each(descendants)
     process.wait()

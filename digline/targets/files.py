@@ -3,22 +3,36 @@
 from __future__ import annotations
 
 import io
+import os
+import re
 from pathlib import Path
 
 from digline.core.refusal import UsageError, os_refusal
 
 LARGEST_FILE = 512_000_000
 
+_FILE_NAME = re.compile(r"[\w./-]{1,200}\.\w{1,8}")
+
+
+def require_file(path: Path) -> None:
+    """Refuse a path that leads nowhere. It may be a question or a prompt, written in its place."""
+    if os.path.exists(path):
+        return
+    there = next((folder for folder in path.parents if os.path.exists(folder)), Path())
+    if _FILE_NAME.fullmatch(missing := path.relative_to(there).as_posix()):
+        raise UsageError(f"cannot read {path}: there is no such file")
+    sentence = f"text stands where a file's path belongs, and {there} has no such file"
+    raise UsageError(sentence, private=missing[:200])
+
 
 def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
+    require_file(path)
     try:
         if path.stat().st_size > largest:
             raise UsageError(f"{path} is larger than {largest // 1_000_000} MB")
         return path.read_bytes()
     except OSError as exc:
         raise os_refusal("read", path, exc) from None
-    except ValueError:
-        raise UsageError("a path cannot hold a NUL character") from None
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig", largest: int = LARGEST_FILE) -> str:

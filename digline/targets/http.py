@@ -153,9 +153,7 @@ def _send(
     except httpx2.TimeoutException:
         raise TimeoutError from None
     except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as exc:
-        said = str(exc)
-        raise _Unreachable(said) from None
+        raise _Unreachable(str(exc)) from None
     except httpx2.HTTPError as exc:
-        said = str(exc)
-        raise ConnectionError(said) from None
+        raise ConnectionError(str(exc)) from None
     return Reply(response.status_code, response.headers, bytes(body))

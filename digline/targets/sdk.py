@@ -16,7 +16,7 @@ from digline.core.response import Response
 from digline.targets import connection
 from digline.targets.provider import Provider, Schema
 from digline.targets.retry import Reply, Unusable, with_retries
-from digline.targets.secrets import Secrets
+from digline.targets.secrets import Secrets, variable_phrase
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,7 @@ class SdkProvider(Provider):
 
     def _key(self) -> str:
         variable = self.api_key_env or f"{self.name.upper()}_API_KEY"
-        # A key that was pasted in place of its variable's name must not be printed.
-        shown = variable if variable.isupper() else "the variable that api_key_env names"
+        shown = variable_phrase(variable)
         if key := os.environ.get(variable, "").strip():
             return connection.header_value(key, f"the key in {shown}")
         if self.api_key_env or self.server().startswith(self.home):

@@ -28,12 +28,21 @@ def has_variables(text: str, what: str) -> bool:
     return "${" in text
 
 
+def variable_phrase(name: str) -> str:
+    """A key that was pasted in place of its variable's name must not be printed."""
+    return (
+        f"the environment variable {name}"
+        if name.isupper()
+        else "a lower-case environment variable"
+    )
+
+
 def expand(text: str, what: str) -> str:
     """`text` with each `${NAME}` replaced by that environment variable."""
 
     def read(found: re.Match[str]) -> str:
         if not (value := os.environ.get(found[1], "").strip()):
-            raise UsageError(f"{what} reads the environment variable {found[1]}, which is not set")
+            raise UsageError(f"{what} reads {variable_phrase(found[1])}, which is not set")
         return value
 
     return _VARIABLE.sub(read, text)

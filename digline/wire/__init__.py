@@ -1,6 +1,6 @@
 """The one rendering for programs. It is built from an allow-list, and never holds payload."""
 
 from digline.wire.facts import Facts, Page, plain
-from digline.wire.failures import failure_facts, refused
+from digline.wire.failures import refused
 
-__all__ = ["Facts", "Page", "failure_facts", "plain", "refused"]
+__all__ = ["Facts", "Page", "plain", "refused"]

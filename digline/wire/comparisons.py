@@ -8,7 +8,7 @@ from digline.core.aggregates import AggregateChange
 from digline.core.comparison import Comparison, Finding, compare
 from digline.core.documents import Status, Totals, Verdict
 from digline.core.gate import OUTCOMES, CaseComparison, Change, Outcome
-from digline.core.words import counted, listed
+from digline.core.words import counted
 from digline.store.shelf import Shelf
 from digline.wire import commands
 from digline.wire.cases import Origin
@@ -138,8 +138,6 @@ def _findings(findings: Sequence[Finding], origin: Origin) -> tuple[FindingFacts
 
 def _notes(comparison: Comparison) -> tuple[str, ...]:
     notes = list(comparison.notes)
-    if free := [each.sentence for each in comparison.rule_changes if not each.needs_promotion]:
-        notes.append(listed(free, separator="; "))
     if comparison.run.quick:
         notes.append("a quick run sees a broken case, and can miss a small drop across the suite")
     if comparison.unguarded:

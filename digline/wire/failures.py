@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from digline.core.comparison import BUG, REFUSED
 from digline.core.refusal import Failure
-from digline.wire.facts import RESULTS, Facts, Result, plain
+from digline.wire.facts import RESULTS, Facts, Result
 
 WITHHELD = "the message may quote case data; the command in `reproduce` shows it to a person"
 
@@ -50,10 +48,6 @@ def error(failure: Failure, reproduce: str | None = None) -> Error:
         reproduce=failure.reproduce or reproduce,
         unexpected=failure.unexpected,
     )
-
-
-def failure_facts(failure: Failure) -> dict[str, Any]:
-    return plain(error(failure))
 
 
 def refused(failure: Failure, reproduce: str | None = None) -> Refused:

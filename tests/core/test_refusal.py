@@ -7,7 +7,7 @@ import pytest
 import digline
 from digline.core.refusal import RefusedError, describe
 from digline.core.values import ratio
-from digline.wire import failure_facts
+from tests.facts import failure_facts
 
 MARKER = "zq-secret-41"
 
@@ -85,7 +85,12 @@ def test_another_exception_inside_digline_is_its_bug():
     assert not describe(caught(lambda: digline.Suit)).unexpected
 
 
-REFUSALS = {"RefusedError", "UsageError", "StopSuite", "Failure", "describe"}
+#: These are no refusals, so wire withholds whatever they say.
+FOREIGN = {"pytest.UsageError", "ConnectionError", "_Unreachable"}
+REFUSALS = {
+    *("RefusedError", "UsageError", "StopSuite", "Unusable", "Rejected", "SettingError"),
+    *("Failure", "Finding", "Error", "describe", "refusal", "damaged"),
+}
 
 
 def exceptions_in(scope):
@@ -108,11 +113,22 @@ def wraps(source):
         for name in exceptions_in(scope):
             raised = [n.exc for n in ast.walk(scope) if isinstance(n, ast.Raise) and n.exc]
             named = [n for n in ast.walk(scope) if called(n) in REFUSALS]
+            texts = {
+                target.id
+                for node in ast.walk(scope)
+                if isinstance(node, ast.Assign) and holds_text(node.value, name)
+                for target in node.targets
+                if isinstance(target, ast.Name) and called(node.value) not in REFUSALS
+            }
             for call in {*raised, *named}:
-                if isinstance(call, ast.Call):
+                if isinstance(call, ast.Call) and ast.unparse(call.func) not in FOREIGN:
                     words = [*call.args, *(k.value for k in call.keywords if k.arg != "private")]
-                    if any(is_text(n, name) for word in words for n in ast.walk(word)):
+                    if any(holds_text(word, name, texts) for word in words):
                         yield call.lineno
+
+
+def holds_text(tree, name, texts=()):
+    return any(is_text(n, name) or getattr(n, "id", None) in texts for n in ast.walk(tree))
 
 
 def called(node):
@@ -125,6 +141,7 @@ def is_text(node, name):
 
     return (
         (isinstance(node, ast.FormattedValue) and bare(node.value))
+        or (isinstance(node, ast.Attribute) and node.attr == "headline")
         or (isinstance(node, ast.BinOp) and bare(node.right))
         or (called(node) in {"str", "repr", "format"} and any(map(bare, node.args)))
         or (
@@ -146,7 +163,11 @@ def test_no_refusal_is_built_from_the_text_of_an_exception():
     assert [(path, line) for path in files for line in wraps(path.read_text("utf-8"))] == []
 
 
-@pytest.mark.parametrize("text", ["f'{exc}'", "str(exc)", "repr(exc)", "exc.args[0]", "'%s' % exc"])
+@pytest.mark.parametrize(
+    "text",
+    ["f'{exc}'", "str(exc)", "repr(exc)", "exc.args[0]", "'%s' % exc", "exc.failure.headline"],
+)
 def test_the_wrap_test_sees_a_planted_wrap(text):
     assert list(wraps(f"try: pass\nexcept OSError as exc: raise UsageError({text})")) == [2]
     assert list(wraps(f"def refuse(exc: OSError):\n    return Failure({text})")) == [2]
+    assert list(wraps(f"def refuse(exc: OSError):\n    said = {text}\n    t.refusal(said)")) == [3]

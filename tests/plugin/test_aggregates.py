@@ -26,7 +26,9 @@ def test_each_aggregate_follows_from_the_confusion_matrix(project):
     project.answers(p0="no", n0="no", n1="no")  # TP 3, FN 1, FP 2, TN 2
     project.promote()
     assert scores(project) == {
-        "precision": 0.6, "recall": 0.75, "f1": 0.666667,
+        "precision": 0.6,
+        "recall": 0.75,
+        "f1": 0.666667,
         **dict.fromkeys(("accuracy", "pass_rate", "mean"), 0.625),
     }
     project.pytest().assert_outcomes(passed=6, xfailed=3)

@@ -134,7 +134,15 @@ def test_a_failed_preflight_stops_the_suite_with_one_message(project):
 
 def test_without_record_responses_the_run_holds_no_payload(project):
     project.suite(
-        body="return 'zq' if case.id == 'refund' else {}['zq']", settings="record_responses=False"
+        ids=("refund", "parcel", "skipped", "last"),
+        body="return {'refund': lambda: 'zq', 'skipped': skip, 'last': stop}[case.id.replace('parcel', 'zq')]()",
+        settings="record_responses=False",
+        marks="""
+import pytest
+from digline.core.refusal import StopSuite
+def skip(): pytest.skip("zq")
+def stop(): raise StopSuite("zq")
+""",
     )
     project.pytest().stdout.fnmatch_lines(["*answer*zq"])
     stored = project.shelf().run_file("latest").path.read_text()

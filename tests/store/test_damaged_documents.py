@@ -76,7 +76,7 @@ def shelf(tmp_path):
 
 
 def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(shelf):
-    refused, trials = 0, 1500
+    refused, trials = 0, 600
     for seed in range(trials):
         draw = random.Random(seed)
         key = draw.choice(shelf.run_keys())

@@ -5,7 +5,7 @@ import pytest
 import digline
 from digline import Case, UsageError
 from digline.core.refusal import describe
-from digline.wire import failure_facts
+from tests.facts import failure_facts
 
 LONG = "x" * 300_000
 CLEAN = f'id,question,expected\na,"Où, and\nwhen?",007\nb,{LONG},\n'
@@ -26,6 +26,7 @@ SAME = {
     "blank.csv": "\n,,\n" + CLEAN.replace("007\n", "007\n\n , ,\n") + "\n\n",
     "typed.csv": f'id, question, expected\na, "Où, and\nwhen?", 007\nb, {LONG},\n',
     "padded.csv": f'id,question,expected,,\na,"Où, and\nwhen?",007,,\nb,{LONG},,,\n',
+    "trailing.csv": f'id,question,expected\na,"Où, and\nwhen?",007,\nb,{LONG},,\n',
     "clean.json": "\ufeff" + json.dumps(ENTRIES, indent=2).replace("\n", "\r\n"),
     "clean.jsonl": "\n\n".join(map(json.dumps, ENTRIES)),
 }
@@ -50,6 +51,7 @@ REFUSED = {
     "one_word.csv": ("zq\n\nquestion\nWhy?\n", "line 1: this may be a title"),
     "short.csv": ("id,q,r\na,zq\n", "line 2: the row has 2 cells"),
     "long.csv": ('id,q\na,"two\nlines"\nb,zq,more\n', "line 4: the row has 3 cells"),
+    "split.csv": ("id,q,group\na,b,\nc,Hello, zq,\n", "line 3: the row has 4 cells"),
     "twice.csv": ("id,q\na,zq\na,zq2\n", "line 3: the case has the duplicate id a, as on line 2"),
     "same_vars.csv": ("q\nzq\nzq\n", "line 3: the case has no id, and duplicate vars"),
     "columns.csv": ("zq,ZQ\na,b\n", "line 1, column 2: two columns have the same name"),

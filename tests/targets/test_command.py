@@ -7,7 +7,7 @@ import pytest
 from digline import Case, RefusedError
 from digline.core.refusal import describe
 from digline.targets import Command
-from digline.wire import failure_facts
+from tests.facts import failure_facts
 
 CASE = Case("a", vars={"q": "é; $(true)"})
 

@@ -8,7 +8,7 @@ import pytest
 from digline import Case, RefusedError
 from digline.core.refusal import StopSuite, describe
 from digline.targets import Anthropic, Http, OpenAI, Prompt
-from digline.wire import failure_facts
+from tests.facts import failure_facts
 from tests.loopback import CUT, DRIP, DROP, HANG, Reply, completion
 
 

@@ -13,7 +13,7 @@ from digline import RefusedError
 from digline.core.refusal import describe
 from digline.suites.catalogue import Catalogue
 from digline.suites.toml_suite import read_suite
-from digline.wire import failure_facts
+from tests.facts import failure_facts
 
 # Nothing here is ever called. A line that ends in "#!" is the one that its refusal must name.
 CHECK = '[[assertions]]\ntype = "is_json"\n'
@@ -86,7 +86,7 @@ WRONG = [
     ("[suite]\ncases = 'none.csv'#!", "there is no such file"),
     ("[suite]\nartifacts = ['../../outside.txt']#!", "outside the project"),
     ("[suite]\npinned = ['link.txt']#!", "outside the project"),
-    ("[suite]\npinned = ['loop.txt']#!", "pinned names"),
+    ("[suite]\npinned = ['loop.txt']#!", "there is no such file"),
     ("[suite]\n[suite.suspended]#!\nb = 'zq'", "suspended names a case that is not there"),
     ("[suite]\nname = 'zq#!", "not valid TOML"),
     ("[suite]\nzq = 1\nzq = 2#!", "not valid TOML"),

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from digline.core.comparison import FINE, Comparison
+from digline.core.comparison import FINE, NO_BASELINE, Comparison
 from digline.core.documents import CheckRule, Run
 from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Change
 from digline.core.promotion import promotion_bars
 from digline.core.verdicts import mean
-from digline.core.words import listed
 from digline.report.html import labels
 from digline.report.html.evidence import BRIEF, Evidence, gather
 from digline.report.html.labels import Label
@@ -123,11 +122,9 @@ class Sheet:
     def notes(self) -> Iterator[str]:
         comparison, now = self.comparison, self.run.header
         then = comparison.baseline
-        yield from (note for note in comparison.notes if not (self.alone and "no baseline" in note))
+        yield from (note for note in comparison.notes if not (self.alone and note == NO_BASELINE))
         if now.projection and then and then.config_hash != now.config_hash:
             yield "the cases or rules differ, and an edited case is compared here as if it were not"
-        if free := [each.sentence for each in comparison.rule_changes if not each.needs_promotion]:
-            yield listed(free, separator="; ")
         was_red = now.summary and now.summary.exit_code != FINE
         if was_red and then and not self.against and comparison.exit_code == FINE:
             yield f"when this run was made, its gate was red ({labels.of_run(now).word})"

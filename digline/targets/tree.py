@@ -18,11 +18,15 @@ def descendants(pid: int) -> list[psutil.Process]:
         return []
 
 
-def kill(leader: int, known: Iterable[psutil.Process]) -> None:
-    """Kill the process group of `leader`, and the `known` processes, which may have left it."""
-    for process in known:
+def kill_each(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
         with contextlib.suppress(psutil.Error):  # psutil notices an id that was given out again
             process.kill()
+
+
+def kill(leader: int, known: Iterable[psutil.Process]) -> None:
+    """Kill the process group of `leader`, and the `known` processes, which may have left it."""
+    kill_each(known)
     if sys.platform != "win32":
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGKILL)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from digline.core.documents import Run
 from digline.core.gate import Gate
 from digline.core.promotion import is_stale
 from digline.core.refusal import Failure, RefusedError, describe
+from digline.core.words import counted, listed
 from digline.store.recording import Recording
 from digline.store.shelf import Baseline, Shelf
 from pytest_digline.messages import Masked, Message, Note, Opened, Stopped
@@ -80,10 +82,8 @@ class Account:
         run = self.recording.run(self.stopped) if self.recording else self._stored()
         comparison = compare(run, self.baseline.run, ci=options.ci, masked=self.masked)
         stale = is_stale(run.header, self.opened.header)
-        if stale:
-            sentence = f"the suite's cases, rules or artifacts changed after run {run.header.key}"
-            findings = (*comparison.findings, Finding("stale", sentence, NOT_JUDGED))
-            comparison = replace(comparison, findings=findings)
+        findings = (*comparison.findings, *self._findings(run, stale=stale, ci=options.ci))
+        comparison = replace(comparison, findings=findings)
         promoted = new = refusal = None
         try:
             if self.recording:
@@ -100,6 +100,18 @@ class Account:
         return SuiteResult(
             self.node_id, self.shelf, run, comparison, advice, stale, promoted, bool(new), refusal
         )
+
+    def _findings(self, run: Run, *, stale: bool, ci: bool) -> Iterator[Finding]:
+        """How a stored run falls short of the suite as it is now."""
+        key = run.header.key
+        if stale:
+            sentence = f"the suite's cases, rules or artifacts changed after run {key}"
+            yield Finding("stale", sentence, NOT_JUDGED)
+        elif ci and self.opened.stored:
+            selected = (case.id for case in self.opened.plan.cases if case.state == "pending")
+            if lacking := [id for id in selected if run.cases[id].state == "deselected"]:
+                cases = f"{counted(len(lacking), 'case')}: {listed(lacking)}"
+                yield Finding("skipped", f"run {key} has no result for {cases}", NOT_JUDGED)
 
     def _stored(self) -> Run:
         """The stored run, without the cases that are not selected now."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from msgspec.structs import replace
 
+from digline.core.case import Case, own_copy
 from digline.core.documents import CaseResult, Verdict
 from digline.core.gate import UNJUDGED, WORSE, CaseComparison
 from digline.core.refusal import Failure, describe
@@ -64,6 +65,7 @@ class Caller:
         self._inline = Inline(self._sampler, session.alarm, self._timeout)
         self._pool: Pool | None = None
         self._batch: contextlib.ExitStack | None = None
+        self._first_function: Any = None
         self._works: dict[str, Work] = {}
         self._results: dict[str, CaseComparison] = {}
         self._begun = 0
@@ -94,6 +96,7 @@ class Caller:
     def was_set_up(self, item: CaseItem) -> None:
         if self._batch is None and item.parent:
             self._batch = contextlib.ExitStack()
+            self._first_function = item.obj
             # For a session that ends early. It runs before the wider fixtures are torn down.
             item.parent.addfinalizer(self.release)
 
@@ -194,7 +197,9 @@ class Caller:
     def _begin(
         self, item: CaseItem, case_id: str, arguments: dict[str, Any]
     ) -> tuple[Work, list[Job]]:
-        target = partial(item.obj, **{**arguments, "case": self._suite.planned[case_id].case})
+        # In a class, shared fixtures have set up the instance of the batch's first item.
+        function = self._first_function if self.shares_fixtures else item.obj
+        target = partial(_call_on_a_copy, function, arguments, self._suite.planned[case_id].case)
         earlier = partial(self.source.earlier, case_id) if self.source.stored else None
         work, jobs = self._sampler.begin(case_id, target, earlier)
         self._works[case_id] = work
@@ -238,6 +243,8 @@ class Caller:
         case_id = item.case_id
         work = self._works.get(case_id)
         judged = self._results.get(case_id) or (work.comparison if work else None)
+        if judged is None and (stored := self._finished(case_id)):  # a mark skipped its item
+            judged = self.source.gate.judge(stored)
         red = judged is not None and judged.outcome in WORSE | UNJUDGED - {"pending"}
         if report.when == "call":
             if work and self._pool:
@@ -251,13 +258,13 @@ class Caller:
             self.send(Masked(case_id))
         elif report.skipped and not (judged or work or self._sampler.stopped):
             blank = self._suite.planned[case_id].blank
-            if (
-                blank.state == "pending"
-                and not self._finished(case_id)
-                and not _is_early_xfail(report)
-            ):
+            if blank.state == "pending" and not _is_early_xfail(report):
                 why = skip_of(report, "pytest skipped the case")
                 self.send(replace(blank, state="skipped", reason=why.message, failure=why))
+
+
+def _call_on_a_copy(function: Callable[..., Any], arguments: dict[str, Any], case: Case) -> Any:
+    return function(**{**arguments, "case": own_copy(case)})
 
 
 def skip_of(report: pytest.TestReport | pytest.CollectReport, sentence: str) -> Failure:

@@ -86,11 +86,19 @@ class Collection:
             if (reason := suite.planned[item.case_id].blank.reason) is not None:
                 item.add_marker(pytest.mark.skip(reason=f"suspended: {reason}"))
         for label, variant in variants.items():
+            self._rerun_if_it_failed(variant)
             own = f"{name}[{label}]"
             if label and any(argument.endswith(f"::{own}") for argument in self._config.args):
                 items.append(whole := _WholeVariant.from_parent(collector, name=own))
                 whole.variant = variant
         return items
+
+    def _rerun_if_it_failed(self, variant: Variant) -> None:
+        """--lf knows only items, and a suite-level result is none: its cases stand in for it."""
+        plugin = self._config.pluginmanager.get_plugin("lfplugin")
+        if plugin and plugin.active and variant.node_id in map(str, plugin.lastfailed):
+            # Before pytest 9.2 the keys are strings.
+            plugin.lastfailed.update((getattr(i, "id", i.nodeid), True) for i in variant.items)
 
     def _declare(
         self, collector: pytest.Collector, name: str, suite: Suite, label: str | None
@@ -127,10 +135,11 @@ class Collection:
         narrowed = {(here / a.partition("::")[0]).resolve() for a in self._config.args if "::" in a}
         unsure = self._partial | self._skipped
         whole = [path for path in self._whole - unsure if path.resolve() not in narrowed]
+        if self._config.getoption("lf", False):  # it reports files that it leaves out as empty
+            whole = list({variant.path for variant in self.variants.values()}.intersection(whole))
         return Collected(
             tuple((variant.suite.tenant, variant.name) for variant in self.variants.values()),
-            # --lf reports the files that it leaves out as collected and empty.
-            () if self._config.getoption("lf", False) else tuple(map(self.relative, whole)),
+            tuple(map(self.relative, whole)),
             tuple(map(self.relative, self._skipped)),
         )
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from digline.core.comparison import NOT_JUDGED
-from digline.wire import Page, commands
-from digline.wire.comparisons import ComparisonFacts, FindingFacts, comparison_facts
+from digline.store.orphans import Orphan
+from digline.wire import Page
+from digline.wire.comparisons import ComparisonFacts, comparison_facts
 from digline.wire.facts import RESULTS
 from digline.wire.failures import Error, error
 from digline.wire.sessions import SessionFacts, session_facts
 from pytest_digline.account import SuiteResult
-from pytest_digline.orphans import Orphan
 
 
 def gather(
@@ -34,12 +34,14 @@ def gather(
     page = Page(limit=rows) if rows else Page()
     suites = [_suite(result, page) for result in results]
     errors = [*errors, *(error(result.refusal) for result in results if result.refusal)]
-    codes = [*codes, *(orphan.finding.exit_code for orphan in orphans)]
-    if pytest_status and not any([*codes, *(suite.exit_code for suite in suites)]):
+    codes = list(codes)
+    if pytest_status and not any(
+        [*codes, *(o.finding.exit_code for o in orphans), *(suite.exit_code for suite in suites)]
+    ):
         sentence = f"pytest exited with {pytest_status}, for a reason that is no suite's result"
         errors.append(Error(sentence=sentence, reproduce=reproduce))
         codes.append(NOT_JUDGED)
-    return session_facts(codes, errors, suites, [_orphan(orphan) for orphan in orphans])
+    return session_facts(codes, errors, suites, orphans)
 
 
 def _suite(result: SuiteResult, page: Page) -> ComparisonFacts:
@@ -49,10 +51,3 @@ def _suite(result: SuiteResult, page: Page) -> ComparisonFacts:
     if result.refusal:
         return replace(facts, verdict=RESULTS[result.exit_code], exit_code=result.exit_code)
     return facts
-
-
-def _orphan(orphan: Orphan) -> FindingFacts:
-    finding = orphan.finding
-    again = commands.command(orphan.shelf.store.project, "run")
-    cause = error(finding.failure, again) if finding.failure else None
-    return FindingFacts(kind=finding.kind, sentence=finding.sentence, error=cause)

@@ -8,9 +8,9 @@ from pathlib import Path
 from digline.report.html.document import report, save
 from digline.report.html.sheet import Sheet
 from digline.report.summary import finding_text
+from digline.store.orphans import Orphan
 from digline.store.readers import Reader
 from pytest_digline.account import SuiteResult
-from pytest_digline.orphans import Orphan
 
 
 def write(

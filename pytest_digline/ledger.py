@@ -10,21 +10,22 @@ from functools import cached_property
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from digline.core.comparison import GOT_WORSE, Finding
 from digline.core.refusal import RefusedError
 from digline.core.words import counted
 from digline.report import console, summary
 from digline.report.failure import printable
+from digline.store import clock
 from digline.store.location import find_store
+from digline.store.orphans import Orphan, find_orphans
 from digline.store.provenance import git_state
 from digline.store.shelf import Baseline, Store
 from pytest_digline import messages, outcome
 from pytest_digline.account import Account, SuiteResult
 from pytest_digline.messages import Collected, Message, Opened
 from pytest_digline.options import OPTIONS
-from pytest_digline.orphans import Orphan, find_orphans
 
 
 class Ledger:
@@ -38,6 +39,8 @@ class Ledger:
         self._accounts: dict[str, Account] = {}
         self._collected = Collected((), (), ())
         self._lock = threading.Lock()
+        #: All runs of a session share it, which is how --digline-resume knows them.
+        self._start = clock.now()
         self._expected = 0
         self._failed = False
         self._unwritten: str | None = None
@@ -76,7 +79,9 @@ class Ledger:
         # The digest is the worker's: a promotion must not replace a baseline that it never saw.
         baseline = Baseline(shelf.baseline().run, header.against)
         if opened.stored is None:
-            header = replace(header, commit=self._git[0], changes=self._git[1])
+            header = replace(
+                header, commit=self._git[0], changes=self._git[1], started_at=self._start
+            )
         self._accounts[node_id] = Account.open(
             node_id, shelf, replace(opened, header=header), baseline
         )
@@ -102,7 +107,7 @@ class Ledger:
         for account in self._accounts.values():
             self.results.append(account.conclude(options, interrupted=interrupted))
         if options.suite is None:
-            self.orphans = list(find_orphans(self.store, self._collected, ci=options.ci))
+            self.orphans = list(find_orphans(self.store, *astuple(self._collected), ci=options.ci))
         failing = [orphan for orphan in self.orphans if orphan.finding.exit_code]
         session.testscollected += len(self.results) - self._expected + len(failing)
         for result in self.results:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from digline.report import markdown
+from digline.store.orphans import Orphan
 from digline.wire.facts import MOST_ROWS
 from pytest_digline.account import SuiteResult
 from pytest_digline.facts import gather
-from pytest_digline.orphans import Orphan
 
 
 def write(

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Generator, Sequence
 from pathlib import Path
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -93,29 +94,36 @@ def pytest_digline_providers() -> Sequence[Any]:
     return PROVIDERS
 
 
-def _suite_of(function: object) -> Any:
-    # Reading the dict keeps clear of objects that make up any attribute, such as mocks.
-    return vars(function).get("digline_suite") if type(function) is type(_suite_of) else None
+def _suite_function(obj: Any) -> FunctionType | None:
+    """Asking `type` keeps clear of objects that make up any attribute, such as mocks."""
+    function = obj.__func__ if type(obj) in (staticmethod, classmethod, MethodType) else obj
+    declares = type(function) is FunctionType and "digline_suite" in vars(function)
+    return function if declares else None
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> Generator[None]:
     yield
     # The case comes last, so that the cases of one variant stand together.
-    if suite := _suite_of(getattr(metafunc.function, "__func__", metafunc.function)):
-        metafunc.parametrize("case", suite.cases, ids=[case.id for case in suite.cases])
+    if function := _suite_function(metafunc.function):
+        cases = vars(function)["digline_suite"].cases
+        metafunc.parametrize("case", cases, ids=[case.id for case in cases])
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_pycollect_makeitem(
     collector: pytest.Module | pytest.Class, name: str, obj: object
 ) -> Generator[None, Any, Any]:
-    function = getattr(obj, "__func__", None) if isinstance(obj, staticmethod) else obj
-    if not (suite := _suite_of(function)):
-        return (yield)
+    if not (function := _suite_function(obj)):
+        made = yield
+        if type(made).__name__ == "UnitTestCase" and any(map(_suite_function, vars(obj).values())):
+            raise collector.CollectError(
+                f"{name}: a suite cannot be a method of a unittest.TestCase"
+            )
+        return made
     collection = suite_session(collector.config).collection
     collection.before_items(collector, function)
-    return collection.adopt(collector, name, suite, (yield))
+    return collection.adopt(collector, name, vars(function)["digline_suite"], (yield))
 
 
 def pytest_exception_interact(

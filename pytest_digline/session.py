@@ -109,8 +109,9 @@ class SuiteSession:
             options.max_usd and options.max_usd / workers_count,
             options.max_calls and options.max_calls // workers_count,
         )
-        for variant, ids in selected.items():
-            shelf = self._store.shelf(variant.suite.tenant, variant.name)
+        shelves = {each: self._store.shelf(each.suite.tenant, each.name) for each in selected}
+        for variant in sources.to_resume(shelves, options) if options.resume else selected:
+            ids, shelf = selected[variant], shelves[variant]
             path = self.collection.relative(variant.path)
             source = sources.open_source(variant, ids, shelf, options, self._project, path)
             # A key names one suite's run, and so selects that suite.

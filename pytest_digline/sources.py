@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,18 +26,40 @@ from pytest_digline.options import Options
 
 def stored_run(shelf: Shelf, options: Options) -> RunFile | None:
     """The run of this suite that the flags mean, if it has one."""
+    if options.rejudge == "latest":
+        files = map(shelf.run_file, shelf.run_keys())
+        return next((file for file in files if not file.header().rejudged_from), None)
     if key := options.run or options.rejudge:
         return shelf.find(key)
     if not options.resume:
         return None
-    # A finished run of the whole suite makes all before it pointless, and is itself reused.
+    # A finished run of the whole suite makes all before it pointless.
     for key in shelf.run_keys():
         header = (file := shelf.run_file(key)).header()
-        counts = header.summary.counts if header.summary else {"pending": 1}
-        ours = not header.rejudged_from and header.shard == options.shard
-        if ours and (counts.keys() & UNJUDGED or header.shard or "deselected" not in counts):
+        whole = header.shard or not (header.summary and "deselected" in header.summary.counts)
+        if (
+            not header.rejudged_from
+            and header.shard == options.shard
+            and (whole or _unfinished(header))
+        ):
             return file
     return None
+
+
+def _unfinished(header: Header) -> bool:
+    summary = header.summary
+    return not summary or bool(summary.counts.keys() & UNJUDGED) or "errored" in summary.bars
+
+
+def to_resume(shelves: Mapping[Variant, Shelf], options: Options) -> list[Variant]:
+    """The suites of the latest session that left a run unfinished.
+
+    Those that it finished are among them, so that the resumed session keeps their results.
+    """
+    files = {variant: stored_run(shelf, options) for variant, shelf in shelves.items()}
+    headers = {variant: file.header() for variant, file in files.items() if file}
+    start = max((each.started_at for each in headers.values() if _unfinished(each)), default=None)
+    return [variant for variant, header in headers.items() if header.started_at == start]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import click
 from digline.cli.shared import json_option, print_reply, store
 from digline.report import markdown, summary
 from digline.store.merging import Merged, merge
+from digline.store.orphans import find_orphans
 from digline.wire import Page
 from digline.wire.comparisons import comparison_facts
 from digline.wire.facts import MOST_ROWS
@@ -30,8 +31,10 @@ def command(paths: tuple[Path, ...], ci: bool, page: Path | None, as_json: bool)
     """
     merged = merge(store(), paths, ci=ci)
     suites = [comparison_facts(m.comparison, m.shelf, Page(limit=MOST_ROWS)) for m in merged]
-    facts = session_facts((), (), suites)
-    print_reply(facts, (line for each in merged for line in _lines(each)), as_json)
+    orphans = list(find_orphans(store(), [(m.shelf.tenant, m.shelf.suite) for m in merged], ci=ci))
+    facts = session_facts((), (), suites, orphans)
+    lines = [summary.finding_text(orphan.finding) for orphan in orphans]
+    print_reply(facts, [*lines, *(line for each in merged for line in _lines(each))], as_json)
     if page:
         markdown.save(page, facts)
     return facts.exit_code

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
@@ -90,6 +91,25 @@ class Case:
             put("calibration", _calibration(self.calibration))
             if self.canary:
                 raise UsageError("a case cannot be both a canary and a calibration")
+
+
+def own_copy(case: Case) -> Case:
+    """For one call, which may append to a list of messages without changing the next call's."""
+    twin = object.__new__(Case)
+    for name in Case.__slots__:
+        value = getattr(case, name)
+        object.__setattr__(twin, name, value if value is None else _copied(value))
+    return twin
+
+
+def _copied(value: Any) -> Any:
+    """Only dicts and lists are copied: any other object may be one that cannot be."""
+    if not isinstance(value, dict | list):
+        return value
+    twin = value.copy() if type(value) in (dict, list) else copy.copy(value)
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        twin[key] = _copied(item)
+    return twin
 
 
 def _calibration(value: object) -> Calibration:

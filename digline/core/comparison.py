@@ -156,7 +156,7 @@ def _case_findings(cases: Sequence[CaseComparison], masked: Collection[str]) -> 
     if hidden:
         code = GOT_WORSE if any(case.outcome in WORSE for case in hidden) else NOT_JUDGED
         names = listed(case.result.id for case in hidden)
-        sentence = f"an xfail mark or a rerun hid a case that is worse or was not judged: {names}"
+        sentence = f"a mark or a rerun hid a case that is worse or was not judged: {names}"
         yield Finding("masked", sentence, code)
     if moved := [case.result.id for case in cases if case.outcome == "moved"]:
         yield Finding("canary", f"a canary moved, so the model may have changed: {listed(moved)}")
@@ -227,6 +227,8 @@ def _notes(run: Run, baseline: Run | None) -> Iterator[str]:
     if baseline is None:
         return
     old = baseline.header
+    if old.source != new.source and old.promoted_at:
+        yield f"the suite has moved from {old.source}, which its baseline names until a promotion"
     if old.environment != new.environment:
         yield f"environment {new.environment}, and the baseline's is {old.environment}"
     if old.rules.samples == 1 < new.rules.samples:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -70,8 +70,19 @@ def _check_alike(headers: Sequence[Header]) -> None:
                 f"runs {first.key} and {header.key} of {first.suite} have different "
                 f"{listed(differ)}: run all shards from the same checkout, with the same flags"
             )
-    if len({header.commit for header in headers} - {None}) > 1:
-        raise RefusedError(f"the shards of {first.suite} come from different git commits")
+    if len({(header.commit, header.changes) for header in headers if header.commit}) > 1:
+        raise RefusedError(
+            f"the shards of {first.suite} come from different git commits or uncommitted changes"
+        )
+
+
+def check_same_code(suite: str, loaded: Sequence[Mapping[str, str]]) -> None:
+    """`loaded` has each shard's digests of the project's files, by path."""
+    versions = Counter(path for path, _ in {pair for each in loaded for pair in each.items()})
+    if differ := sorted(path for path, count in versions.items() if count > 1):
+        raise RefusedError(
+            f"the shards of {suite} ran different code ({listed(differ)}): run them all again"
+        )
 
 
 def _check_cover(headers: Sequence[Header]) -> int:

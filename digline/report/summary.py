@@ -129,4 +129,5 @@ def next_command(run: Run, comparison: Comparison, file: str, *, stale: bool = F
 
 
 def _improved(comparison: Comparison) -> bool:
-    return bool(comparison.rule_changes or comparison.counts.keys() & {"better", "new"})
+    moved = comparison.baseline and comparison.baseline.source != comparison.run.source
+    return bool(moved or comparison.rule_changes or comparison.counts.keys() & {"better", "new"})

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from digline.core.comparison import Comparison, compare
 from digline.core.documents import RUN_KEY, CaseResult, Code, Plan, Run, Sample
 from digline.core.refusal import UsageError
-from digline.core.shards import join
+from digline.core.shards import check_same_code, join
 from digline.store import clock
 from digline.store.recording import Recording
 from digline.store.run_file import RunFile
@@ -42,6 +42,8 @@ def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> list[Merg
     joined = {
         name: join([run for _, run in each], clock.new_key()) for name, each in suites.items()
     }
+    for (_, suite), each in suites.items():
+        check_same_code(suite, [file.code() for file, _ in each])
     merged = []
     for name, whole in joined.items():
         files = [file for file, _ in suites[name]]

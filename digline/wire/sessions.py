@@ -6,10 +6,12 @@ from collections.abc import Collection, Sequence
 
 from digline.core.comparison import gravest
 from digline.core.words import counted
+from digline.store.orphans import Orphan
 from digline.suites.suite import Suite, calls_of
+from digline.wire import commands
 from digline.wire.comparisons import ComparisonFacts, FindingFacts
 from digline.wire.facts import MOST_ROWS, RESULTS, Facts, Result
-from digline.wire.failures import Error
+from digline.wire.failures import Error, error
 
 
 class SessionFacts(Facts, frozen=True, kw_only=True):
@@ -48,18 +50,27 @@ def session_facts(
     codes: Collection[int],
     errors: Sequence[Error],
     suites: Sequence[ComparisonFacts] = (),
-    findings: Sequence[FindingFacts] = (),
+    orphans: Sequence[Orphan] = (),
 ) -> SessionFacts:
-    """`codes` are the exit codes that the errors and the findings call for."""
-    code = gravest([*codes, *(suite.exit_code for suite in suites)])
+    """`codes` are the exit codes that the errors call for."""
+    code = gravest(
+        [*codes, *(o.finding.exit_code for o in orphans), *(suite.exit_code for suite in suites)]
+    )
     weaker = (suite.verdict for suite in suites if not code and suite.verdict != RESULTS[code])
     return SessionFacts(
         verdict=next(weaker, RESULTS[code]) if suites or code else "nothing judged",
         exit_code=code,
         errors=_first(errors),
-        findings=tuple(findings),
+        findings=tuple(map(_orphan, orphans)),
         suites=tuple(sorted(suites, key=lambda suite: not suite.exit_code)),
     )
+
+
+def _orphan(orphan: Orphan) -> FindingFacts:
+    finding = orphan.finding
+    again = commands.command(orphan.shelf.store.project, "run")
+    cause = error(finding.failure, again) if finding.failure else None
+    return FindingFacts(kind=finding.kind, sentence=finding.sentence, error=cause)
 
 
 def suite_list(

@@ -131,7 +131,7 @@ def instant():
         project(PLAIN.format(cases=10_000), plugin=False),
         project(INSTANT.format(cases=10_000), promote=True),
     ]
-    plain, ours = medians(runs, 5)
+    plain, ours = medians(runs, 11)
     print(f"10,000 cases: CPU {ours.cpu:.2f} s / {plain.cpu:.2f} s = {ours.cpu / plain.cpu:.2f}")
     print(f"  peak memory {ours.megabytes:.0f} MB, pytest alone {plain.megabytes:.0f} MB")
 
@@ -149,8 +149,8 @@ def scale():
 
 
 def answers():
-    few, many = medians([project(CALLING.format(cases=n, target=LARGE)) for n in (100, 1000)], 1)
-    print(f"answers of 1 MB: {many.megabytes:.0f} MB for 1,000, {few.megabytes:.0f} MB for 100")
+    few, many = medians([project(CALLING.format(cases=n, target=LARGE)) for n in (1000, 2000)], 1)
+    print(f"answers of 1 MB: {many.megabytes:.0f} MB for 2,000, {few.megabytes:.0f} MB for 1,000")
 
 
 def unrelated():

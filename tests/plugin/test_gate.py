@@ -81,8 +81,8 @@ NEVER_GREEN = {
     "xfailing target": ({"body": "import pytest; pytest.xfail('meh')"}, "XFailed"),
     "answer of None": ({"body": "return None"}, "the answer is None"),
     "NaN": ({"checks": f'[Contains("Northwind"), {QUALITY}, lambda o: float("nan")]'}, "NaN"),
-    "xfail unrun": ({"marks": f"{XFAIL}(run=False)"}, "an xfail mark or a rerun hid"),
-    "xfailed error": ({"marks": XFAIL, "body": "1 / 0"}, "an xfail mark or a rerun hid"),
+    "xfail unrun": ({"marks": f"{XFAIL}(run=False)"}, "a mark or a rerun hid"),
+    "xfailed error": ({"marks": XFAIL, "body": "1 / 0"}, "a mark or a rerun hid"),
 }
 
 
@@ -100,7 +100,9 @@ def test_an_xfail_mark_cannot_hide_a_regression(promoted):
     promoted.suite(marks=XFAIL)
     result = promoted.pytest()
     result.assert_outcomes(xpassed=2, xfailed=1, failed=1)
-    result.stdout.fnmatch_lines(["an xfail mark*refund", "FAILED test_support.py::test_support*"])
+    result.stdout.fnmatch_lines(
+        ["a mark or a rerun hid*refund", "FAILED test_support.py::test_support*"]
+    )
 
 
 def test_adding_and_tightening_need_no_promotion(promoted):

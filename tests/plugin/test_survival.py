@@ -135,13 +135,15 @@ def test_a_failed_preflight_stops_the_suite_with_one_message(project):
 def test_without_record_responses_the_run_holds_no_payload(project):
     project.suite(
         ids=("refund", "parcel", "skipped", "last"),
-        body="return {'refund': lambda: 'zq', 'skipped': skip, 'last': stop}[case.id.replace('parcel', 'zq')]()",
+        body="return globals()[case.id]()",
         settings="record_responses=False",
         marks="""
 import pytest
 from digline.core.refusal import StopSuite
-def skip(): pytest.skip("zq")
-def stop(): raise StopSuite("zq")
+def refund(): return 'zq'
+def parcel(): raise KeyError('zq')
+def skipped(): pytest.skip("zq")
+def last(): raise StopSuite("zq")
 """,
     )
     project.pytest().stdout.fnmatch_lines(["*answer*zq"])

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from digline.core.comparison import GOT_WORSE, NOT_JUDGED, REFUSED, Finding
 from digline.core.refusal import RefusedError, describe
 from digline.store.shelf import Shelf, Store
-from pytest_digline.messages import Collected
 
 
 @dataclass(frozen=True)
@@ -20,9 +19,17 @@ class Orphan:
     finding: Finding
 
 
-def find_orphans(store: Store, collected: Collected, *, ci: bool) -> Iterator[Orphan]:
+def find_orphans(
+    store: Store,
+    declared: Collection[tuple[str, str]],
+    whole: Collection[str] = (),
+    skipped: Collection[str] = (),
+    *,
+    ci: bool,
+) -> Iterator[Orphan]:
+    """`declared` are the suites that exist, `whole` and `skipped` the files so collected."""
     for shelf in store.shelves():
-        if (shelf.tenant, shelf.suite) in collected.declared:
+        if (shelf.tenant, shelf.suite) in declared:
             continue
         path = shelf.baseline_path.relative_to(store.project).as_posix()
         try:
@@ -34,15 +41,18 @@ def find_orphans(store: Store, collected: Collected, *, ci: bool) -> Iterator[Or
         if header is None or header.source is None:
             continue
         source = header.source
-        way = f"delete {path}, or rename it after the suite that took its place"
+        way = f"delete {path}, rename it after a renamed suite, or promote a moved one"
         if not (store.project / source).exists():
             sentence = f"suite {shelf.suite} has a baseline, and its file {source} is gone: {way}"
             yield Orphan(shelf, path, Finding("orphan", sentence, GOT_WORSE))
-        elif source in collected.whole:
+        elif source in whole:
             sentence = (
                 f"suite {shelf.suite} has a baseline, and {source} no longer declares it: {way}"
             )
             yield Orphan(shelf, source, Finding("orphan", sentence, GOT_WORSE))
-        elif any(source == skip or source.startswith(f"{skip}/") for skip in collected.skipped):
+        elif any(source == skip or source.startswith(f"{skip}/") for skip in skipped):
             sentence = f"pytest skipped suite {shelf.suite} with its file, {source}"
             yield Orphan(shelf, source, Finding("skipped", sentence, NOT_JUDGED if ci else 0))
+        elif ci:
+            sentence = f"suite {shelf.suite} has a baseline, and did not run"
+            yield Orphan(shelf, source, Finding("not run", sentence, 0))

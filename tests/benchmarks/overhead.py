@@ -1,10 +1,11 @@
 """What digline adds to pytest, as ratios within one run. `python -m tests.benchmarks.overhead`
 
-Name parts to run only those: instant, scale, answers, unrelated, waiting, interrupt.
+Name parts to run only those: instant, instructions, scale, answers, unrelated, waiting, interrupt.
 """
 
 import os
 import re
+import shutil
 import signal
 import statistics
 import subprocess
@@ -106,16 +107,18 @@ def process(command, folder):
     return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, float(loop[1]))
 
 
-def project(source, *, plugin=True, promote=False):
+def project(source, *, plugins=("digline",), promote=False):
     """Returns a function that runs pytest once on a project made of `source`."""
     folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
     (folder / "pytest.ini").write_text("")
     (folder / "conftest.py").write_text(LOOP_TIMER)
     (folder / "test_it.py").write_text(source)
-    command = [sys.executable, "-m", "pytest", "-q", *["-p", "digline"] * plugin]
+    # Naming a plugin makes pytest scan the entry points, as it does by default. So all name one.
+    (folder / "nothing.py").write_text("")
+    command = [sys.executable, "-m", "pytest", "-q", *(f"-p{p}" for p in plugins or ["nothing"])]
     if promote:
         process([*command, "--digline-promote"], folder)
-    return lambda: process(command, folder)
+    return lambda *wrapper: process([*wrapper, *command], folder)
 
 
 def medians(runs, repeats):
@@ -126,19 +129,33 @@ def medians(runs, repeats):
     ]
 
 
+def instant_pair():
+    plain = project(PLAIN.format(cases=10_000), plugins=())
+    return plain, project(INSTANT.format(cases=10_000), promote=True)
+
+
 def instant():
-    runs = [
-        project(PLAIN.format(cases=10_000), plugin=False),
-        project(INSTANT.format(cases=10_000), promote=True),
-    ]
-    plain, ours = medians(runs, 11)
+    plain, ours = medians(instant_pair(), 11)
     print(f"10,000 cases: CPU {ours.cpu:.2f} s / {plain.cpu:.2f} s = {ours.cpu / plain.cpu:.2f}")
     print(f"  peak memory {ours.megabytes:.0f} MB, pytest alone {plain.megabytes:.0f} MB")
 
 
+def instructions():
+    """The same work as `instant`, in a measure that a busy machine does not move."""
+    if not shutil.which("valgrind"):
+        return print("instructions: install valgrind to count them")
+    counts, out = [], Path(SCRATCH.name, "cachegrind.out")
+    for run in instant_pair():
+        run()  # caches the bytecode
+        run("valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={out}")
+        counts.append(int(re.search(r"^summary: (\d+)", out.read_text(), re.MULTILINE)[1]) / 1e9)
+    plain, ours = counts
+    print(f"10,000 cases: instructions {ours:.1f} G / {plain:.1f} G = {ours / plain:.2f}")
+
+
 def scale():
     small, large = medians(
-        [project(INSTANT.format(cases=n), promote=True) for n in (10_000, 100_000)], 1
+        [project(INSTANT.format(cases=n), promote=True) for n in (10_000, 100_000)], 3
     )
     print(
         f"100,000 / 10,000: CPU {large.cpu:.1f} s / {small.cpu:.1f} s = {large.cpu / small.cpu:.1f}"
@@ -155,8 +172,11 @@ def answers():
 
 def unrelated():
     source = "def test_one(): pass"
-    alone, ours = medians([project(source, plugin=False), project(source)], 41)
-    print(f"no suite: CPU {ours.cpu:.3f} s / {alone.cpu:.3f} s = {ours.cpu / alone.cpu:.3f}")
+    runs = [project(source, plugins=names) for names in ((), ["digline"], ["anyio"])]
+    alone, *others = medians(runs, 101)
+    for name, cost in zip(["digline", "anyio"], others, strict=True):
+        ratio = cost.cpu / alone.cpu
+        print(f"no suite, {name}'s plugin: CPU {cost.cpu:.3f} s / {alone.cpu:.3f} s = {ratio:.2f}")
 
 
 def waiting():
@@ -195,9 +215,8 @@ def interrupt():
 
 
 if __name__ == "__main__":
-    PARTS = {
-        part.__name__: part for part in (instant, scale, answers, unrelated, waiting, interrupt)
-    }
+    EVERY = instant, instructions, scale, answers, unrelated, waiting, interrupt
+    PARTS = {part.__name__: part for part in EVERY}
     with (SCRATCH := tempfile.TemporaryDirectory()):
         for name in sys.argv[1:] or PARTS:
             PARTS[name]()

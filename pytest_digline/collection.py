@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pluggy
 import pytest
 
 from digline.core.names import answers_to
@@ -25,6 +26,7 @@ class Variant:
 
     `function` is what follows the file in its node id, and None for a file that is one suite.
     `place` is the function's file and line, once pytest has looked them up.
+    `hooks` are those that apply in its folder, once every conftest.py is loaded.
     """
 
     suite: Suite
@@ -33,7 +35,8 @@ class Variant:
     function: str | None
     node_id: str
     items: list[CaseItem] = field(default_factory=list)
-    place: tuple[os.PathLike[str] | str, int | None] | None = None
+    place: tuple[str, int | None] | None = None
+    hooks: pluggy.HookRelay | None = None
 
     @property
     def name(self) -> str:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import pluggy
 import pytest
 
 if TYPE_CHECKING:
@@ -47,9 +49,17 @@ class CaseItem(pytest.Function):
         # A TOML suite has no function of its own, and a ready-made target's is digline's.
         if self.path.suffix != ".py" or self.variant.suite.target:
             return self.path, 0, self.getmodpath()
-        # Finding a function's line is among the dearest things that pytest does for an item.
-        self.variant.place = self.variant.place or super().reportinfo()[:2]
+        return super().reportinfo()
+
+    # pytest works these two out for every item, at a cost, and a suite's cases all get the same.
+    @cached_property
+    def location(self) -> tuple[str, int | None, str]:
+        self.variant.place = self.variant.place or super().location[:2]
         return *self.variant.place, self.getmodpath()
+
+    @property
+    def ihook(self) -> pluggy.HookRelay:
+        return self.variant.hooks or super().ihook
 
     def runtest(self) -> None:
         assert self.caller is not None

@@ -189,6 +189,7 @@ class SuiteSession:
         self.send("", self.collection.collected())
         try:
             for caller, opened in self._callers:
+                caller.variant.hooks = session.gethookproxy(caller.variant.path)
                 caller.send(opened)
         except RefusedError as exc:
             raise pytest.UsageError(exc.failure.headline) from exc

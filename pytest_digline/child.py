@@ -15,7 +15,7 @@ from digline import wire
 from digline.driver.channel import Channel, Done, Progress
 from digline.report import streams
 from digline.store.shelf import NO_PROMOTION
-from digline.targets import tree
+from digline.system import processes
 from pytest_digline import witness
 from pytest_digline.driven import Driven
 from pytest_digline.item import CaseItem
@@ -72,7 +72,7 @@ def _end_with_the_driver(folder: str) -> None:
     def wait() -> None:
         os.read(lifeline, 1)
         shutil.rmtree(folder, ignore_errors=True)
-        tree.kill(os.getpid(), tree.descendants(os.getpid()))
+        processes.kill(os.getpid(), processes.descendants(os.getpid()))
         os._exit(1)
 
     threading.Thread(target=wait, name="digline-lifeline", daemon=True).start()

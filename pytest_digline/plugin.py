@@ -89,7 +89,7 @@ def pytest_digline_checks() -> Sequence[Any]:
 
 
 def pytest_digline_providers() -> Sequence[Any]:
-    from digline.targets.prompt import PROVIDERS
+    from digline.providers.builtin import PROVIDERS
 
     return PROVIDERS
 

@@ -16,10 +16,10 @@ from digline.core.words import counted, listed
 from digline.engine import alarm
 from digline.engine.budget import UNPRICED, Budget
 from digline.engine.loops import Loops
-from digline.store.disk import write_whole
 from digline.store.location import find_store
 from digline.store.provenance import file_digests, loaded_files
 from digline.store.shelf import Store
+from digline.system.disk import write_whole
 from pytest_digline import collection, fixtures, sources, workers
 from pytest_digline.caller import Caller
 from pytest_digline.collection import Collection, Variant

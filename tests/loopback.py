@@ -14,7 +14,7 @@ import httpx2  # noqa: F401
 import openai.resources.chat  # noqa: F401
 import pytest
 
-from digline.targets import retry
+from digline.calls import retry
 
 HANG, DROP, CUT, DRIP = "hang", "drop", "cut", "drip"
 

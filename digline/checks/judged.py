@@ -9,14 +9,14 @@ from typing import Any
 
 import msgspec
 
+from digline.calls.retry import Unusable
+from digline.calls.routines import Turns, play
 from digline.checks.base import Check, Scored, identity
+from digline.checks.judge import Bill, Judge, Question
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Score, Settings
-from digline.targets.judge import Bill, Judge, Question
-from digline.targets.retry import Unusable
-from digline.targets.turns import Turns, play
 
 
 def _object(**properties: object) -> dict[str, Any]:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from digline.calls.retry import Unusable
+from digline.calls.routines import Turns, play
 from digline.checks.base import Check, Scored, grade
 from digline.checks.function import as_check
+from digline.checks.judge import Bill
 from digline.core import values
 from digline.core.case import Case
 from digline.core.documents import Grade
 from digline.core.refusal import StopSuite
 from digline.core.response import Response, Score, Settings
 from digline.core.verdicts import fold
-from digline.targets.judge import Bill
-from digline.targets.retry import Unusable
-from digline.targets.turns import Turns, play
 
 _INHERITED: Any = None
 

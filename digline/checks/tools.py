@@ -11,9 +11,8 @@ from digline.checks.text import same_json
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
-from digline.core.response import Response, Score, ToolCall
+from digline.core.response import Response, Score, ToolCall, tool_arguments
 from digline.core.words import counted, listed
-from digline.targets import replies
 
 
 def _calls(response: Response) -> Sequence[ToolCall]:
@@ -80,7 +79,7 @@ class ToolCalledWith(Check):
 
     def score(self, response: Response, case: Case) -> Scored:
         calls = _calls(response)
-        given = [replies.arguments(call.arguments) for call in calls if call.tool == self.tool]
+        given = [tool_arguments(call.arguments) for call in calls if call.tool == self.tool]
         matches = same_json if self.match == "exact" else _holds
         if any(matches(each, self.arguments) for each in given):
             return True

@@ -16,7 +16,7 @@ from digline.core.comparison import NOT_JUDGED
 from digline.core.refusal import Failure, describe
 from digline.report import streams
 from digline.report.failure import printable
-from digline.store.disk import refusing
+from digline.system.disk import refusing
 from digline.wire import commands
 
 COMMANDS = (

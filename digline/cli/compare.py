@@ -11,7 +11,7 @@ from digline.core.comparison import compare
 from digline.core.documents import Run
 from digline.core.projection import load_projection
 from digline.report import stored
-from digline.store.disk import refusing
+from digline.system.disk import refusing
 from digline.wire import Page
 from digline.wire.comparisons import comparison_facts
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -116,6 +118,14 @@ def as_response(returned: object, latency_ms: float | None = None) -> Response:
         config=known_settings(returned.config or {}),
         metadata=shaped(returned.metadata or {}, dict[str, Any], "a response's metadata"),
     )
+
+
+def tool_arguments(given: Any) -> Any:
+    """A tool call's arguments, which models write as JSON text. Broken JSON stays text."""
+    if isinstance(given, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(given.strip() or "{}")
+    return given
 
 
 def known_settings(config: Mapping[str, Any]) -> Settings:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import math
 import re
 from pathlib import PurePath
@@ -110,6 +111,13 @@ def plain(value: object, what: str) -> Any:
         if not (level := [item for part in parts for item in part]):
             return copy
     raise UsageError(f"{what} is nested more than {DEEPEST} levels deep")
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and any other value as JSON."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(plain(value, "a case's value"), ensure_ascii=False)
 
 
 def digest(value: object) -> str:

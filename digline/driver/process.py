@@ -16,8 +16,8 @@ from digline import wire
 from digline.core.comparison import NOT_JUDGED
 from digline.core.refusal import Failure
 from digline.driver.channel import Channel, Done, Progress, Request
-from digline.store.disk import refusing
-from digline.targets import tree
+from digline.system import processes
+from digline.system.disk import refusing
 from digline.wire import commands
 from digline.wire.failures import error
 from digline.wire.sessions import session_facts
@@ -93,14 +93,14 @@ class Child:
             return
         process, known = self._process, []
         if process.poll() is None:
-            known = tree.descendants(process.pid)
+            known = processes.descendants(process.pid)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 if sys.platform != "win32" and not self._reply:
                     process.send_signal(signal.SIGINT)
                     process.wait(_GRACE)
         if process.poll() is None:
-            known += tree.descendants(process.pid)
-        tree.kill(process.pid, known)
+            known += processes.descendants(process.pid)
+        processes.kill(process.pid, known)
         process.kill()
         process.wait()
         self._stopped = True

@@ -14,8 +14,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from digline.calls.deadline import DEADLINE
 from digline.engine.steps import Overdue, Raised
-from digline.targets.deadline import DEADLINE
 
 _TICK = 0.05
 _GRACE = 1.0

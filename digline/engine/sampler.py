@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from digline.calls.retry import Unusable
 from digline.checks.base import failed_grade, grade
 from digline.core.documents import CaseResult, Grade, Sample
 from digline.core.gate import UNJUDGED, WORSE, Change, Gate
@@ -20,7 +21,6 @@ from digline.engine.budget import Budget
 from digline.engine.steps import Overdue, Raised, Steps
 from digline.engine.work import Job, Load, Work
 from digline.suites.suite import Suite, given
-from digline.targets.retry import Unusable
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
 ENOUGH_CONFIRMED = 10

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from digline.report.failure import printable
 from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
 from digline.report.readings import sides_phrase
-from digline.store.disk import refusing
+from digline.system.disk import refusing
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
 from digline.wire.failures import Error
 from digline.wire.sessions import SessionFacts

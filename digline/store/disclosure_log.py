@@ -12,8 +12,8 @@ from digline.core import codec
 from digline.core.documents import FORMAT, Document
 from digline.core.refusal import RefusedError
 from digline.store import clock
-from digline.store.disk import refusing
 from digline.store.shelf import Shelf, Store
+from digline.system.disk import refusing
 
 _FILE = "disclosures.jsonl"
 

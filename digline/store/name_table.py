@@ -13,8 +13,8 @@ from digline.core.codec import check_version
 from digline.core.documents import FORMAT
 from digline.core.projection import TOKEN, Kind, Names
 from digline.core.refusal import RefusedError, UsageError
-from digline.store.disk import refusing
 from digline.store.shelf import Shelf, Store
+from digline.system.disk import refusing
 
 # An erased name leaves its token behind, with no kind and no text, so that it stays taken.
 _SCHEMA = (

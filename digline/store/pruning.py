@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from digline.store.disk import refusing
 from digline.store.shelf import Shelf
+from digline.system.disk import refusing
 
 
 def prune(shelves: Sequence[Shelf], keep: int) -> list[int]:

@@ -14,11 +14,11 @@ from digline.core.documents import CaseResult, Header, Rules, Run, Sample
 from digline.core.projection import as_served, project_suite
 from digline.core.refusal import RefusedError, UsageError
 from digline.store.disclosure_log import Disclosed, log_disclosure
-from digline.store.disk import refusing
 from digline.store.name_table import NameTable
 from digline.store.run_file import RunFile
 from digline.store.shelf import Shelf
 from digline.store.skimming import count_answers, find_case
+from digline.system.disk import refusing
 
 
 class Entry(NamedTuple):

@@ -21,7 +21,7 @@ from digline.core.codec import AnyRecord
 from digline.core.documents import CaseResult, Code, Header, Plan, Run, Sample
 from digline.core.refusal import os_refusal
 from digline.core.verdicts import Tally
-from digline.store.disk import refusing
+from digline.system.disk import refusing
 
 _SAMPLE = b'{"type":"sample",'
 _HEADER = b'{"type":"header",'

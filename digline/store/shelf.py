@@ -21,9 +21,9 @@ from digline.core.refusal import RefusedError, UsageError
 from digline.core.values import digest_bytes
 from digline.core.words import listed
 from digline.store import clock
-from digline.store.disk import refusing, write_whole
 from digline.store.location import FOLDER, find_store
 from digline.store.run_file import RunFile
+from digline.system.disk import refusing, write_whole
 
 _GITIGNORE = b"""\
 # Written by digline. Runs hold case data, so only baselines are committed.

@@ -11,8 +11,8 @@ import msgspec
 from digline.core import codec
 from digline.core.documents import CaseResult, Header
 from digline.core.refusal import RefusedError
-from digline.store.disk import refusing
 from digline.store.run_file import RunFile
+from digline.system.disk import refusing
 
 _BLOCK = 128_000
 _NOTHING = msgspec.Raw()

@@ -14,7 +14,7 @@ from digline.suites.catalogue import Catalogue
 from digline.suites.nesting import TOO_DEEP, first_flaw
 from digline.suites.spreadsheets import table_entries
 from digline.suites.table import Table, did_you_mean, spelled
-from digline.targets.files import read_text, require_file
+from digline.system.files import read_text, require_file
 
 _KEYS = (
     *("id", "vars", "expected", "context", "metadata", "suspended", "label", "group", "canary"),

@@ -13,10 +13,10 @@ from digline.checks.aggregates import Aggregate
 from digline.checks.base import Check
 from digline.checks.function import Function
 from digline.core.refusal import UsageError
+from digline.providers.builtin import PROVIDERS
+from digline.providers.pricing import Pricing
+from digline.providers.provider import Provider, find_provider
 from digline.suites.table import Table, parameters_of
-from digline.targets.pricing import Pricing
-from digline.targets.prompt import PROVIDERS
-from digline.targets.provider import Provider, find_provider
 
 CHECKS = tuple(getattr(checks, name) for name in checks.__all__ if name != "Check")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from digline.core.refusal import UsageError
-from digline.targets.files import LARGEST_FILE
+from digline.system.files import LARGEST_FILE
 
 _FIELDS = ("id", "expected", "context", "group", "label", "suspended")
 _DELIMITERS = ",;\t"

@@ -31,8 +31,8 @@ from digline.core.refusal import UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
 from digline.suites.spreadsheets import Vars
+from digline.system.files import read_bytes
 from digline.targets.base import Target
-from digline.targets.files import read_bytes
 
 AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

@@ -13,7 +13,7 @@ from digline.core.refusal import UsageError
 from digline.core.values import DEEPEST
 from digline.suites.nesting import TOO_DEEP, first_flaw
 from digline.suites.table import Keys, Table, spelled
-from digline.targets.files import read_text
+from digline.system.files import read_text
 
 LARGEST_SUITE = 10_000_000
 

@@ -15,9 +15,9 @@ from digline.suites.declare import Function, declare
 from digline.suites.suite import Suite
 from digline.suites.table import Table, parameters_of
 from digline.suites.toml_file import read_toml
+from digline.system.files import require_file
 from digline.targets import Command, Http, Prompt
 from digline.targets.base import Target
-from digline.targets.files import require_file
 from digline.targets.function import import_target
 
 _SETTINGS = (

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from pathlib import Path
 from types import FrameType
 
-from digline.core import values
 from digline.core.case import Case
 from digline.core.response import Response
 
@@ -44,10 +42,3 @@ def callers_folder() -> Path:
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] == "digline":
         frame = frame.f_back
     return Path(frame.f_globals.get("__file__", "-") if frame else "-").absolute().parent
-
-
-def as_text(value: object) -> str:
-    """Text as it is, and any other value as JSON."""
-    if isinstance(value, str):
-        return value
-    return json.dumps(values.plain(value, "a case's value"), ensure_ascii=False)

@@ -14,14 +14,14 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import IO
 
+from digline.calls.retry import time_allowed
+from digline.calls.secrets import Secrets
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, UsageError, os_refusal
 from digline.core.response import LONGEST_ANSWER, Response
 from digline.targets.base import callers_folder
 from digline.targets.replies import Application
-from digline.targets.retry import time_allowed
-from digline.targets.secrets import Secrets
 
 _LONGEST_STDERR = 2000
 
@@ -120,9 +120,9 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
     They stay in pytest's process group, so that Ctrl-C and a cancelled run reach them too.
     """
-    from digline.targets import tree
+    from digline.system import processes
 
-    descendants = tree.descendants(process.pid)
+    descendants = processes.descendants(process.pid)
     process.kill()
-    tree.kill_each(descendants)
+    processes.kill_each(descendants)
     process.wait()

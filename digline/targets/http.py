@@ -9,14 +9,14 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Any
 
+from digline.calls import connection
+from digline.calls.retry import Reply, time_allowed, with_retries
+from digline.calls.secrets import Secrets, expand, has_variables
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, UsageError
 from digline.core.response import LONGEST_ANSWER, Response
-from digline.targets import connection
 from digline.targets.replies import Application
-from digline.targets.retry import Reply, time_allowed, with_retries
-from digline.targets.secrets import Secrets, expand, has_variables
 
 _REFERENCE = re.compile(r"case\.(?:(id|expected|context)|(vars|metadata)\.(.+))", re.S)
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")

@@ -11,23 +11,12 @@ from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
 from digline.core.response import Response
-from digline.targets.anthropic import Anthropic
-from digline.targets.base import Target, as_text, callers_folder
-from digline.targets.files import read_text
-from digline.targets.openai import OpenAI
-from digline.targets.provider import Provider, find_provider
-
-PROVIDERS = (OpenAI, Anthropic)
+from digline.providers.builtin import as_provider
+from digline.providers.provider import Provider
+from digline.system.files import read_text
+from digline.targets.base import Target, callers_folder
 
 _SLOT = re.compile(r"\{([^{}\n]+)\}")
-
-
-def as_provider(given: object, what: str) -> Provider:
-    """`given`, or the built-in provider that "name/model" stands for."""
-    if isinstance(given, Provider):
-        return given
-    kind, model = find_provider(given, {each.name: each for each in PROVIDERS}, what)
-    return kind(model)
 
 
 @dataclass(frozen=True)
@@ -89,7 +78,7 @@ class Prompt(Target):
         def fill(slot: re.Match[str]) -> str:
             name = slot[1]
             if name in case.vars:
-                return as_text(case.vars[name])
+                return values.as_text(case.vars[name])
             if name == "context" and case.context:
                 return "\n\n".join(case.context)
             if name.isidentifier():

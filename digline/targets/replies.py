@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from digline.calls.secrets import Secrets
 from digline.core import values
 from digline.core.refusal import RefusedError, UsageError
-from digline.core.response import SETTING_NAMES, Response, ToolCall, Usage, known_settings
+from digline.core.response import (
+    SETTING_NAMES,
+    Response,
+    ToolCall,
+    Usage,
+    known_settings,
+    tool_arguments,
+)
 from digline.targets.base import Target
-from digline.targets.secrets import Secrets
 
 _PATHS = (
     *("output_path", "cost_path", "latency_from_response", "usage_path", "tools_path"),
@@ -130,13 +136,7 @@ def _tool_calls(reported: object, key: str) -> list[ToolCall]:
         call = entry if isinstance(entry, dict) else {"tool": entry}
         tool = values.text(call.get("tool"), f"each tool at {key}")
         status = None if call.get("status") is None else str(call["status"])
-        calls.append(ToolCall(tool, arguments(call.get("arguments")), call.get("result"), status))
+        calls.append(
+            ToolCall(tool, tool_arguments(call.get("arguments")), call.get("result"), status)
+        )
     return calls
-
-
-def arguments(given: Any) -> Any:
-    """A tool call's arguments, which models write as JSON text. Broken JSON stays text."""
-    if isinstance(given, str):
-        with contextlib.suppress(ValueError, RecursionError):
-            return json.loads(given.strip() or "{}")
-    return given

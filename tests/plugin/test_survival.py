@@ -184,7 +184,7 @@ def test_an_answer_nested_beyond_the_limit_errors_its_case_alone(project):
 
 def test_a_reply_that_was_billed_and_unusable_counts_in_the_totals(project):
     marks = """
-from digline.targets.retry import Unusable
+from digline.calls.retry import Unusable
 def truncated():
     error = Unusable("the reply was cut off")
     error.cost_usd = 0.25

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from digline.report.html.rendering import render
 from digline.report.html.sheet import Sheet
-from digline.store.disk import refusing
+from digline.system.disk import refusing
 
 
 def report(sheets: Sequence[Sheet], problems: Sequence[str] = ()) -> bytes:

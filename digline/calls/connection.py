@@ -13,9 +13,9 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from digline.calls.secrets import expand, has_variables
 from digline.core import values
 from digline.core.refusal import UsageError
-from digline.targets.secrets import expand, has_variables
 
 if TYPE_CHECKING:
     import httpx2

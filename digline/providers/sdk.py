@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec.structs import replace
 
+from digline.calls import connection
+from digline.calls.retry import Reply, Unusable, with_retries
+from digline.calls.secrets import Secrets, variable_phrase
 from digline.core.refusal import StopSuite
 from digline.core.response import Response
-from digline.targets import connection
-from digline.targets.provider import Provider, Schema
-from digline.targets.retry import Reply, Unusable, with_retries
-from digline.targets.secrets import Secrets, variable_phrase
+from digline.providers.provider import Provider, Schema
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from digline.core.refusal import UsageError
 from digline.core.response import Response, ToolCall, Usage
-from digline.targets.provider import Schema
-from digline.targets.sdk import SdkProvider
+from digline.providers.provider import Schema
+from digline.providers.sdk import SdkProvider
 
 #: The API has no default of its own.
 _MAX_TOKENS = 4096

@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from digline.calls.retry import Rejected, Unusable
+from digline.calls.routines import Turns
 from digline.core import values
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Score, Settings, Usage
-from digline.targets.base import as_text
-from digline.targets.prompt import as_provider
-from digline.targets.provider import Provider, Schema
-from digline.targets.retry import Rejected, Unusable
-from digline.targets.turns import Turns
+from digline.providers.builtin import as_provider
+from digline.providers.provider import Provider, Schema
 
 ATTEMPTS = 3
 
@@ -90,7 +89,7 @@ class Judge:
         return self.provider or getattr(function, "__name__", type(function).__name__)
 
     def ask(self, question: Question) -> Turns[Score]:
-        material = {title: as_text(value) for title, value in question.material.items()}
+        material = {title: values.as_text(value) for title, value in question.material.items()}
         system, prompt = _prompts(question.task, material)
         bill = Bill()
         opening = None

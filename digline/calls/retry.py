@@ -11,12 +11,12 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from digline.calls.connection import one_request
+from digline.calls.deadline import seconds_left
+from digline.calls.secrets import Secrets
 from digline.core.refusal import RefusedError, StopSuite
 from digline.core.response import Usage
 from digline.core.words import counted
-from digline.targets.connection import one_request
-from digline.targets.deadline import seconds_left
-from digline.targets.secrets import Secrets
 
 ATTEMPTS = 4
 ATTEMPTS_WHEN_LIMITED = 6

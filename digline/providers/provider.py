@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
+from digline.calls import connection
+from digline.calls.retry import Unusable
 from digline.core import values
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Settings, Usage, known_settings
-from digline.targets import connection
-from digline.targets.pricing import Pricing, listed_cost
-from digline.targets.retry import Unusable
+from digline.providers.pricing import Pricing, listed_cost
 
 Schema = Mapping[str, Any]
 

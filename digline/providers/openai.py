@@ -9,10 +9,9 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
-from digline.core.response import Response, ToolCall, Usage
-from digline.targets.provider import Schema
-from digline.targets.replies import arguments
-from digline.targets.sdk import SdkProvider
+from digline.core.response import Response, ToolCall, Usage, tool_arguments
+from digline.providers.provider import Schema
+from digline.providers.sdk import SdkProvider
 
 _Count = Annotated[int, Meta(ge=0)]
 _FLAWS = {
@@ -101,7 +100,7 @@ class OpenAI(SdkProvider):
         functions = [call.function for call in choice.message.tool_calls or ()]
         response = Response(
             choice.message.content or choice.message.refusal or "",
-            tool_calls=[ToolCall(each.name, arguments(each.arguments)) for each in functions],
+            tool_calls=[ToolCall(each.name, tool_arguments(each.arguments)) for each in functions],
             usage=_usage(completion.usage or _Usage()),
             config={"resolved_model": completion.model},
         )

@@ -1,0 +1,1 @@
+"""What every outgoing call shares: the client, the deadline, retries and secrets."""

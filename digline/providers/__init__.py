@@ -1,0 +1,1 @@
+"""Models behind an API, which serve as targets and as judges."""

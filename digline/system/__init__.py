@@ -1,0 +1,1 @@
+"""Files and processes, with what goes wrong there put as refusals."""

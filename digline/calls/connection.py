@@ -88,11 +88,13 @@ def full_url(written: str, what: str) -> str:
     except ValueError:
         sound = False
     if not sound or re.search(r"\s", parts.netloc) or url != url.strip():
-        raise UsageError(f"{what} must be an address that starts with http:// or https://")
+        raise UsageError(
+            f"{what} must be an address that starts with http:// or https://", key=what
+        )
     return url
 
 
 def header_value(value: str, what: str) -> str:
     if not (value.isascii() and value.isprintable()):
-        raise UsageError(f"{what} must be one line of ASCII text")
+        raise UsageError(f"{what} must be one line of ASCII text", key=what)
     return value.strip()

@@ -24,7 +24,7 @@ _LONGEST_EXCERPT = 500
 
 def has_variables(text: str, what: str) -> bool:
     if "${" in _VARIABLE.sub("", text):
-        raise UsageError(f"{what} has a ${{ that is not of the form ${{NAME}}")
+        raise UsageError(f"{what} has a ${{ that is not of the form ${{NAME}}", key=what)
     return "${" in text
 
 
@@ -42,7 +42,9 @@ def expand(text: str, what: str) -> str:
 
     def read(found: re.Match[str]) -> str:
         if not (value := os.environ.get(found[1], "").strip()):
-            raise UsageError(f"{what} reads {variable_phrase(found[1])}, which is not set")
+            raise UsageError(
+                f"{what} reads {variable_phrase(found[1])}, which is not set", key=what
+            )
         return value
 
     return _VARIABLE.sub(read, text)

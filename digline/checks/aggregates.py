@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from digline.core import values
 from digline.core.documents import AggregateKind, AggregateRule
-from digline.core.refusal import UsageError
+from digline.core.refusal import SettingPhrase, UsageError
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,18 @@ class Aggregate:
     by_group: bool = False
 
     def __post_init__(self) -> None:
-        values.name(self.over, f"the over of {self.type}, which is a check's name,")
-        values.flag(self.by_group, f"the by_group of {self.type}")
+        values.name(self.over, self._about("over"))
+        values.flag(self.by_group, self._about("by_group"))
         if self.name is not None:
-            values.name(self.name, "an aggregate's name")
+            values.name(self.name, self._about("name"))
         for key in ("threshold", "tolerance"):
-            checked = values.ratio(getattr(self, key), f"the {key} of {self.type}")
+            checked = values.ratio(getattr(self, key), self._about(key))
             object.__setattr__(self, key, checked)
         if self.threshold == 0:
-            raise UsageError(f"the threshold of {self.type} is 0, so it cannot fail")
+            raise UsageError(f"{self._about('threshold')} is 0, so it cannot fail", key="threshold")
+
+    def _about(self, key: str) -> str:
+        return SettingPhrase(f"the {key} of {self.type}", key)
 
     @property
     def label(self) -> str:

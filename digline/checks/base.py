@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Literal
 from digline.core import values
 from digline.core.case import Case
 from digline.core.documents import CheckRule, Grade
-from digline.core.refusal import UsageError, describe
+from digline.core.refusal import SettingPhrase, UsageError, describe
 from digline.core.response import Response, Score, Settings, Usage, as_response, shaped
 from digline.core.verdicts import status_of
 
@@ -52,17 +52,21 @@ class Check:
 
     def __post_init__(self) -> None:
         if self.name is not None:
-            values.name(self.name, "a check's name")
+            values.name(self.name, SettingPhrase("a check's name", "name"))
         self.validate()
         for key in ("threshold", "tolerance"):
             object.__setattr__(self, key, values.ratio(getattr(self, key), self.about(key)))
         if self.threshold == 0:
-            raise UsageError(f"{self.about('threshold')} is 0, so the check cannot fail")
+            raise UsageError(
+                f"{self.about('threshold')} is 0, so the check cannot fail", key="threshold"
+            )
         values.flag(self.strict, self.about("strict"))
         if self.accepts is not None:
             accepts = [self.accepts] if isinstance(self.accepts, str) else self.accepts
             if not isinstance(accepts, list | tuple | set | frozenset) or not accepts:
-                raise UsageError(f"{self.about('accepts')} must list at least one kind of output")
+                raise UsageError(
+                    f"{self.about('accepts')} must list at least one kind of output", key="accepts"
+                )
             kinds = {values.choice(kind, self.about("accepts"), *self.kinds) for kind in accepts}
             object.__setattr__(self, "accepts", tuple(sorted(kinds)))
 
@@ -86,7 +90,7 @@ class Check:
 
     def about(self, parameter: str) -> str:
         """How a refusal names one of the check's parameters."""
-        return f"the {parameter} of {self.label}"
+        return SettingPhrase(f"the {parameter} of {self.label}", parameter)
 
     @property
     def judge_calls(self) -> int:

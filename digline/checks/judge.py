@@ -75,7 +75,7 @@ class Judge:
 
     def __init__(self, given: Any, what: str) -> None:
         if not (isinstance(given, str) or callable(given)) or isinstance(given, type):
-            raise UsageError(f'{what} must be "provider/model", a provider or a function')
+            raise UsageError(f'{what} must be "provider/model", a provider or a function', key=what)
         self._asked = as_provider(given, what) if isinstance(given, str) else given
         self.provider = self._asked if isinstance(self._asked, Provider) else None
         self._takes_schema = True

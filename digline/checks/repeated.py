@@ -50,9 +50,9 @@ class Repeated(Check):
         for key in ("threshold", "tolerance", "strict"):
             if getattr(self, key) is _INHERITED:
                 object.__setattr__(self, key, getattr(self._inner, key))
-        values.count(self.samples, "the samples of repeated", most=100)
+        values.count(self.samples, self.about("samples"), most=100)
         if self.min_agreement is not None:
-            agreement = values.ratio(self.min_agreement, "the min_agreement of repeated")
+            agreement = values.ratio(self.min_agreement, self.about("min_agreement"))
             object.__setattr__(self, "min_agreement", agreement)
 
     @property

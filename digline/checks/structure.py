@@ -55,15 +55,19 @@ class JsonSchema(Check):
 
         what = self.about("schema")
         if not isinstance(self.schema, Mapping) or not self.schema:
-            raise UsageError(f"{what} must be a JSON Schema that is not empty")
+            raise UsageError(f"{what} must be a JSON Schema that is not empty", key=what)
         try:
             Draft202012Validator.check_schema(self._validator.schema)
         except SchemaError as exc:
-            raise UsageError(f"{what} is not a valid JSON Schema", private=exc.message) from None
+            raise UsageError(
+                f"{what} is not a valid JSON Schema", key=what, private=exc.message
+            ) from None
         if not Draft202012Validator.VALIDATORS.keys() & self.schema.keys():
-            raise UsageError(f"{what} has no keyword that validates, so it cannot fail")
+            raise UsageError(f"{what} has no keyword that validates, so it cannot fail", key=what)
         if _has_remote_ref(self._validator.schema):
-            raise UsageError(f"{what} has a remote $ref: put what it points to under $defs")
+            raise UsageError(
+                f"{what} has a remote $ref: put what it points to under $defs", key=what
+            )
 
     @cached_property
     def _validator(self) -> Any:

@@ -26,7 +26,7 @@ def _expected_text(case: Case) -> str:
 def _filled(check: Check, parameter: str) -> None:
     value = getattr(check, parameter)
     if not isinstance(value, str) or not value:
-        raise UsageError(f"{check.about(parameter)} must be text that is not empty")
+        raise UsageError(f"{check.about(parameter)} must be text that is not empty", key=parameter)
 
 
 def same_json(a: object, b: object) -> bool:
@@ -97,7 +97,7 @@ class Affix(_TextCheck):
     case_sensitive: bool = True
 
     def validate(self) -> None:
-        values.choice(self.at, "the at of affix", "start", "end")
+        values.choice(self.at, self.about("at"), "start", "end")
         values.flag(self.case_sensitive, self.about("case_sensitive"))
         _filled(self, "affix")
 
@@ -130,9 +130,11 @@ class Regex(_TextCheck):
             at = getattr(exc, "pos", None)
             place = "" if at is None else f" at character {at + 1}"
             sentence = f"{self.about('pattern')} is not a regular expression{place}"
-            raise UsageError(sentence, private=str(exc)) from None
+            raise UsageError(sentence, key="pattern", private=str(exc)) from None
         if compiled.pattern in {".*", "^", "$", "^.*", ".*$", "(?s).*"}:
-            raise UsageError(f"{self.about('pattern')} matches everything, so it cannot fail")
+            raise UsageError(
+                f"{self.about('pattern')} matches everything, so it cannot fail", key="pattern"
+            )
 
     def score(self, response: Response, case: Case) -> Scored:
         shown = getattr(self.pattern, "pattern", self.pattern)
@@ -156,7 +158,7 @@ class Length(_TextCheck):
         if self.maximum is not None:
             values.count(self.maximum, self.about("maximum"), least=0)
             if self.maximum < (self.minimum or 0):
-                raise UsageError(f"{self.about('maximum')} is below its minimum")
+                raise UsageError(f"{self.about('maximum')} is below its minimum", key="maximum")
         elif not self.minimum:
             raise UsageError(f"{self.label} cannot fail: give it a minimum or a maximum")
 

@@ -42,9 +42,13 @@ class ToolsCalled(Check):
         values.choice(self.match, self.about("match"), "exact", "subsequence", "any_order")
         names = self.expected
         if not isinstance(names, list | tuple) or not all(n and isinstance(n, str) for n in names):
-            raise UsageError(f"{self.about('expected')} must be a list of tool names")
+            raise UsageError(
+                f"{self.about('expected')} must be a list of tool names", key="expected"
+            )
         if not names and self.match == "subsequence":
-            raise UsageError(f"{self.about('expected')} is empty, so the check cannot fail")
+            raise UsageError(
+                f"{self.about('expected')} is empty, so the check cannot fail", key="expected"
+            )
 
     def score(self, response: Response, case: Case) -> Scored:
         calls = _calls(response)
@@ -73,7 +77,7 @@ class ToolCalledWith(Check):
         values.text(self.tool, self.about("tool"))
         values.choice(self.match, self.about("match"), "exact", "subset")
         if not isinstance(self.arguments, Mapping):
-            raise UsageError(f"{self.about('arguments')} must map names to values")
+            raise UsageError(f"{self.about('arguments')} must map names to values", key="arguments")
         plain = values.plain(dict(self.arguments), self.about("arguments"))
         object.__setattr__(self, "arguments", plain)
 

@@ -49,6 +49,17 @@ class Failure(Struct, frozen=True, omit_defaults=True):
         return "\n".join([self.headline, *places, *again])
 
 
+class SettingPhrase(str):
+    """How a sentence names a setting, as in "the threshold of contains", with the setting's key."""
+
+    key: str
+
+    def __new__(cls, phrase: str, key: str) -> SettingPhrase:
+        made = super().__new__(cls, phrase)
+        made.key = key
+        return made
+
+
 class RefusedError(Exception):
     """digline declines to go on, and says why.
 
@@ -56,6 +67,8 @@ class RefusedError(Exception):
     :param cause: The exception behind it. Its text keeps its author.
     :param private: Detail that quotes data, shown to the operator alone.
     :param loading: `cause` came from importing code, so a missing module may be named.
+    :param key: The setting that is wrong, by which a data file finds its line.
+    :param owner: The check or the target that has that setting, when a suite refuses it.
     """
 
     def __init__(
@@ -67,8 +80,12 @@ class RefusedError(Exception):
         locations: Iterable[str] = (),
         reproduce: str | None = None,
         loading: bool = False,
+        key: str | None = None,
+        owner: object = None,
     ) -> None:
         super().__init__(sentence)
+        self.key = key.key if isinstance(key, SettingPhrase) else key
+        self.owner = owner
         base = Failure(sentence) if cause is None else describe(cause, sentence, loading=loading)
         self.failure = structs.replace(
             base,

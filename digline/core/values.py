@@ -25,7 +25,9 @@ def number(value: object, what: str, *, positive: bool = False) -> float:
         or not 0 <= value < 1e300
         or (positive and value == 0)
     ):
-        raise UsageError(f"{what} must be a number {'above 0' if positive else 'of 0 or more'}")
+        raise UsageError(
+            f"{what} must be a number {'above 0' if positive else 'of 0 or more'}", key=what
+        )
     return float(value)
 
 
@@ -33,7 +35,7 @@ def count(value: object, what: str, *, least: int = 1, most: float = math.inf) -
     """A whole number in a range."""
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
-        raise UsageError(f"{what} must be a whole number {bounds}")
+        raise UsageError(f"{what} must be a whole number {bounds}", key=what)
     return value
 
 
@@ -42,20 +44,22 @@ def ratio(value: object, what: str) -> float:
     if isinstance(value, str) and (parts := re.fullmatch(r" *(\d{1,9}) */ *(\d{1,9}) *", value)):
         value = int(parts[1]) / int(parts[2]) if int(parts[2]) else None
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise UsageError(f'{what} must be a number from 0 to 1, or a fraction such as "2/3"')
+        raise UsageError(
+            f'{what} must be a number from 0 to 1, or a fraction such as "2/3"', key=what
+        )
     return round(float(value), 6)
 
 
 def flag(value: object, what: str) -> bool:
     if not isinstance(value, bool):
-        raise UsageError(f"{what} must be true or false")
+        raise UsageError(f"{what} must be true or false", key=what)
     return value
 
 
 def text(value: object, what: str) -> str:
     """Text that is not blank."""
     if not isinstance(value, str) or not value.strip():
-        raise UsageError(f"{what} must be text that is not empty")
+        raise UsageError(f"{what} must be text that is not empty", key=what)
     return value
 
 
@@ -65,7 +69,8 @@ def name(value: object, what: str) -> str:
     if len(checked) > LONGEST_NAME or _UNPRINTABLE.search(checked):
         raise UsageError(
             f"{what} must be one line of at most {LONGEST_NAME} characters, none of them "
-            "a control character"
+            "a control character",
+            key=what,
         )
     return checked
 
@@ -75,7 +80,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 def choice(value: object, what: str, *allowed: str) -> str:
     if not isinstance(value, str) or value not in allowed:
-        raise UsageError(f"{what} must be one of: {', '.join(allowed)}")
+        raise UsageError(f"{what} must be one of: {', '.join(allowed)}", key=what)
     return value
 
 
@@ -101,7 +106,7 @@ def plain(value: object, what: str) -> Any:
     try:
         copy = msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=_simplify)
     except (TypeError, ValueError, RecursionError) as exc:
-        raise UsageError(f"{what} must hold only JSON values", private=str(exc)) from None
+        raise UsageError(f"{what} must hold only JSON values", key=what, private=str(exc)) from None
     # What is nested deeper can be written, and may then overflow the stack of whatever reads it.
     level = [copy]
     for _ in range(DEEPEST + 1):
@@ -110,7 +115,7 @@ def plain(value: object, what: str) -> Any:
         ]
         if not (level := [item for part in parts for item in part]):
             return copy
-    raise UsageError(f"{what} is nested more than {DEEPEST} levels deep")
+    raise UsageError(f"{what} is nested more than {DEEPEST} levels deep", key=what)
 
 
 def as_text(value: object) -> str:

@@ -62,7 +62,7 @@ class Anthropic(SdkProvider):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.token_param == "max_completion_tokens":
-            raise UsageError("token_param must be max_tokens for anthropic")
+            raise UsageError("token_param must be max_tokens for anthropic", key="token_param")
         self._own_schema()
 
     def _own_schema(self) -> Schema | None:
@@ -72,7 +72,10 @@ class Anthropic(SdkProvider):
         inner = wanted.get("json_schema", wanted)
         schema = inner.get("schema") if isinstance(inner, Mapping) else None
         if not isinstance(schema, Mapping):
-            raise UsageError("response_format must be a json_schema with a schema for anthropic")
+            raise UsageError(
+                "response_format must be a json_schema with a schema for anthropic",
+                key="response_format",
+            )
         return schema
 
     @staticmethod

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from digline.calls import connection
 from digline.calls.retry import Unusable
 from digline.core import values
-from digline.core.refusal import UsageError
+from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import Response, Settings, Usage, known_settings
 from digline.providers.pricing import Pricing, listed_cost
 
@@ -51,28 +51,31 @@ class Provider:
         if self.max_tokens is not None:
             values.count(self.max_tokens, "max_tokens", most=10**9)
         if self.temperature is not None and values.number(self.temperature, "temperature") > 2:
-            raise UsageError("temperature must be a number from 0 to 2")
+            raise UsageError("temperature must be a number from 0 to 2", key="temperature")
         if self.timeout is not None:
             values.number(self.timeout, "timeout", positive=True)
         if self.base_url is not None:
             connection.check_url(self.base_url, "base_url")
         variable = self.api_key_env
         if variable is not None and not (isinstance(variable, str) and variable.isidentifier()):
-            raise UsageError("api_key_env must be the name of an environment variable")
+            raise UsageError(
+                "api_key_env must be the name of an environment variable", key="api_key_env"
+            )
         values.choice(
             self.token_param, "token_param", "auto", "max_tokens", "max_completion_tokens"
         )
         if not isinstance(self.pricing, Pricing | None):
-            raise UsageError("pricing must be a digline.targets.Pricing")
+            raise UsageError("pricing must be a digline.targets.Pricing", key="pricing")
         if not isinstance(self.extra_body, Mapping | None):
-            raise UsageError("extra_body must be a table")
+            raise UsageError("extra_body must be a table", key="extra_body")
         if {"model", "messages", "stream"} & set(self.extra_body or ()):
-            raise UsageError("extra_body cannot set model, messages or stream")
+            raise UsageError("extra_body cannot set model, messages or stream", key="extra_body")
         if isinstance(self.response_format, str):
             object.__setattr__(self, "response_format", {"type": self.response_format})
         if (wanted := self.response_format) is not None:
             kind = wanted.get("type") if isinstance(wanted, Mapping) else None
-            values.choice(kind, "the type of response_format", "text", "json_object", "json_schema")
+            what = SettingPhrase("the type of response_format", "response_format")
+            values.choice(kind, what, "text", "json_object", "json_schema")
 
     def complete(self, prompt: str, system: str | None, schema: Schema | None) -> Response:
         """Ask the model once. Give its text, and its `usage` and `tool_calls` where known.
@@ -141,5 +144,5 @@ def find_provider(
     name, _, model = (written if isinstance(written, str) else "").partition("/")
     if name not in known or not model.strip():
         forms = " or ".join(f'"{each}/MODEL"' for each in known)
-        raise UsageError(f"{what} must be written {forms}")
+        raise UsageError(f"{what} must be written {forms}", key=what)
     return known[name], model

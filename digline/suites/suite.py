@@ -27,7 +27,7 @@ from digline.core.documents import (
     Given,
     Rules,
 )
-from digline.core.refusal import UsageError
+from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
 from digline.suites.spreadsheets import Vars
@@ -118,10 +118,12 @@ class Suite:
 
     def _validate_settings(self) -> None:
         put = partial(object.__setattr__, self)
-        values.name(self.name, "a suite's name")
+        values.name(self.name, SettingPhrase("a suite's name", "name"))
         values.name(self.environment, "environment")
         if not re.fullmatch(r"\w[\w .-]{0,99}(?<![ .])", values.name(self.tenant, "tenant")):
-            raise UsageError("tenant names a folder: use letters, digits, spaces, '.', '_' and '-'")
+            raise UsageError(
+                "tenant names a folder: use letters, digits, spaces, '.', '_' and '-'", key="tenant"
+            )
         values.count(self.samples, "samples", most=noise.MOST_SAMPLES)
         values.count(self.concurrency, "concurrency", most=1024)
         values.number(self.timeout, "timeout", positive=True)
@@ -129,16 +131,16 @@ class Suite:
         values.flag(self.record_responses, "record_responses")
         put("false_alarm", values.ratio(self.false_alarm, "false_alarm"))
         if not 0.0001 <= self.false_alarm < 1:
-            raise UsageError("false_alarm must be at least 0.0001, and below 1")
+            raise UsageError("false_alarm must be at least 0.0001, and below 1", key="false_alarm")
         if self.min_agreement is not None:
             put("min_agreement", values.ratio(self.min_agreement, "min_agreement"))
         if self.preflight is not None and not callable(self.preflight):
-            raise UsageError("preflight must be a function with no parameters")
+            raise UsageError("preflight must be a function with no parameters", key="preflight")
         if not isinstance(self.disclosure, Disclosure | None):
-            raise UsageError("disclosure must be a digline.Disclosure")
+            raise UsageError("disclosure must be a digline.Disclosure", key="disclosure")
         put("disclosure", shaped(self.disclosure, Disclosure, "disclosure"))
         if not isinstance(self.suspended, Mapping):
-            raise UsageError("suspended must map case ids to reasons")
+            raise UsageError("suspended must map case ids to reasons", key="suspended")
 
     def _plan(self, shared: tuple[tuple[CheckRule, Check], ...]) -> dict[str, Planned]:
         planned: dict[str, Planned] = {}
@@ -177,7 +179,9 @@ class Suite:
         if not planned:
             raise UsageError(f"suite {self.name} has no case")
         if unknown := [str(id) for id in self.suspended if id not in planned]:
-            raise UsageError("suspended names a case that is not there", private=listed(unknown))
+            raise UsageError(
+                "suspended names a case that is not there", key="suspended", private=listed(unknown)
+            )
         return planned
 
     def _aggregate_rule(self, aggregate: Aggregate) -> AggregateRule:
@@ -190,10 +194,16 @@ class Suite:
             if rule.name == aggregate.over and not (each.case.canary or each.case.calibration)
         ]
         if not counted:
-            raise UsageError(f"{aggregate.label} is over {aggregate.over}, which names no check")
+            raise UsageError(
+                f"{aggregate.label} is over {aggregate.over}, which names no check",
+                key="over",
+                owner=aggregate,
+            )
         active = (case for case, _ in counted if self.planned[case.id].blank.state == "pending")
         if aggregate.type in NEED_LABELS and (bare := [c.id for c in active if not c.label]):
-            raise UsageError(f"{aggregate.label} needs a label on each case: {listed(bare)}")
+            raise UsageError(
+                f"{aggregate.label} needs a label on each case: {listed(bare)}", owner=aggregate
+            )
         case, rule = counted[0]
         own = rule in self.planned[case.id].blank.checks
         return aggregate.rule(aggregate.over if own else rule.digest)
@@ -206,7 +216,8 @@ class Suite:
         if 1 < self.samples < needed:
             raise UsageError(
                 f"with {self.samples} samples, no drop in one of {verdicts:,} verdicts could ever "
-                f"be confirmed at a false_alarm of {self.false_alarm:g}: use samples={needed}"
+                f"be confirmed at a false_alarm of {self.false_alarm:g}: use samples={needed}",
+                key="samples",
             )
 
     def _read_artifacts(self) -> None:
@@ -253,14 +264,14 @@ def _case_digest(case: Case) -> str:
 
 def _listed(items: object, what: str) -> list[Any]:
     if not isinstance(items, list | tuple):
-        raise UsageError(f"{what} must be a list")
+        raise UsageError(f"{what} must be a list", key=what)
     return list(items)
 
 
 def _paths(paths: object, what: str) -> list[str]:
     every = [paths] if isinstance(paths, str | os.PathLike) else _listed(paths, what)
     if not all(isinstance(path, str | os.PathLike) for path in every):
-        raise UsageError(f"{what} must be a list of paths")
+        raise UsageError(f"{what} must be a list of paths", key=what)
     return [os.path.normpath(path) for path in every]
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import difflib
 import inspect
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -101,16 +100,13 @@ class Table:
 
     @contextlib.contextmanager
     def placing(self, key: str | None = None) -> Iterator[None]:
-        """Give a refusal this table's place, and the line of `key` or of the first it names."""
+        """Give a refusal this table's place, and the line of `key` or of the one that it has."""
         try:
             yield
         except SettingError:
             raise
         except RefusedError as exc:
-            named = (word for word in re.findall(r"\w+", exc.sentence) if word in self.data)
-            raise SettingError(
-                self.locate(self.keys, key or next(named, None)), cause=exc
-            ) from None
+            raise SettingError(self.locate(self.keys, key or exc.key), cause=exc) from None
 
 
 def parameters_of(maker: Callable[..., Any]) -> dict[str, bool]:

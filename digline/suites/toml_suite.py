@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from digline.checks.aggregates import Aggregate
 from digline.core.case import Case
 from digline.core.refusal import RefusedError
 from digline.suites.case_files import load_cases, make_cases
@@ -71,11 +70,8 @@ class _Reader:
             checks = [rule for _, rule in rules]
             return declare(target, cases, checks, folder=self.path.parent, **settings)
         except RefusedError as exc:
-            # What is wrong only beside the cases and the checks has its place in one of three.
-            subject = exc.sentence.partition(" ")[0]
-            aggregates = (t for t, r in rules if isinstance(r, Aggregate) and r.label == subject)
-            sent = top.table("target") if subject in ("body", "prompt", "system") else table
-            with next(aggregates, sent).placing():
+            made = [*rules, (top.table("target"), target)]
+            with next((place for place, each in made if each is exc.owner), table).placing():
                 raise
 
     def _cases(self, top: Table, table: Table) -> list[Case]:

@@ -46,7 +46,9 @@ class Command(Application):
         words = self.command if isinstance(self.command, list | tuple) else ()
         sound = all(isinstance(w, str | os.PathLike) and "\0" not in str(w) for w in words)
         if not (words and words[0] and sound):
-            raise UsageError('command must be a list of words, such as ["node", "app.js"]')
+            raise UsageError(
+                'command must be a list of words, such as ["node", "app.js"]', key="command"
+            )
         if self.timeout is not None:
             values.number(self.timeout, "timeout", positive=True)
 

@@ -28,14 +28,16 @@ def import_target(function: object, folder: Path, project: Path) -> Callable[...
             return found  # its other parameters are fixtures
         signature.bind(None)
     except (TypeError, ValueError):
-        raise UsageError("function must take the case as its one argument") from None
+        raise UsageError(
+            "function must take the case as its one argument", key="function"
+        ) from None
     return lambda case: found(case)
 
 
 def _import(function: str, folder: Path, project: Path) -> Callable[..., Any]:
     module_name, _, name = function.partition(":")
     if not all(part.isidentifier() for part in [*module_name.split("."), *name.split(".")]):
-        raise UsageError('function must be written "module:name"')
+        raise UsageError('function must be written "module:name"', key="function")
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     if str(project) not in sys.path:
@@ -51,10 +53,13 @@ def _import(function: str, folder: Path, project: Path) -> Callable[..., Any]:
     if beside and beside.origin and Path(beside.origin).resolve() != Path(loaded).resolve():
         raise UsageError(
             f"function names {top}, and another module of that name is already imported: "
-            "rename one of them"
+            "rename one of them",
+            key="function",
         )
     for part in name.split("."):
         found = getattr(found, part, None)
     if not callable(found):
-        raise UsageError(f"function names {name}, which is not a function of {module_name}")
+        raise UsageError(
+            f"function names {name}, which is not a function of {module_name}", key="function"
+        )
     return found  # type: ignore[no-any-return]

@@ -14,11 +14,12 @@ from digline.calls.retry import Reply, time_allowed, with_retries
 from digline.calls.secrets import Secrets, expand, has_variables
 from digline.core import values
 from digline.core.case import Case
-from digline.core.refusal import RefusedError, UsageError
+from digline.core.refusal import RefusedError, SettingPhrase, UsageError
 from digline.core.response import LONGEST_ANSWER, Response
 from digline.targets.replies import Application
 
 _REFERENCE = re.compile(r"case\.(?:(id|expected|context)|(vars|metadata)\.(.+))", re.S)
+_HEADER_VALUE = SettingPhrase("each value in headers", "headers")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
@@ -43,16 +44,18 @@ class Http(Application):
         super().__post_init__()
         connection.check_url(self.url, "url")
         if not isinstance(self.headers, Mapping):
-            raise UsageError("headers must map names to text")
+            raise UsageError("headers must map names to text", key="headers")
         for name, value in self.headers.items():
             if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):
-                raise UsageError("a name in headers has a character that HTTP does not allow")
-            what = "each value in headers"
-            has_variables(connection.header_value(values.text(value, what), what), what)
+                raise UsageError(
+                    "a name in headers has a character that HTTP does not allow", key="headers"
+                )
+            text = connection.header_value(values.text(value, _HEADER_VALUE), _HEADER_VALUE)
+            has_variables(text, _HEADER_VALUE)
         if not (isinstance(self.timeout, str) and has_variables(self.timeout, "timeout")):
             self._timeout()
         if not isinstance(self.body, Mapping | list | None):
-            raise UsageError("body must be a table or an array")
+            raise UsageError("body must be a table or an array", key="body")
         _replaced(values.plain(self.body, "body"), _check_reference)
 
     def __call__(self, case: Case) -> Response:
@@ -85,7 +88,7 @@ class Http(Application):
     def _address(self) -> tuple[str, dict[str, str], Secrets]:
         url = connection.full_url(self.url, "url")
         headers = {
-            name.lower(): connection.header_value(expand(value, "headers"), "each value in headers")
+            name.lower(): connection.header_value(expand(value, "headers"), _HEADER_VALUE)
             for name, value in self.headers.items()
         }
         return url, headers, Secrets(url, headers, [self.url, *self.headers.values()])
@@ -100,7 +103,7 @@ class Http(Application):
     def _body(self, case: Case) -> Any:
         if self.body is None:
             return values.plain(dict(case.vars), "a case's vars")
-        return values.plain(_replaced(self.body, partial(_field, case)), "body")
+        return values.plain(_replaced(self.body, partial(_field, self, case)), "body")
 
 
 def _replaced(node: Any, replace: Callable[[str], Any]) -> Any:
@@ -116,18 +119,24 @@ def _check_reference(text: str) -> None:
         raise UsageError(
             "body has a string that looks like a reference, and is none of case.id, "
             "case.expected, case.context, case.vars.KEY and case.metadata.KEY",
+            key="body",
             private=text,
         )
 
 
-def _field(case: Case, text: str) -> Any:
+def _field(target: Http, case: Case, text: str) -> Any:
     if not (found := _REFERENCE.fullmatch(text)):
         return text
     whole, table, key = found.groups()
     if whole:
         return getattr(case, whole)
     if key not in getattr(case, table):
-        raise UsageError(f"body names a key that the {table} of case {case.id} lack", private=key)
+        raise UsageError(
+            f"body names a key that the {table} of case {case.id} lack",
+            key="body",
+            owner=target,
+            private=key,
+        )
     return getattr(case, table)[key]
 
 

@@ -62,7 +62,7 @@ class Prompt(Target):
     def require_fields(self, case: Case) -> None:
         self._filled("system", case)
         if not self._filled("prompt", case).strip():
-            raise UsageError(f"prompt is empty for case {case.id}")
+            raise UsageError(f"prompt is empty for case {case.id}", key="prompt", owner=self)
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -82,7 +82,12 @@ class Prompt(Target):
             if name == "context" and case.context:
                 return "\n\n".join(case.context)
             if name.isidentifier():
-                raise UsageError(f"{key} names a var that case {case.id} lacks", private=name)
+                raise UsageError(
+                    f"{key} names a var that case {case.id} lacks",
+                    key=key,
+                    owner=self,
+                    private=name,
+                )
             return slot[0]
 
         return _SLOT.sub(fill, getattr(self, key) or "")

@@ -54,16 +54,24 @@ class Application(Target):
         for key in _PATHS:
             path = getattr(self, key)
             if path not in (None, _WHOLE) and not all(values.text(path, key).split(".")):
-                raise UsageError(f"{key} must be a dotted path, such as choices.0.text")
+                raise UsageError(f"{key} must be a dotted path, such as choices.0.text", key=key)
         if self.output_path is None and any(getattr(self, key) for key in _PATHS):
-            raise UsageError("output_path is needed, to find the answer in the reply")
+            raise UsageError(
+                "output_path is needed, to find the answer in the reply", key="output_path"
+            )
         expected = self.expect_config
         if expected is None:
             return
         if not isinstance(expected, Mapping) or expected.keys() != known_settings(expected).keys():
-            raise UsageError(f"expect_config gives single values to: {', '.join(SETTING_NAMES)}")
+            raise UsageError(
+                f"expect_config gives single values to: {', '.join(SETTING_NAMES)}",
+                key="expect_config",
+            )
         if self.config_path is None:
-            raise UsageError("expect_config needs config_path, to find the settings in the reply")
+            raise UsageError(
+                "expect_config needs config_path, to find the settings in the reply",
+                key="expect_config",
+            )
 
     @property
     def priced(self) -> bool:

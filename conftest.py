@@ -13,9 +13,9 @@ import pytest
 import rapidfuzz.distance  # noqa: F401
 
 import pytest_digline.session  # noqa: F401
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 
-pytest_plugins = ["pytester"]
+pytest_plugins = ["pytester", "tests.loopback"]
 
 SUPPORT = """
 import json, os, pathlib
@@ -106,7 +106,7 @@ class Project:
         self.calls()
         return result
 
-    def shelf(self, suite=None):
+    def suite_store(self, suite=None):
         return Store(self.path / ".digline").pick(suite)
 
     def junit(self, name="junit.xml"):

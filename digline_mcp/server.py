@@ -114,8 +114,11 @@ def _as_a_person(root: Root, command: tuple[str, ...], arguments: dict[str, Any]
     for name, value in arguments.items():
         if value is not None and name.endswith("suite"):
             with contextlib.suppress(Exception):  # which may be the very failure that is told
-                shelf = root.shelf(value)
-                folder, value = shelf.store.project, f"{shelf.tenant}/{shelf.suite}"
+                suite_store = root.suite(value)
+                folder, value = (
+                    suite_store.store.project,
+                    f"{suite_store.tenant}/{suite_store.suite}",
+                )
         if value is not None:
             flags.append(f"--{name.replace('_', '-')}={value}")
     return commands.command(folder, *command, *flags)

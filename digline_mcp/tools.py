@@ -72,7 +72,7 @@ class Tools:
         limit: Limit = ROWS,
     ) -> history.RunList:
         """List the stored runs, newest first, with how each came out."""
-        return history.list_runs(self._root.shelves(suite), Page(offset, limit))
+        return history.list_runs(self._root.suites(suite), Page(offset, limit))
 
     def get_run(
         self,
@@ -83,19 +83,19 @@ class Tools:
         limit: Limit = ROWS,
     ) -> runs.RunFacts:
         """Give a stored run's settings, cost and verdicts. Cases that err or fail come first."""
-        return runs.get_run(self._root.shelf(suite), run, Page(offset, limit), case)
+        return runs.get_run(self._root.suite(suite), run, Page(offset, limit), case)
 
     def get_baseline(
         self, suite: AnySuite = None, case: Case = None, offset: Offset = 0, limit: Limit = ROWS
     ) -> runs.RunFacts:
         """Give the verdicts and rules that a person last approved. Known failures come first."""
-        return runs.get_baseline(self._root.shelf(suite), Page(offset, limit), case)
+        return runs.get_baseline(self._root.suite(suite), Page(offset, limit), case)
 
     def compare(
         self, suite: AnySuite = None, run: Key = "latest", offset: Offset = 0, limit: Limit = ROWS
     ) -> comparisons.ComparisonFacts:
         """Compare a stored run with today's baseline: the verdict, then the cases that changed."""
-        return comparisons.compare_stored(self._root.shelf(suite), run, Page(offset, limit))
+        return comparisons.compare_stored(self._root.suite(suite), run, Page(offset, limit))
 
     def diff(
         self,
@@ -112,14 +112,14 @@ class Tools:
         limit: Limit = ROWS,
     ) -> diffs.DiffFacts:
         """Test whether one run is really better or worse than another, or cannot be told apart."""
-        other = self._root.shelf(against_suite) if against_suite else None
-        return diffs.diff_stored(self._root.shelf(suite), run, against, other, Page(offset, limit))
+        other = self._root.suite(against_suite) if against_suite else None
+        return diffs.diff_stored(self._root.suite(suite), run, against, other, Page(offset, limit))
 
     def case_history(
         self, suite: AnySuite = None, case: Case = None, offset: Offset = 0, limit: Limit = ROWS
     ) -> history.History:
         """Give a case's scores, cost and answering model in each run. With no case, the suite's."""
-        return history.history(self._root.shelf(suite), case, Page(offset, limit))
+        return history.history(self._root.suite(suite), case, Page(offset, limit))
 
     async def _drive(
         self, request: Request, tell: Callable[[Progress], Awaitable[None]] | None = None

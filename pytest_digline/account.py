@@ -1,4 +1,4 @@
-"""One suite in the ledger: its run as it comes in, and then its result."""
+"""One suite in the reporter: its run as it comes in, and then its result."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from digline.core.promotion import is_stale
 from digline.core.refusal import Failure, RefusedError, describe
 from digline.core.words import counted, listed
 from digline.store.recording import Recording
-from digline.store.shelf import Baseline, Shelf
+from digline.store.suite_store import Baseline, SuiteStore
 from pytest_digline.messages import Masked, Message, Note, Opened, Stopped
 from pytest_digline.options import Options
 
@@ -27,7 +27,7 @@ class SuiteResult:
     """
 
     node_id: str
-    shelf: Shelf
+    suite_store: SuiteStore
     run: Run
     comparison: Comparison
     advice: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class SuiteResult:
 @dataclass
 class Account:
     node_id: str
-    shelf: Shelf
+    suite_store: SuiteStore
     opened: Opened
     baseline: Baseline
     recording: Recording | None
@@ -59,13 +59,15 @@ class Account:
     stopped: Failure | None = None
 
     @classmethod
-    def open(cls, node_id: str, shelf: Shelf, opened: Opened, baseline: Baseline) -> Account:
+    def open(
+        cls, node_id: str, suite_store: SuiteStore, opened: Opened, baseline: Baseline
+    ) -> Account:
         recording = None
         if opened.stored is None:
-            recording = Recording.start(shelf, opened.header, opened.plan)
+            recording = Recording.start(suite_store, opened.header, opened.plan)
         elif opened.resumed:
-            recording = Recording.resume(shelf, opened.stored, opened.plan)
-        return cls(node_id, shelf, opened, baseline, recording)
+            recording = Recording.resume(suite_store, opened.stored, opened.plan)
+        return cls(node_id, suite_store, opened, baseline, recording)
 
     def receive(self, message: Message) -> None:
         if isinstance(message, Masked):
@@ -90,7 +92,7 @@ class Account:
                 run = self.recording.close(run, comparison)
                 refusal = self.recording.broken
             if options.promote and not (interrupted or refusal):
-                new = self.shelf.promote(run, self.opened.header, self.baseline)
+                new = self.suite_store.promote(run, self.opened.header, self.baseline)
                 promoted = new or self.baseline.run
             elif options.promote and not refusal:
                 refusal = Failure(f"run {run.header.key} was not promoted: pytest was interrupted")
@@ -98,7 +100,15 @@ class Account:
             refusal = describe(exc)
         advice = tuple(self.advice)
         return SuiteResult(
-            self.node_id, self.shelf, run, comparison, advice, stale, promoted, bool(new), refusal
+            self.node_id,
+            self.suite_store,
+            run,
+            comparison,
+            advice,
+            stale,
+            promoted,
+            bool(new),
+            refusal,
         )
 
     def _findings(self, run: Run, *, stale: bool, ci: bool) -> Iterator[Finding]:
@@ -115,7 +125,7 @@ class Account:
 
     def _stored(self) -> Run:
         """The stored run, without the cases that are not selected now."""
-        run = self.shelf.run(self.opened.stored or "")
+        run = self.suite_store.run(self.opened.stored or "")
         left_out = {case.id for case in self.opened.plan.cases if case.state == "deselected"}
         cases = {
             id: replace(case, state="deselected", verdicts=(), failure=None)

@@ -143,7 +143,7 @@ class Caller:
         work = self._works.get(case_id)
         if case_id not in self._results and not (work and work.done):
             if stored := self._finished(case_id):
-                self._results[case_id] = self.source.gate.judge(stored)
+                self._results[case_id] = self.source.gate.compare_case(stored)
             elif work or not self._sampler.stopped:
                 try:
                     work = self._call(item)
@@ -242,21 +242,21 @@ class Caller:
         """Notice what pytest made of an item that differs from what digline found."""
         case_id = item.case_id
         work = self._works.get(case_id)
-        judged = self._results.get(case_id) or (work.comparison if work else None)
-        if judged is None and (stored := self._finished(case_id)):  # a mark skipped its item
-            judged = self.source.gate.judge(stored)
-        red = judged is not None and judged.outcome in WORSE | UNJUDGED - {"pending"}
+        compared = self._results.get(case_id) or (work.comparison if work else None)
+        if compared is None and (stored := self._finished(case_id)):  # a mark skipped its item
+            compared = self.source.gate.compare_case(stored)
+        red = compared is not None and compared.outcome in WORSE | UNJUDGED - {"pending"}
         if report.when == "call":
             if work and self._pool:
                 report.duration = work.seconds
-            if report.failed and judged and judged.outcome in UNJUDGED:
+            if report.failed and compared and compared.outcome in UNJUDGED:
                 outcome.mark_error(report)
-            if work and judged and not red:
+            if work and compared and not red:
                 del self._works[case_id]
         green = report.passed or report.skipped
         if green and not self._options.promote and (red or _is_early_xfail(report)):
             self.send(Masked(case_id))
-        elif report.skipped and not (judged or work or self._sampler.stopped):
+        elif report.skipped and not (compared or work or self._sampler.stopped):
             blank = self._suite.planned[case_id].blank
             if blank.state == "pending" and not _is_early_xfail(report):
                 why = skip_of(report, "pytest skipped the case")

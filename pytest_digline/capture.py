@@ -14,14 +14,14 @@ from digline.engine.pool import WORKING_ON
 from digline.engine.work import Work
 
 
-class _Diversion(logging.Filter):
+class _PoolRecordFilter(logging.Filter):
     """Takes a pool thread's records away from one of pytest's handlers."""
 
     def filter(self, record: logging.LogRecord) -> bool:
         return WORKING_ON.get() is None
 
 
-class _Keeper(logging.Handler):
+class _PoolRecordHandler(logging.Handler):
     """pytest's handlers come and go with each item's phases, and this one stays."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -61,7 +61,7 @@ def routed(config: pytest.Config) -> Iterator[None]:
                     stream.write = _diverted(name, stream.write)
                     undo.callback(vars(stream).pop, "write", None)
         if handlers := _handlers(config):
-            keeper, diversion = _Keeper(), _Diversion()
+            keeper, diversion = _PoolRecordHandler(), _PoolRecordFilter()
             logging.root.addHandler(keeper)
             undo.callback(logging.root.removeHandler, keeper)
             for handler in handlers:

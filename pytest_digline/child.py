@@ -14,16 +14,16 @@ import pytest
 from digline import wire
 from digline.driver.channel import Channel, Done, Progress
 from digline.report import streams
-from digline.store.shelf import NO_PROMOTION
+from digline.store.suite_store import NO_PROMOTION
 from digline.system import processes
-from pytest_digline import witness
+from pytest_digline import failures
 from pytest_digline.driven import Driven
 from pytest_digline.item import CaseItem
 
 _BEAT = 0.5
 
 
-class Pulse:
+class Heartbeat:
     """Tells the driver how far the run is, and that it is alive.
 
     A case's calls have time-outs of their own, so all the time spent in them counts as life.
@@ -85,21 +85,21 @@ def main(folder: str) -> None:
         _end_with_the_driver(folder)
     streams.harden()
     driven = Driven(request, Path.cwd())
-    plugins: list[object] = [driven, driven.witness]
+    plugins: list[object] = [driven, driven.collector]
     if request.for_agent:
         os.environ[NO_PROMOTION] = "1"
         # Cached bytecode hides an edit that keeps the file's size and comes within the second.
         sys.dont_write_bytecode = True
-        plugins.append(Pulse(channel))
-    arguments = ["-p", witness.__name__, *["--collect-only"] * request.listing, *request.arguments]
+        plugins.append(Heartbeat(channel))
+    arguments = ["-p", failures.__name__, *["--collect-only"] * request.listing, *request.arguments]
     sys.argv = ["pytest", *arguments]
     try:
         status = int(pytest.main(arguments, plugins))
     except BaseException as exc:  # such as sys.exit in the root conftest
-        driven.witness.note(exc)
+        driven.collector.note(exc)
         status = pytest.ExitCode.INTERNAL_ERROR
     channel.send(Done(wire.plain(driven.reply(status))))
-    driven.witness.tell_the_operator()
+    driven.collector.tell_the_operator()
 
 
 if __name__ == "__main__":

@@ -13,16 +13,16 @@ from digline.core.refusal import Failure, RefusedError, UsageError
 from digline.core.words import listed
 from digline.driver.channel import Request
 from digline.store.location import find_store
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 from digline.wire import Facts, commands
 from digline.wire.failures import Error, error, withholds
 from digline.wire.sessions import SuiteFacts, suite_facts, suite_list
 from pytest_digline.collection import Variant, is_chosen
 from pytest_digline.facts import gather
+from pytest_digline.failures import FailureCollector, SessionFailure
 from pytest_digline.item import CaseItem
-from pytest_digline.ledger import Ledger
 from pytest_digline.options import OPTIONS, Options
-from pytest_digline.witness import Mishap, Witness
+from pytest_digline.reporter import Reporter
 
 
 class Driven:
@@ -30,10 +30,10 @@ class Driven:
         self._request = request
         self._cwd = cwd
         self._arguments = request.arguments
-        self._ledger: Ledger | None = None
+        self._reporter: Reporter | None = None
         self._listed: list[SuiteFacts] = []
         self._missed = False
-        self.witness = Witness()
+        self.collector = FailureCollector()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
@@ -73,7 +73,7 @@ class Driven:
                 raise pytest.UsageError(exc.sentence) from exc
 
     def _described(self, variant: Variant, store: Store) -> SuiteFacts:
-        baseline = store.shelf(variant.suite.tenant, variant.name).baseline_path
+        baseline = store.suite(variant.suite.tenant, variant.name).baseline_path
         file = self._relative(variant.path)
         return suite_facts(variant.suite, variant.name, file, has_baseline=baseline.exists())
 
@@ -98,32 +98,34 @@ class Driven:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._ledger = session.config.pluginmanager.get_plugin(Ledger.NAME)
+        self._reporter = session.config.pluginmanager.get_plugin(Reporter.NAME)
 
     def reply(self, status: int) -> Facts:
-        mishaps = list(self.witness.mishaps)
+        failures = list(self.collector.failures)
         if self._missed or self._request.listing:  # these may be why a suite is not there
-            mishaps += [Mishap(skip, 0, True, True) for skip in self.witness.skipped_files]
-        codes = [mishap.exit_code for mishap in mishaps]
-        errors = [self._error(mishap) for mishap in mishaps]
+            failures += [
+                SessionFailure(skip, 0, True, True) for skip in self.collector.skipped_files
+            ]
+        codes = [noted.exit_code for noted in failures]
+        errors = [self._error(noted) for noted in failures]
         if self._request.listing:
             return suite_list(codes, errors, self._listed)
         results, orphans = (
-            (self._ledger.results, self._ledger.orphans) if self._ledger else ([], [])
+            (self._reporter.results, self._reporter.orphans) if self._reporter else ([], [])
         )
         only_loads = "--collect-only" in self._request.arguments
         if not (
-            only_loads or results or mishaps or any(orphan.finding.exit_code for orphan in orphans)
+            only_loads or results or failures or any(orphan.finding.exit_code for orphan in orphans)
         ):
             codes, errors = [REFUSED], [error(Failure("pytest ran no suite"))]
         again = commands.rerun(self._cwd, self._arguments, loading=False)
         return gather(results, orphans, status, codes=codes, errors=errors, reproduce=again)
 
-    def _error(self, mishap: Mishap) -> Error:
-        failure = mishap.failure
+    def _error(self, noted: SessionFailure) -> Error:
+        failure = noted.failure
         # A refusal of the request is told whole, and running without its limits would not show it.
-        if not (mishap.collecting or failure.traceback or withholds(failure)):
+        if not (noted.collecting or failure.traceback or withholds(failure)):
             return error(failure)
-        again = commands.rerun(self._cwd, self._arguments, loading=mishap.collecting)
-        skipped = failure in self.witness.skipped_files
+        again = commands.rerun(self._cwd, self._arguments, loading=noted.collecting)
+        skipped = failure in self.collector.skipped_files
         return error(failure, again + " -rs" * skipped)

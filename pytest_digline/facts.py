@@ -45,7 +45,7 @@ def gather(
 
 
 def _suite(result: SuiteResult, page: Page) -> ComparisonFacts:
-    facts = comparison_facts(result.comparison, result.shelf, page)
+    facts = comparison_facts(result.comparison, result.suite_store, page)
     if result.promoted:
         return replace(facts, verdict="promoted", exit_code=result.exit_code, promoted=True)
     if result.refusal:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.document import report, save
-from digline.report.html.sheet import Sheet
 from digline.report.summary import finding_text
 from digline.store.orphans import Orphan
-from digline.store.readers import Reader
+from digline.store.page_data import PageData
 from pytest_digline.account import SuiteResult
 
 
@@ -21,5 +21,7 @@ def write(
     problems += [each.refusal.headline for each in results if each.refusal]
     if pytest_status and not problems and not any(each.exit_code for each in results):
         problems.append("The cause is outside the suites in this report: see pytest's output.")
-    sheets = [Sheet(Reader(each.shelf), each.run, each.comparison) for each in results]
-    save(path, report(sheets, problems))
+    pages = [
+        ComparisonPage(PageData(each.suite_store), each.run, each.comparison) for each in results
+    ]
+    save(path, report(pages, problems))

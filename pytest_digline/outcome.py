@@ -1,4 +1,4 @@
-"""Turns a case's comparison into a pytest outcome."""
+"""Routine a case's comparison into a pytest outcome."""
 
 from __future__ import annotations
 

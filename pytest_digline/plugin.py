@@ -44,7 +44,7 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
     if config.pluginmanager.has_plugin("dsession"):
         controller = config.pluginmanager.get_plugin(CONTROLLER)
         if wanted and controller:
-            controller.ledger()
+            controller.reporter()
     elif wanted:
         suite_session(config)
 

@@ -18,15 +18,15 @@ from digline.engine.budget import UNPRICED, Budget
 from digline.engine.loops import Loops
 from digline.store.location import find_store
 from digline.store.provenance import file_digests, loaded_files
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 from digline.system.disk import write_whole
 from pytest_digline import collection, fixtures, sources, workers
 from pytest_digline.caller import Caller
 from pytest_digline.collection import Collection, Variant
 from pytest_digline.item import CaseItem
-from pytest_digline.ledger import Ledger
 from pytest_digline.messages import Opened, Outbox, Send
 from pytest_digline.options import MAIL, OPTIONS, Options, from_controller
+from pytest_digline.reporter import Reporter
 
 
 class SuiteSession:
@@ -36,8 +36,8 @@ class SuiteSession:
         self.config = config
         self._sent = from_controller(config)
         self._outbox = Outbox() if self._sent else None
-        self._ledger = None if self._sent else Ledger(config)
-        self.send: Send = self._ledger.receive if self._ledger else self._outbox.send  # type: ignore[union-attr]
+        self._reporter = None if self._sent else Reporter(config)
+        self.send: Send = self._reporter.receive if self._reporter else self._outbox.send  # type: ignore[union-attr]
         self._store, self._project = self._locate()
         self.collection = Collection(config, self._project)
         self.bounded = bool(
@@ -109,11 +109,11 @@ class SuiteSession:
             options.max_usd and options.max_usd / workers_count,
             options.max_calls and options.max_calls // workers_count,
         )
-        shelves = {each: self._store.shelf(each.suite.tenant, each.name) for each in selected}
-        for variant in sources.to_resume(shelves, options) if options.resume else selected:
-            ids, shelf = selected[variant], shelves[variant]
+        suite_stores = {each: self._store.suite(each.suite.tenant, each.name) for each in selected}
+        for variant in sources.to_resume(suite_stores, options) if options.resume else selected:
+            ids, suite_store = selected[variant], suite_stores[variant]
             path = self.collection.relative(variant.path)
-            source = sources.open_source(variant, ids, shelf, options, self._project, path)
+            source = sources.open_source(variant, ids, suite_store, options, self._project, path)
             # A key names one suite's run, and so selects that suite.
             key = options.run or options.rejudge
             if source.stored or not key:
@@ -180,8 +180,8 @@ class SuiteSession:
             raise
         finally:
             self._close()
-            if self._ledger:
-                self._ledger.conclude(session)
+            if self._reporter:
+                self._reporter.conclude(session)
             elif self._outbox and (parcel := self._outbox.pack()):
                 self.config.workeroutput[MAIL] = parcel  # type: ignore[attr-defined]
 
@@ -194,8 +194,8 @@ class SuiteSession:
         except RefusedError as exc:
             raise pytest.UsageError(exc.failure.headline) from exc
         self._record_code({caller.source.header.source or "" for caller, _ in self._callers})
-        if self._ledger:
-            self._ledger.expect(session)
+        if self._reporter:
+            self._reporter.expect(session)
         if self._callers and alarm.available():
             self.watched = True
             self.alarm.start()

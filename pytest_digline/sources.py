@@ -17,25 +17,25 @@ from digline.core.words import listed
 from digline.store import clock
 from digline.store.provenance import file_digests, git_state
 from digline.store.run_file import RunFile
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 from digline.suites.suite import calls_of
 from pytest_digline.collection import Variant
 from pytest_digline.messages import Opened
 from pytest_digline.options import Options
 
 
-def stored_run(shelf: Shelf, options: Options) -> RunFile | None:
+def stored_run(suite_store: SuiteStore, options: Options) -> RunFile | None:
     """The run of this suite that the flags mean, if it has one."""
     if options.rejudge == "latest":
-        files = map(shelf.run_file, shelf.run_keys())
+        files = map(suite_store.run_file, suite_store.run_keys())
         return next((file for file in files if not file.header().rejudged_from), None)
     if key := options.run or options.rejudge:
-        return shelf.find(key)
+        return suite_store.find(key)
     if not options.resume:
         return None
     # A finished run of the whole suite makes all before it pointless.
-    for key in shelf.run_keys():
-        header = (file := shelf.run_file(key)).header()
+    for key in suite_store.run_keys():
+        header = (file := suite_store.run_file(key)).header()
         whole = header.shard or not (header.summary and "deselected" in header.summary.counts)
         if (
             not header.rejudged_from
@@ -48,15 +48,17 @@ def stored_run(shelf: Shelf, options: Options) -> RunFile | None:
 
 def _unfinished(header: Header) -> bool:
     summary = header.summary
-    return not summary or bool(summary.counts.keys() & UNJUDGED) or "errored" in summary.bars
+    return not summary or bool(summary.counts.keys() & UNJUDGED) or "errored" in summary.blockers
 
 
-def to_resume(shelves: Mapping[Variant, Shelf], options: Options) -> list[Variant]:
+def to_resume(suite_stores: Mapping[Variant, SuiteStore], options: Options) -> list[Variant]:
     """The suites of the latest session that left a run unfinished.
 
     Those that it finished are among them, so that the resumed session keeps their results.
     """
-    files = {variant: stored_run(shelf, options) for variant, shelf in shelves.items()}
+    files = {
+        variant: stored_run(suite_store, options) for variant, suite_store in suite_stores.items()
+    }
     headers = {variant: file.header() for variant, file in files.items() if file}
     start = max((each.started_at for each in headers.values() if _unfinished(each)), default=None)
     return [variant for variant, header in headers.items() if header.started_at == start]
@@ -85,7 +87,7 @@ class Source:
             return result or CaseResult(case_id, None, "deselected")
         if result is None or self.options.rejudge or result.state != "judged":
             return None
-        judged = self.gate.judge(result)
+        judged = self.gate.compare_case(result)
         return None if any(change.outcome in UNJUDGED for change in judged.changes) else result
 
     def earlier(self, case_id: str) -> dict[int, Sample]:
@@ -116,16 +118,16 @@ class Source:
 def open_source(
     variant: Variant,
     selected: Collection[str],
-    shelf: Shelf,
+    suite_store: SuiteStore,
     options: Options,
     project: Path,
     source: str,
 ) -> Source:
     """Read what the store has for a suite, and refuse a stored run that cannot serve."""
     suite = variant.suite
-    baseline = shelf.baseline()
-    file = stored_run(shelf, options)
-    stored = shelf.run(file.path.stem) if file else None
+    baseline = suite_store.baseline()
+    file = stored_run(suite_store, options)
+    stored = suite_store.run(file.path.stem) if file else None
     header = Header(
         FORMAT,
         clock.new_key(),
@@ -160,7 +162,7 @@ def open_source(
         header,
         Plan(plan, suite.texts if suite.record_responses else {}),
         Gate(stored.header.rules if stored and options.run else suite.rules, baseline.run),
-        shelf.find(baseline.run.header.key) if baseline.run else None,
+        suite_store.find(baseline.run.header.key) if baseline.run else None,
         file,
         stored,
         options,

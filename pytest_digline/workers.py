@@ -12,22 +12,22 @@ from digline.store.location import find_store
 from pytest_digline.options import MAIL, OPTIONS, Options, from_controller
 
 if TYPE_CHECKING:
-    from pytest_digline.ledger import Ledger
+    from pytest_digline.reporter import Reporter
 
 
 class Controller:
-    """Sends each worker what it needs of the store, and hands their messages to the ledger."""
+    """Sends each worker what it needs of the store, and hands their messages to the reporter."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._ledger: Ledger | None = None
+        self._reporter: Reporter | None = None
 
-    def ledger(self) -> Ledger:
-        if self._ledger is None:
-            from pytest_digline.ledger import Ledger
+    def reporter(self) -> Reporter:
+        if self._reporter is None:
+            from pytest_digline.reporter import Reporter
 
-            self._ledger = Ledger(self._config)
-        return self._ledger
+            self._reporter = Reporter(self._config)
+        return self._reporter
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -44,32 +44,34 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         # Reports are kept to the end of the session, and answers should not be.
         if parcel := vars(report).pop(MAIL, None):
-            self.ledger().unpack(parcel)
+            self.reporter().unpack(parcel)
         yield
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         if parcel := getattr(node, "workeroutput", {}).pop(MAIL, None):
-            self.ledger().unpack(parcel)
+            self.reporter().unpack(parcel)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         try:
             return (yield)
         finally:
-            if self._ledger:
-                self._ledger.conclude(session)
+            if self._reporter:
+                self._reporter.conclude(session)
 
 
 def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:
     """The baselines, and the stored runs that the flags can mean."""
     paths = list(root.glob("*/baselines/*.jsonl"))
     if options.run or options.rejudge or options.resume:
-        from digline.store.shelf import Store
+        from digline.store.suite_store import Store
         from pytest_digline.sources import stored_run
 
-        shelves = Store(root).shelves()
-        paths += [file.path for shelf in shelves if (file := stored_run(shelf, options))]
+        suite_stores = Store(root).suites()
+        paths += [
+            file.path for suite_store in suite_stores if (file := stored_run(suite_store, options))
+        ]
     return ((path.relative_to(root).as_posix(), path.read_bytes()) for path in paths)
 
 

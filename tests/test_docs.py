@@ -29,7 +29,7 @@ def replay(project, transcript):
     for step in re.split(r"^\$ ", transcript, flags=re.M)[1:]:
         command, *expected = step.splitlines()
         if KEY.search(command):
-            command = KEY.sub(project.shelf().run_keys()[0], command)
+            command = KEY.sub(project.suite_store().run_keys()[0], command)
         program, *arguments = shlex.split(command)
         result = {"pytest": project.pytest, "digline": project.digline}[program](*arguments)
         output = iter(

@@ -9,28 +9,28 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 #: Yields what a call returned, and is sent its value: awaited, if it had to be.
-Turns = Generator[Any, Any, Result]
+Routine = Generator[Any, Any, Result]
 
 
-def play(turns: Turns[Result]) -> Result | Awaitable[Result]:
+def run_routine(routine: Routine[Result]) -> Result | Awaitable[Result]:
     """The result, or an awaitable of it from the first async call on."""
     value = None
     try:
         while not inspect.isawaitable(value):
-            value = turns.send(value)
+            value = routine.send(value)
     except StopIteration as end:
         return end.value  # type: ignore[no-any-return]
-    return _play_async(turns, value)
+    return _run_async(routine, value)
 
 
-async def _play_async(turns: Turns[Result], value: Any) -> Result:
+async def _run_async(routine: Routine[Result], value: Any) -> Result:
     try:
         while True:
             try:
                 value = await value if inspect.isawaitable(value) else value
             except Exception as exc:
-                value = turns.throw(exc)
+                value = routine.throw(exc)
             else:
-                value = turns.send(value)
+                value = routine.send(value)
     except StopIteration as end:
         return end.value  # type: ignore[no-any-return]

@@ -1,4 +1,4 @@
-"""Asks a model, or any function, for a verdict on an answer."""
+"""Asks a model, or any function, for a ruling on an answer."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from digline.calls.retry import Rejected, Unusable
-from digline.calls.routines import Turns
+from digline.calls.routines import Routine
 from digline.core import values
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Score, Settings, Usage
@@ -21,7 +21,7 @@ from digline.providers.provider import Provider, Schema
 ATTEMPTS = 3
 
 _OBJECT_START = re.compile(r'\{\s*"')
-_LONGEST_VERDICT = 200_000
+_LONGEST_RULING = 200_000
 _LONGEST_EXCERPT = 500
 
 
@@ -30,9 +30,9 @@ class Question(NamedTuple):
 
     :param task: The instructions, whose last paragraph gives the form of the reply.
     :param material: What is judged, by title. None of it is trusted.
-    :param opening: How a verdict begins, for a model that has to be started on one.
-    :param key: Marks a JSON object as a verdict.
-    :param read: The score in a verdict, or None when it is malformed.
+    :param opening: How a ruling begins, for a model that has to be started on one.
+    :param key: Marks a JSON object as a ruling.
+    :param read: The score in a ruling, or None when it is malformed.
     """
 
     task: str
@@ -43,7 +43,7 @@ class Question(NamedTuple):
     read: Callable[[dict[str, Any]], Score | None]
 
 
-class Bill:
+class CallCosts:
     """What several calls cost. One unknown cost makes the sum unknown."""
 
     def __init__(self) -> None:
@@ -88,29 +88,29 @@ class Judge:
         function = getattr(self._asked, "func", self._asked)
         return self.provider or getattr(function, "__name__", type(function).__name__)
 
-    def ask(self, question: Question) -> Turns[Score]:
+    def ask(self, question: Question) -> Routine[Score]:
         material = {title: values.as_text(value) for title, value in question.material.items()}
         system, prompt = _prompts(question.task, material)
-        bill = Bill()
+        costs = CallCosts()
         opening = None
         for _ in range(ATTEMPTS):
             try:
                 reply = yield self._call(system, prompt, question.schema, opening)
             except Unusable as exc:
-                bill.add(exc)
+                costs.add(exc)
                 last = exc.failure.headline
                 continue
             if isinstance(reply, Response | Score):
-                bill.add(reply)
-            verdict = _verdict(reply, question.key, material)
-            if verdict is not None and (score := question.read(verdict)) is not None:
-                return bill.on(score)
+                costs.add(reply)
+            ruling = _ruling(reply, question.key, material)
+            if ruling is not None and (score := question.read(ruling)) is not None:
+                return costs.on(score)
             last = str(getattr(reply, "output", reply))[:_LONGEST_EXCERPT]
             # The same request would get the same reply: a server may ignore a schema in silence.
             prompt += "\n" + question.task.rpartition("\n\n")[2]
             opening = question.opening
         sentence = f"the judge gave no usable verdict in {ATTEMPTS} attempts"
-        raise bill.on_refusal(Unusable(sentence, private=last))
+        raise costs.on_refusal(Unusable(sentence, private=last))
 
     def _call(self, system: str, prompt: str, schema: Schema, opening: str | None) -> Any:
         if self.provider is None:
@@ -138,8 +138,8 @@ def _prompts(task: str, material: Mapping[str, str]) -> tuple[str, str]:
     return f"{task}\n\n{warning}", "\n\n".join([*parts, "Give your verdict now, as JSON."])
 
 
-def _verdict(reply: Any, key: str, material: Mapping[str, str]) -> dict[str, Any] | None:
-    """The one verdict in a reply that is the judge's own."""
+def _ruling(reply: Any, key: str, material: Mapping[str, str]) -> dict[str, Any] | None:
+    """The one ruling in a reply that is the judge's own."""
     reply = reply.output if isinstance(reply, Response) else reply
     if isinstance(reply, Score):
         return {"score": reply.value, "reason": reply.reason}
@@ -168,7 +168,7 @@ def _objects(text: str, nested: bool) -> Iterator[dict[str, Any]]:
         start = found.start()
         if nested or start >= end:
             with contextlib.suppress(ValueError, RecursionError):
-                value, length = decoder.raw_decode(text[start : start + _LONGEST_VERDICT])
+                value, length = decoder.raw_decode(text[start : start + _LONGEST_RULING])
                 end = start + length
                 yield value
 

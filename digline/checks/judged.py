@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from digline.calls.retry import Unusable
-from digline.calls.routines import Turns, play
+from digline.calls.routines import Routine, run_routine
 from digline.checks.base import Check, Scored, identity
-from digline.checks.judge import Bill, Judge, Question
+from digline.checks.judge import CallCosts, Judge, Question
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
@@ -110,11 +110,11 @@ class LlmRubric(_Judged):
         )
         task = _RUBRIC_TASK.format(rubric=self.rubric)
         question = Question(task, material, _RUBRIC_SCHEMA, '{"reason": "', "score", _rated)
-        return play(self._judge.ask(question))
+        return run_routine(self._judge.ask(question))
 
 
-def _rated(verdict: dict[str, Any]) -> Score | None:
-    score, reason = verdict.get("score"), verdict.get("reason")
+def _rated(ruling: dict[str, Any]) -> Score | None:
+    score, reason = ruling.get("score"), ruling.get("reason")
     if isinstance(score, bool) or not isinstance(score, int | float) or not 0 <= score <= 1:
         return None
     return Score(score, None if reason is None else str(reason))
@@ -135,9 +135,9 @@ class Faithfulness(_Judged):
     threshold: float = field(kw_only=True)
 
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
-        return play(self._turns(response, case))
+        return run_routine(self._routine(response, case))
 
-    def _turns(self, response: Response, case: Case) -> Turns[Score]:
+    def _routine(self, response: Response, case: Case) -> Routine[Score]:
         if not (context := "\n\n".join(case.context).strip()):
             raise UsageError("the case has no context to check the answer against")
         material = _material(context=context, answer=response.output)
@@ -146,15 +146,15 @@ class Faithfulness(_Judged):
         )
         score = yield from self._judge.ask(question)
         if not score.metadata["claims"]:
-            bill = Bill()
-            bill.add(score)
-            raise bill.on_refusal(Unusable("the judge found no claim in the answer"))
+            costs = CallCosts()
+            costs.add(score)
+            raise costs.on_refusal(Unusable("the judge found no claim in the answer"))
         return score
 
 
-def _supported(verdict: dict[str, Any]) -> Score | None:
+def _supported(ruling: dict[str, Any]) -> Score | None:
     try:
-        claims = msgspec.convert(verdict.get("claims"), list[_Claim])
+        claims = msgspec.convert(ruling.get("claims"), list[_Claim])
     except msgspec.ValidationError:
         return None
     doubted = [each.claim for each in claims if not each.supported]

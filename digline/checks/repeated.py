@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from digline.calls.retry import Unusable
-from digline.calls.routines import Turns, play
+from digline.calls.routines import Routine, run_routine
 from digline.checks.base import Check, Scored, grade
 from digline.checks.function import as_check
-from digline.checks.judge import Bill
+from digline.checks.judge import CallCosts
 from digline.core import values
 from digline.core.case import Case
 from digline.core.documents import Grade
@@ -75,31 +75,31 @@ class Repeated(Check):
         return self._inner.priced
 
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
-        return play(self._turns(response, case))
+        return run_routine(self._routine(response, case))
 
-    def _turns(self, response: Response, case: Case) -> Turns[Score]:
-        bill = Bill()
+    def _routine(self, response: Response, case: Case) -> Routine[Score]:
+        costs = CallCosts()
         grades: list[Grade | None] = []
         error = None
         for _ in range(self.samples):
             try:
                 scored = yield self._inner.attempt(response, case)
                 grades.append(grade(self.label, self.threshold, scored))
-                bill.add(grades[-1])
+                costs.add(grades[-1])
             except StopSuite:
                 raise
             except Exception as exc:
                 error = exc
                 grades.append(None)
                 if isinstance(exc, Unusable):
-                    bill.add(exc)
+                    costs.add(exc)
                 if self.min_agreement is None:
                     break
         verdict = fold(self.rule(), grades, self.min_agreement)
         if verdict.score is None:
             sentence = verdict.failure.sentence if verdict.failure else "a repeat gave no score"
-            raise bill.on_refusal(Unusable(sentence, cause=error))
+            raise costs.on_refusal(Unusable(sentence, cause=error))
         lowest = min((each for each in grades if each is not None), key=lambda g: g.score or 0)
         value = min(verdict.scores) if self.strict else verdict.score
         counts = {"repeats": self.samples, "errors": verdict.errors}
-        return bill.on(Score(value, lowest.reason, {**(verdict.metrics or {}), **counts}))
+        return costs.on(Score(value, lowest.reason, {**(verdict.metrics or {}), **counts}))

@@ -37,7 +37,7 @@ def command(
     With FILE and --against, compare two files from `digline export`. That needs no store.
     """
     if file and against and not suite and key == "latest":
-        shelf, run = None, _projection(file)
+        suite_store, run = None, _projection(file)
         comparison = compare(run, _projection(against))
     elif file or against:
         raise click.UsageError(
@@ -45,12 +45,12 @@ def command(
             "For two stored runs, use `digline diff`"
         )
     else:
-        shelf = shared.store().pick(suite)
-        run = shelf.run(key)
-        comparison = compare(run, shelf.baseline().run)
+        suite_store = shared.store().pick(suite)
+        run = suite_store.run(key)
+        comparison = compare(run, suite_store.baseline().run)
     page = Page(offset, limit)
-    lines = stored.comparison_lines(run, comparison, shelf, page)
-    shared.print_reply(comparison_facts(comparison, shelf, page), lines, as_json)
+    lines = stored.comparison_lines(run, comparison, suite_store, page)
+    shared.print_reply(comparison_facts(comparison, suite_store, page), lines, as_json)
     return comparison.exit_code
 
 

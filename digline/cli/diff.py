@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from digline.cli import shared
-from digline.report import readings
+from digline.report import listings
 from digline.wire import Page
 from digline.wire.diffs import diff_stored
 
@@ -30,5 +30,5 @@ def command(
     store = shared.store()
     other = store.pick(against_suite) if against_suite else None
     facts = diff_stored(store.pick(suite), key, against, other, Page(offset, limit))
-    shared.print_reply(facts, readings.diff(facts), as_json)
+    shared.print_reply(facts, listings.diff(facts), as_json)
     return facts.exit_code

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from digline.cli import shared
-from digline.report import readings
+from digline.report import listings
 from digline.wire import Page
 from digline.wire.history import history
 
@@ -21,5 +21,5 @@ def command(
 ) -> int:
     """Show scores, cost and the answering model across runs."""
     facts = history(shared.store().pick(suite), case, Page(offset, limit), newest)
-    shared.print_reply(facts, readings.history(facts), as_json)
+    shared.print_reply(facts, listings.history(facts), as_json)
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from digline.cli import shared
-from digline.report import readings
+from digline.report import listings
 from digline.wire import Page
 from digline.wire.history import list_runs
 
@@ -18,6 +18,6 @@ from digline.wire.history import list_runs
 def command(suite: str | None, newest: str, limit: int, offset: int, as_json: bool) -> int:
     """List the stored runs, newest first."""
     store = shared.store()
-    facts = list_runs(store.named(suite) if suite else store.shelves(), Page(offset, limit), newest)
-    shared.print_reply(facts, readings.run_list(facts), as_json)
+    facts = list_runs(store.named(suite) if suite else store.suites(), Page(offset, limit), newest)
+    shared.print_reply(facts, listings.run_list(facts), as_json)
     return 0

@@ -30,8 +30,10 @@ def command(paths: tuple[Path, ...], ci: bool, page: Path | None, as_json: bool)
     this store are joined.
     """
     merged = merge(store(), paths, ci=ci)
-    suites = [comparison_facts(m.comparison, m.shelf, Page(limit=MOST_ROWS)) for m in merged]
-    orphans = list(find_orphans(store(), [(m.shelf.tenant, m.shelf.suite) for m in merged], ci=ci))
+    suites = [comparison_facts(m.comparison, m.suite_store, Page(limit=MOST_ROWS)) for m in merged]
+    orphans = list(
+        find_orphans(store(), [(m.suite_store.tenant, m.suite_store.suite) for m in merged], ci=ci)
+    )
     facts = session_facts((), (), suites, orphans)
     lines = [summary.finding_text(orphan.finding) for orphan in orphans]
     print_reply(facts, [*lines, *(line for each in merged for line in _lines(each))], as_json)
@@ -41,8 +43,8 @@ def command(paths: tuple[Path, ...], ci: bool, page: Path | None, as_json: bool)
 
 
 def _lines(merged: Merged) -> Iterator[str]:
-    shelf, run, comparison = merged
-    file = os.path.relpath(shelf.store.project / (run.header.source or ""))
+    suite_store, run, comparison = merged
+    file = os.path.relpath(suite_store.store.project / (run.header.source or ""))
     yield summary.headline(comparison)
     lines = [*summary.red_cases(comparison), *summary.details(comparison)]
     yield from (f"  {line}" for line in [*lines, summary.next_command(run, comparison, file)])

@@ -8,8 +8,8 @@ from digline.cli.shared import store
 from digline.core.comparison import FINE, REFUSED
 from digline.core.refusal import RefusedError
 from digline.report.failure import printable
-from digline.store.disclosure_log import disclosures
 from digline.store.name_table import look_up
+from digline.store.viewing_log import viewings
 
 # A token can begin with a hyphen, even with "-h".
 _TAKES_A_TOKEN = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -24,8 +24,11 @@ def command() -> None:
 @click.argument("token")
 def resolve(token: str) -> int:
     """Print the name that TOKEN stands for."""
-    table, name = look_up(store(), token)
-    click.echo(f"a {name.kind} of {table.shelf.tenant}/{table.shelf.suite}:", err=True)
+    name_table, name = look_up(store(), token)
+    click.echo(
+        f"a {name.kind} of {name_table.suite_store.tenant}/{name_table.suite_store.suite}:",
+        err=True,
+    )
     click.echo(printable(name.text))
     return FINE
 
@@ -34,8 +37,8 @@ def resolve(token: str) -> int:
 @click.argument("token")
 def erase(token: str) -> int:
     """Forget for good what TOKEN stands for."""
-    table, name = look_up(store(), token)
-    table.erase(token)
+    name_table, name = look_up(store(), token)
+    name_table.erase(token)
     click.echo(f"erased a {name.kind}; runs and baselines that hold the name are as they were")
     return FINE
 
@@ -43,7 +46,7 @@ def erase(token: str) -> int:
 @command.command("disclosures")
 def list_disclosures() -> int:
     """List who saw which case in clear: when, who, suite, run, token and why."""
-    entries = list(disclosures(store()))
+    entries = list(viewings(store()))
     for entry in entries:
         if isinstance(entry, RefusedError):
             click.echo(f"digline: {entry}", err=True)

@@ -16,9 +16,8 @@ from digline.store.pruning import prune
 @click.option("--suite", metavar="NAME", help="Only this suite.")
 def command(keep: int, suite: str | None) -> int:
     """Remove all but each suite's newest runs, and the run that its baseline came from."""
-    shelves = store().named(suite) if suite else store().shelves()
-    for shelf, removed in zip(shelves, prune(shelves, keep), strict=True):
-        click.echo(
-            f"{shelf.suite}: removed {counted(removed, 'run')}, kept {len(shelf.run_keys())}"
-        )
+    suite_stores = store().named(suite) if suite else store().suites()
+    for suite_store, removed in zip(suite_stores, prune(suite_stores, keep), strict=True):
+        kept = len(suite_store.run_keys())
+        click.echo(f"{suite_store.suite}: removed {counted(removed, 'run')}, kept {kept}")
     return 0

@@ -10,9 +10,9 @@ import click
 from digline.cli.shared import run_option, store, suite_option
 from digline.core.comparison import compare
 from digline.core.refusal import UsageError
+from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.document import report, save
-from digline.report.html.sheet import Sheet
-from digline.store.readers import ProjectedReader, Reader
+from digline.store.page_data import PageData, ProjectedPageData
 
 
 @click.command()
@@ -30,9 +30,9 @@ def command(suite: str | None, key: str, projected: bool, output: Path | None) -
     """Write a run beside the baseline as one self-contained HTML file."""
     if output is None and sys.stdout.isatty():
         raise UsageError("say where the report goes, as in: digline report -o report.html")
-    reader = (ProjectedReader if projected else Reader)(store().pick(suite))
-    run = reader.run(key)
-    page = report([Sheet(reader, run, compare(run, reader.baseline()))])
+    data = (ProjectedPageData if projected else PageData)(store().pick(suite))
+    run = data.run(key)
+    page = report([ComparisonPage(data, run, compare(run, data.baseline()))])
     if output:
         save(output, page)
     else:

@@ -11,7 +11,7 @@ import click
 
 from digline import wire
 from digline.report.failure import printable
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 from digline.wire.facts import ROWS
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -28,14 +28,14 @@ def command(
     """Show a stored run."""
     if baseline and key != "latest":
         raise click.UsageError("give --run or --baseline, and not both")
-    shelf, page = shared.store().pick(suite), Page(offset, limit)
+    suite_store, page = shared.store().pick(suite), Page(offset, limit)
     if as_json and baseline:
-        shared.print_facts(runs.get_baseline(shelf, page, case))
+        shared.print_facts(runs.get_baseline(suite_store, page, case))
     elif as_json:
-        shared.print_facts(runs.get_run(shelf, key, page, case))
+        shared.print_facts(runs.get_run(suite_store, key, page, case))
     else:
-        run = runs.approved(shelf) if baseline else shelf.run(key)
+        run = runs.approved(suite_store) if baseline else suite_store.run(key)
         shared.print_lines(
-            stored.case_lines(shelf, run, case) if case else stored.run_lines(run, page)
+            stored.case_lines(suite_store, run, case) if case else stored.run_lines(run, page)
         )
     return 0

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from digline.core.comparison import Comparison
 from digline.core.documents import Header, Run, Summary
-from digline.core.promotion import promotion_bars
+from digline.core.promotion import promotion_blockers
 from digline.core.verdicts import Tally, mean
 
 
@@ -34,5 +34,5 @@ def summary_of(run: Run, comparison: Comparison) -> Summary:
         comparison.exit_code,
         comparison.counts,
         {check: mean(each) for check, each in scores.items()},
-        tuple(dict.fromkeys(bar.kind for bar in promotion_bars(run))),
+        tuple(dict.fromkeys(blocker.kind for blocker in promotion_blockers(run))),
     )

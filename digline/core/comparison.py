@@ -90,7 +90,7 @@ def compare(
     if baseline:
         check_comparable(run.header, baseline.header)
     gate = Gate(run.header.rules, baseline)
-    cases = tuple(gate.judge(case) for case in run.cases.values())
+    cases = tuple(gate.compare_case(case) for case in run.cases.values())
     alpha = _suite_budget(run, baseline) if baseline and gate.sampled else None
     # Each shard's test would spend the whole budget, so drift waits for the merged run.
     drifts = tuple(_drifts(cases, alpha)) if alpha and not run.header.shard else ()

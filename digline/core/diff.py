@@ -42,7 +42,7 @@ def diff(run: Run, other: Run) -> Diff:
     """Test each check both ways. Equal applications differ in at most `false_alarm` of diffs."""
     check_comparable(run.header, other.header)
     gate = Gate(run.header.rules, other)
-    cases = [gate.judge(case) for case in run.cases.values()]
+    cases = [gate.compare_case(case) for case in run.cases.values()]
     pairs = drift.pairs_by_check(cases)
     alpha = min(run.header.rules.false_alarm, other.header.rules.false_alarm) / max(len(pairs), 1)
     checks = tuple(drift.measure(name, each, alpha, both_ways=True) for name, each in pairs.items())

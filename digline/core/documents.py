@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from digline.core.refusal import Failure
 from digline.core.response import Response, Settings, Usage
@@ -138,7 +138,7 @@ class CaseResult(Record, frozen=True, tag="case"):
         return any(verdict.status == "error" for verdict in self.verdicts)
 
 
-class Given(Document, frozen=True):
+class CaseInput(Document, frozen=True):
     """The payload of a case, as it was when it ran."""
 
     vars: dict[str, Any] = {}
@@ -177,7 +177,7 @@ class Sample(Record, frozen=True, tag="sample"):
     response: Response | None = None
     grades: tuple[Grade, ...] = ()
     failure: Failure | None = None
-    given: Given | None = None
+    given: CaseInput | None = None
     confirming: bool = False
     called: bool = True
     cost_usd: float | None = None
@@ -224,17 +224,17 @@ class Totals(Document, frozen=True):
 class Summary(Document, frozen=True):
     """How a run came out against the baseline that it ran against, for lists of runs.
 
-    `counts` has the number of cases by outcome, `scores` each check's mean, and `bars` the kinds
-    of promotion's refusals that can be read from the run itself.
+    `counts` has the number of cases by outcome, `scores` each check's mean, and `blockers` the
+    kinds of promotion's refusals that can be read from the run itself.
     """
 
     exit_code: int
     counts: dict[str, int]
     scores: dict[str, float]
-    bars: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = field(default=(), name="bars")
 
 
-class Minted(Document, frozen=True):
+class ProjectionMark(Document, frozen=True):
     """Marks a projection: which of the two it is, and the name table that gave its tokens.
 
     `seal` is a digest of the rest of the document, by which an edit shows.
@@ -282,7 +282,7 @@ class Header(Record, frozen=True, tag="header"):
     aggregates: tuple[AggregateResult, ...] = ()
     summary: Summary | None = None
     promoted_at: str | None = None
-    projection: Minted | None = None
+    projection: ProjectionMark | None = None
 
     def __post_init__(self) -> None:
         if {each.check for each in self.aggregates} - {rule.name for rule in self.rules.aggregates}:

@@ -60,7 +60,7 @@ class Gate:
         verdicts = sum(len(case.verdicts) for case in self._approved.values() if not case.band)
         self.alpha = noise.verdict_budget(rules.false_alarm, verdicts)
 
-    def judge(self, case: CaseResult) -> CaseComparison:
+    def compare_case(self, case: CaseResult) -> CaseComparison:
         if case.state != "judged":
             return CaseComparison(case, case.state)
         rules = {rule.name: rule for rule in self.rules.checks + case.checks}

@@ -21,7 +21,7 @@ MOST_SAMPLES = 100
 _SMALL_DIP = 2.5
 
 
-class Examined(NamedTuple):
+class SuspectState(NamedTuple):
     """Where a suspect stands. An open one needs at least `wanted` more samples."""
 
     state: Literal["confirmed", "cleared", "open"]
@@ -52,14 +52,14 @@ def _cap(samples: int, above_zero: int, alpha: float) -> int | None:
 
 def examine(
     before: Sequence[float], planned: Sequence[float], confirmation: Sequence[float], alpha: float
-) -> Examined:
+) -> SuspectState:
     """Test a suspect on the samples drawn so far.
 
     Sampling stops early only to clear a suspect, so the test keeps the size it has at the cap.
     """
     limit = cap(before, alpha)
     if limit is None:
-        return Examined("cleared")
+        return SuspectState("cleared")
     drawn = [*planned, *confirmation][: max(limit, len(planned))]
     left = max(limit - len(drawn), 0)
 
@@ -67,11 +67,11 @@ def examine(
         return rank_p(before, drawn + [1.0] * perfect + [0.0] * (left - perfect)) <= alpha
 
     if (left and _is_small_dip(before, planned)) or not within_reach(0):
-        return Examined("cleared")
+        return SuspectState("cleared")
     if not left:
-        return Examined("confirmed")
+        return SuspectState("confirmed")
     # This many are needed even if all turn out perfect, so they can be drawn at once.
-    return Examined("open", next((n for n in range(1, left) if not within_reach(n)), left))
+    return SuspectState("open", next((n for n in range(1, left) if not within_reach(n)), left))
 
 
 def _is_small_dip(before: Sequence[float], after: Sequence[float]) -> bool:

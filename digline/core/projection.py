@@ -24,14 +24,14 @@ from digline.core.documents import (
     CaseResult,
     CheckRule,
     Header,
-    Minted,
+    ProjectionMark,
     Rules,
     Run,
     Summary,
     Verdict,
 )
 from digline.core.gate import OUTCOMES
-from digline.core.promotion import Bar, promotion_bars
+from digline.core.promotion import PromotionBlocker, promotion_blockers
 from digline.core.refusal import Failure, RefusedError
 from digline.core.response import Settings
 
@@ -47,7 +47,7 @@ TOKEN = re.compile(r"[A-Za-z0-9_-]{21}[AQgw]")
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z")
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_BARS = get_args(get_type_hints(Bar)["kind"])
+_BLOCKERS = get_args(get_type_hints(PromotionBlocker)["kind"])
 _STOPPED = "a projection does not say why"
 _by_name, _by_check = attrgetter("name"), attrgetter("check")
 
@@ -92,18 +92,18 @@ def dump_projection(run: Run) -> bytes:
 def load_projection(lines: Iterable[bytes], file: object) -> Run:
     """Read an exported projection, and refuse it unless it is just as digline wrote it."""
     run = codec.load(lines, file)
-    minted = run.header.projection
-    if minted is None:
+    mark = run.header.projection
+    if mark is None:
         raise RefusedError(f"{file} is not a projection: make one with `digline export`")
-    if flaw := _flaw(run, minted):
+    if flaw := _flaw(run, mark):
         raise RefusedError(f"{file} is not a projection as digline wrote it: {flaw}")
     return run
 
 
 def _not_a_reference(run: Run) -> list[str]:
     """The kinds of promotion's refusals stand for their sentences, which quote names."""
-    bars = dict.fromkeys(bar.kind for bar in promotion_bars(run))
-    reasons = [f"promotion refuses it ({', '.join(bars)})"] if bars else []
+    blockers = dict.fromkeys(blocker.kind for blocker in promotion_blockers(run))
+    reasons = [f"promotion refuses it ({', '.join(blockers)})"] if blockers else []
     if not run.header.promoted_at:
         reasons.append("it was never promoted")
     if any(case.answers is not None for case in run.cases.values()):
@@ -113,15 +113,15 @@ def _not_a_reference(run: Run) -> list[str]:
 
 def _sealed(run: Run) -> Run:
     assert run.header.projection
-    minted = replace(run.header.projection, seal=None)
-    seal = values.digest_bytes(codec.dump(Run(replace(run.header, projection=minted), run.cases)))
-    return Run(replace(run.header, projection=replace(minted, seal=seal)), run.cases)
+    mark = replace(run.header.projection, seal=None)
+    seal = values.digest_bytes(codec.dump(Run(replace(run.header, projection=mark), run.cases)))
+    return Run(replace(run.header, projection=replace(mark, seal=seal)), run.cases)
 
 
-def _flaw(run: Run, minted: Minted) -> str | None:
+def _flaw(run: Run, mark: ProjectionMark) -> str | None:
     header = run.header
     forms = (
-        ("name table's id", TOKEN, [minted.table]),
+        ("name table's id", TOKEN, [mark.table]),
         ("run key", RUN_KEY, [header.key, header.rejudged_from]),
         ("timestamp", _TIME, [header.started_at, header.finished_at, header.promoted_at]),
         ("config_hash", _DIGEST, [header.config_hash]),
@@ -131,17 +131,17 @@ def _flaw(run: Run, minted: Minted) -> str | None:
         if not all(text is None or form.fullmatch(text) for text in texts):
             return f"a {what} has the wrong form"
     # Projecting a projection with its own tokens changes nothing, unless it holds something more.
-    seen = _SeenTokens(minted.table)
+    seen = _SeenTokens(mark.table)
     counts = {id: case.answers for id, case in run.cases.items() if case.answers is not None}
-    again = _Projector(seen).run(run, minted.way, counts)
+    again = _Projector(seen).run(run, mark.way, counts)
     if seen.flaw:
         return seen.flaw
-    if again.cases != run.cases or replace(again.header, projection=minted) != header:
+    if again.cases != run.cases or replace(again.header, projection=mark) != header:
         return "it holds something that a projection leaves out"
     unmarked = Run(replace(header, projection=None), run.cases)
-    if minted.way == "reference" and (reasons := _not_a_reference(unmarked)):
+    if mark.way == "reference" and (reasons := _not_a_reference(unmarked)):
         return f"it calls itself a reference, but {'; '.join(reasons)}"
-    if _sealed(run).header.projection != minted:
+    if _sealed(run).header.projection != mark:
         return "it was edited after it was exported"
     return None
 
@@ -207,7 +207,7 @@ class _Projector:
             aggregates=tuple(sorted(results, key=_by_name)),
             summary=old.summary and self._summary(old.summary),
             promoted_at=old.promoted_at,
-            projection=Minted(way, self._names.table),
+            projection=ProjectionMark(way, self._names.table),
         )
 
     def _rules(self, old: Rules) -> Rules:
@@ -267,7 +267,7 @@ class _Projector:
             old.exit_code,
             {outcome: count for outcome, count in old.counts.items() if outcome in OUTCOMES},
             dict(sorted((self._check(k), score) for k, score in old.scores.items())),
-            tuple(bar for bar in old.bars if bar in _BARS),
+            tuple(blocker for blocker in old.blockers if blocker in _BLOCKERS),
         )
 
     def _case(self, old: CaseResult, answers: int | None) -> CaseResult:

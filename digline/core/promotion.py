@@ -16,7 +16,7 @@ from digline.core.verdicts import status_of
 from digline.core.words import counted, listed
 
 
-class Bar(Struct, frozen=True):
+class PromotionBlocker(Struct, frozen=True):
     """One reason to refuse a promotion, with the way out."""
 
     kind: Literal["stale", "rejudged", "incomplete", "errored", "calibration", "projection"]
@@ -28,43 +28,57 @@ def is_stale(run: Header, current: Header) -> bool:
     return (run.config_hash, run.artifacts) != (current.config_hash, current.artifacts)
 
 
-def promotion_bars(run: Run, current: Header | None = None) -> list[Bar]:
+def promotion_blockers(run: Run, current: Header | None = None) -> list[PromotionBlocker]:
     """Every reason why `run` cannot be promoted.
 
     :param current: The header that a run of the suite would get now. Without it, only the
         reasons that can be read from the run itself are given.
     """
-    return list(_bars(run, current))
+    return list(_blockers(run, current))
 
 
-def _bars(run: Run, current: Header | None) -> Iterator[Bar]:
+def _blockers(run: Run, current: Header | None) -> Iterator[PromotionBlocker]:
     header = run.header
     if current and header.tenant != current.tenant:
-        yield Bar("stale", f"it belongs to tenant {header.tenant}: run the suite for this tenant")
+        yield PromotionBlocker(
+            "stale", f"it belongs to tenant {header.tenant}: run the suite for this tenant"
+        )
     if current and is_stale(header, current):
         what = "cases or rules" if header.config_hash != current.config_hash else "artifacts"
-        yield Bar("stale", f"the suite's {what} have changed since it ran: run the suite again")
+        yield PromotionBlocker(
+            "stale", f"the suite's {what} have changed since it ran: run the suite again"
+        )
     if header.rejudged_from:
-        yield Bar("rejudged", "it was rejudged from recorded answers: run the suite again")
+        yield PromotionBlocker(
+            "rejudged", "it was rejudged from recorded answers: run the suite again"
+        )
     if header.quick:
-        yield Bar("incomplete", "it is a quick run: run the suite without --digline-quick")
+        yield PromotionBlocker(
+            "incomplete", "it is a quick run: run the suite without --digline-quick"
+        )
     if left := run.in_state("deselected"):
         way = "join the shards with `digline merge`" if header.shard else "run the whole suite"
-        yield Bar("incomplete", f"it is partial, {counted(len(left), 'case')} left out: {way}")
+        yield PromotionBlocker(
+            "incomplete", f"it is partial, {counted(len(left), 'case')} left out: {way}"
+        )
     if skipped := [case.id for case in run.in_state("skipped")]:
         sentence = f"it is partial, as pytest skipped {listed(skipped)}: run or suspend them"
-        yield Bar("incomplete", sentence)
+        yield PromotionBlocker("incomplete", sentence)
     if run.in_state("pending"):
-        yield Bar("incomplete", "it was interrupted: finish it with --digline-resume")
+        yield PromotionBlocker("incomplete", "it was interrupted: finish it with --digline-resume")
     if not has_scores(run):
-        yield Bar("incomplete", "nothing was judged: at least one case must get a score")
+        yield PromotionBlocker(
+            "incomplete", "nothing was judged: at least one case must get a score"
+        )
     if errored := [case.id for case in run.cases.values() if case.errored]:
         way = "mend the cause and use --digline-resume, or suspend the case"
-        yield Bar("errored", f"{listed(errored)} could not be judged: {way}")
+        yield PromotionBlocker("errored", f"{listed(errored)} could not be judged: {way}")
     elif not run.in_state("deselected", "skipped", "pending") and (
         empty := [result.name for result in aggregates_of(run) if result.status == "error"]
     ):
-        yield Bar("errored", f"{listed(empty)} has an empty denominator: add cases that it counts")
+        yield PromotionBlocker(
+            "errored", f"{listed(empty)} has an empty denominator: add cases that it counts"
+        )
     failing = [
         (case, rule)
         for case in run.cases.values()
@@ -73,11 +87,17 @@ def _bars(run: Run, current: Header | None) -> Iterator[Bar]:
         if verdict.status == "fail"
     ]
     if strict := [f"{rule.name} of {c.id}" for c, rule in failing if rule.strict and not c.band]:
-        yield Bar("errored", f"a strict check fails ({listed(strict)}): mend the answer")
+        yield PromotionBlocker(
+            "errored", f"a strict check fails ({listed(strict)}): mend the answer"
+        )
     if lost := [case.id for case, _ in failing if case.band]:
-        yield Bar("calibration", f"{listed(lost)} left its calibration band: mend the judge")
+        yield PromotionBlocker(
+            "calibration", f"{listed(lost)} left its calibration band: mend the judge"
+        )
     if header.projection:
-        yield Bar("projection", "it is a projection: promote the run that it was made from")
+        yield PromotionBlocker(
+            "projection", "it is a projection: promote the run that it was made from"
+        )
 
 
 def to_baseline(run: Run, old: Run | None, now: str) -> Run | None:
@@ -109,7 +129,7 @@ def _approved(header: Header) -> tuple[object, ...]:
 
 
 def _kept_case(gate: Gate, case: CaseResult, steady: bool) -> CaseResult:
-    verdicts = tuple(_kept_verdict(change, steady) for change in gate.judge(case).changes)
+    verdicts = tuple(_kept_verdict(change, steady) for change in gate.compare_case(case).changes)
     return replace(case, verdicts=verdicts, label=None, reason=None, failure=None)
 
 

@@ -86,10 +86,10 @@ class Tally:
             for key, value in known_settings(response.config).items() if response.config else ():
                 self._settings.setdefault(key, {})[value] = None
         bills: tuple[Sample | Grade, ...] = (sample, *sample.grades)
-        for bill in bills:
-            if bill.cost_usd is not None or bill.usage is not None:
-                self._unpriced += bill.cost_usd is None
-                self._spend(bill.cost_usd, bill.usage)
+        for costs in bills:
+            if costs.cost_usd is not None or costs.usage is not None:
+                self._unpriced += costs.cost_usd is None
+                self._spend(costs.cost_usd, costs.usage)
 
     def _spend(self, cost: float | None, usage: Usage | None) -> None:
         if cost is not None:

@@ -11,7 +11,7 @@ from digline.core import values
 from digline.core.names import answers_to
 from digline.core.refusal import RefusedError, UsageError
 from digline.driver.channel import Request
-from digline.store.shelf import Shelf, Store, names_of, one_of
+from digline.store.suite_store import Store, SuiteStore, names_of, one_of
 
 _SUFFIXES = (".py", ".toml")
 
@@ -31,7 +31,9 @@ class Root:
         """Only a file that exists becomes an argument, in a form that is no flag and no @file."""
         named = self._file(suite)
         # Where the store knows the suite's file, no other needs to load.
-        files = [named] if named else [self._source(shelf) for shelf in self._named(suite)]
+        files = (
+            [named] if named else [self._source(suite_store) for suite_store in self._named(suite)]
+        )
         found = {file for file in files if file and file.is_file()}
         return Request(
             tuple(f"./{file.relative_to(self.path).as_posix()}" for file in sorted(found)),
@@ -42,27 +44,27 @@ class Root:
             for_agent=True,
         )
 
-    def shelves(self, suite: str | None) -> list[Shelf]:
+    def suites(self, suite: str | None) -> list[SuiteStore]:
         """The stored suites that `suite` means, or all of them."""
         if suite is None:
             return self._inside(Store.near(self.path))
         if file := self._file(suite):
             stored = self._inside(Store.near(file.parent))
-            found = [shelf for shelf in stored if self._source(shelf) == file]
+            found = [suite_store for suite_store in stored if self._source(suite_store) == file]
         else:
             found = self._named(suite)
         if not found:
             raise UsageError(f"{suite} has no run and no baseline{self._choices()}")
         return found
 
-    def shelf(self, suite: str | None) -> Shelf:
+    def suite(self, suite: str | None) -> SuiteStore:
         """The one stored suite that `suite` means."""
-        if not (found := self.shelves(suite)):
+        if not (found := self.suites(suite)):
             raise UsageError("there is no run and no baseline under the root: run a suite first")
         return one_of(found, suite)
 
     def _choices(self) -> str:
-        stored = self.shelves(None)
+        stored = self.suites(None)
         return f"; these have: {names_of(stored)}" if stored else ": run it first"
 
     def _file(self, suite: str) -> Path | None:
@@ -77,18 +79,21 @@ class Root:
             raise UsageError(f"{suite} is not a .py or .toml file under the root, {self.path}")
         return file
 
-    def _named(self, suite: str) -> list[Shelf]:
-        return [s for s in self.shelves(None) if answers_to(suite, s.tenant, s.suite)]
+    def _named(self, suite: str) -> list[SuiteStore]:
+        return [s for s in self.suites(None) if answers_to(suite, s.tenant, s.suite)]
 
-    def _inside(self, store: Store) -> list[Shelf]:
+    def _inside(self, store: Store) -> list[SuiteStore]:
         """A store above the root also holds suites that are none of this agent's business."""
-        places = ((shelf, self._source(shelf) or store.project) for shelf in store.shelves())
-        return [shelf for shelf, place in places if place.is_relative_to(self.path)]
+        places = (
+            (suite_store, self._source(suite_store) or store.project)
+            for suite_store in store.suites()
+        )
+        return [suite_store for suite_store, place in places if place.is_relative_to(self.path)]
 
-    def _source(self, shelf: Shelf) -> Path | None:
+    def _source(self, suite_store: SuiteStore) -> Path | None:
         """Where the suite's file was when it last ran, or else when it was promoted."""
-        for read in (lambda: shelf.run_file("latest").header(), shelf.baseline_header):
+        for read in (lambda: suite_store.run_file("latest").header(), suite_store.baseline_header):
             with contextlib.suppress(RefusedError):
                 if (header := read()) and header.source:
-                    return Path(os.path.realpath(shelf.store.project / header.source))
+                    return Path(os.path.realpath(suite_store.store.project / header.source))
         return None

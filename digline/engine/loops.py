@@ -40,7 +40,7 @@ class Loops:
         self._inline = self._background = None
 
 
-class _Daemons(ThreadPoolExecutor):
+class _DaemonExecutor(ThreadPoolExecutor):
     """For `asyncio.to_thread`, whose usual threads are few and block the exit when one hangs."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
@@ -59,7 +59,7 @@ class _Daemons(ThreadPoolExecutor):
 
 def _new_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    loop.set_default_executor(_Daemons())
+    loop.set_default_executor(_DaemonExecutor())
     return loop
 
 

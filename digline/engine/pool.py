@@ -74,7 +74,7 @@ class Pool:
     def submit(self, jobs: Iterable[Job]) -> None:
         with self._lock:
             self._queue += jobs
-            self._staff()
+            self._start_threads()
 
     def wait(self, work: Work, tick: Callable[[], object] = lambda: None) -> None:
         """Return when `work` is done, calling `tick` now and then."""
@@ -101,7 +101,7 @@ class Pool:
             if call.future:
                 call.future.cancel()
 
-    def _staff(self) -> None:
+    def _start_threads(self) -> None:
         for _ in range(min(self._size - self._threads, len(self._queue))):
             self._threads += 1
             self._spawn(None)
@@ -170,7 +170,7 @@ class Pool:
             following = self._sampler.finish(job, sample)
             if following and not self._closed:
                 self._queue.extendleft(reversed(following))  # its item may be waiting already
-                self._staff()
+                self._start_threads()
             self.finished += job.work.done
         if job.work.done and job.work is self._awaited:
             self._wake()
@@ -178,14 +178,16 @@ class Pool:
     def _pause(self, ready: Callable[[], bool]) -> None:
         if self._driven:
             loop, alarm = self._driven
-            alarm.call(lambda: loop.run_until_complete(self._doze(ready)), self._timeout + _TICK)
+            alarm.call(
+                lambda: loop.run_until_complete(self._sleep_until(ready)), self._timeout + _TICK
+            )
         else:
             self._progress.clear()
             if not ready():
                 self._progress.wait(_TICK)
         self._expire()
 
-    async def _doze(self, ready: Callable[[], bool]) -> None:
+    async def _sleep_until(self, ready: Callable[[], bool]) -> None:
         woken = asyncio.Event()
         self._wake = partial(_set_soon, asyncio.get_running_loop(), woken)
         if not ready():

@@ -168,16 +168,16 @@ class Sampler:
             why = work.skipped
             result = replace(work.planned.blank, state="skipped", reason=why.message, failure=why)
         if result is not None:
-            judged = self.gate.judge(result)
-            if judged.outcome in WORSE or judged.outcome == "unconfirmed":
-                if jobs := self._confirmation(work, result, judged.changes):
+            compared = self.gate.compare_case(result)
+            if compared.outcome in WORSE or compared.outcome == "unconfirmed":
+                if jobs := self._confirmation(work, result, compared.changes):
                     return jobs
-                self._confirmed += judged.outcome in WORSE and work.drawn > self.samples
-            work.comparison = judged
+                self._confirmed += compared.outcome in WORSE and work.drawn > self.samples
+            work.comparison = compared
             self._store(result)
         work.seconds = time.perf_counter() - (work.started or time.perf_counter())
         work.earlier = {}
-        if not (result and (judged.outcome in WORSE or judged.outcome in UNJUDGED)):
+        if not (result and (compared.outcome in WORSE or compared.outcome in UNJUDGED)):
             work.shown, work.grades = None, {}
         work.done = True
         return []

@@ -13,7 +13,7 @@ from digline.core.gate import CaseComparison
 from digline.core.refusal import Failure
 from digline.core.response import Response
 from digline.core.verdicts import fold
-from digline.suites.suite import Planned
+from digline.suites.suite import PlannedCase
 
 _LONGEST_SHOWN = 20_000
 
@@ -41,7 +41,7 @@ class Work:
         *("load", "seconds", "shown", "skipped", "started", "target", "waiting"),
     )
 
-    def __init__(self, planned: Planned, target: Callable[[], Any], load: Load | None) -> None:
+    def __init__(self, planned: PlannedCase, target: Callable[[], Any], load: Load | None) -> None:
         self.planned = planned
         self.target = target
         self.load = load

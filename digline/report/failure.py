@@ -6,7 +6,7 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from digline.core.documents import Given, Grade
+from digline.core.documents import CaseInput, Grade
 from digline.core.gate import UNJUDGED, WORSE, CaseComparison, Change
 from digline.core.response import Response
 from digline.report.phrases import as_text, change_phrase
@@ -33,7 +33,7 @@ def case_failure(
     case: CaseComparison,
     *,
     grades: Mapping[str, Grade],
-    given: Given | None,
+    given: CaseInput | None,
     answer: Response | None,
     approved: Response | None,
 ) -> str:
@@ -53,7 +53,7 @@ def case_failure(
     failures = list(dict.fromkeys(failure for failure in causes if failure))
     if failures and case.outcome == "error":
         headline += f": {failures[0].headline.splitlines()[0][:_WIDEST]}"
-    lines = [f"{suite}[{result.id}] {headline}", *table(rows)]
+    lines = [f"{suite}[{result.id}] {headline}", *labelled_rows(rows)]
     if answer and approved and comparable:
         lines += (f"  {line}" for line in _clipped(_diff(approved.output, answer.output)))
     for place, failure in enumerate(failures):
@@ -71,7 +71,7 @@ def known_failure(case: CaseComparison) -> str:
     return f"{kind}: " + ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in failing)
 
 
-def table(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
+def labelled_rows(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
     width = max((len(label) for label, _ in rows), default=0)
     for label, text in rows:
         for place, line in enumerate(_clipped(text.split("\n"))):
@@ -83,7 +83,7 @@ def _change_row(change: Change, grade: Grade | None) -> str:
     return change_phrase(change) + (" (strict)" if change.rule.strict else "") + reason
 
 
-def _input(given: Given | None, answer: Response | None) -> str | None:
+def _input(given: CaseInput | None, answer: Response | None) -> str | None:
     if answer and answer.input is not None:
         return as_text(answer.input)
     if not given or not given.vars:

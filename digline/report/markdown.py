@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from digline.report.failure import printable
+from digline.report.listings import sides_phrase
 from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
-from digline.report.readings import sides_phrase
 from digline.system.disk import refusing
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
 from digline.wire.failures import Error

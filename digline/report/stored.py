@@ -9,7 +9,8 @@ from digline.core.comparison import Comparison
 from digline.core.documents import CaseResult, Run, Sample
 from digline.core.gate import UNJUDGED, WORSE, CaseComparison
 from digline.report import summary
-from digline.report.failure import case_failure, table
+from digline.report.failure import case_failure, labelled_rows
+from digline.report.listings import columns, more
 from digline.report.phrases import (
     as_text,
     change_phrase,
@@ -17,9 +18,8 @@ from digline.report.phrases import (
     counts_phrase,
     verdict_phrase,
 )
-from digline.report.readings import columns, more
-from digline.store.readers import Reader
-from digline.store.shelf import Shelf
+from digline.store.page_data import PageData
+from digline.store.suite_store import SuiteStore
 from digline.wire import Page
 from digline.wire.comparisons import changed_cases
 from digline.wire.runs import chosen_cases, ending
@@ -64,10 +64,10 @@ def _remark(case: CaseResult) -> str:
     return remark.partition("\n")[0][:200]
 
 
-def case_lines(shelf: Shelf, run: Run, case_id: str) -> Iterator[str]:
+def case_lines(suite_store: SuiteStore, run: Run, case_id: str) -> Iterator[str]:
     """All that the run kept of one case."""
     [case] = chosen_cases(run, case_id)
-    samples = Reader(shelf).samples(run.header.key, case_id)
+    samples = PageData(suite_store).samples(run.header.key, case_id)
     state = case.state + (f": {case.reason}" if case.reason else "")
     yield f"{run.header.suite}[{case.id}] in run {run.header.key}: {state}"
     rows = [(r.name, verdict_phrase(r, v) + _fails(v.status, v.score)) for r, v in run.ruled(case)]
@@ -75,10 +75,10 @@ def case_lines(shelf: Shelf, run: Run, case_id: str) -> Iterator[str]:
         rows += [(f"vars.{name}", as_text(value)) for name, value in given.vars.items()]
         rows += [("expected", as_text(given.expected))] * (given.expected is not None)
         rows += [("context", passage) for passage in given.context]
-    yield from table(rows)
+    yield from labelled_rows(rows)
     for sample in samples if run.header.recorded else ():
         yield f"sample {sample.index + 1}" + ", drawn to confirm a drop" * sample.confirming
-        yield from table(list(_sample_rows(sample)))
+        yield from labelled_rows(list(_sample_rows(sample)))
     failures = [case.failure, *(verdict.failure for verdict in case.verdicts)]
     for sample in samples:
         failures += [sample.failure, *(grade.failure for grade in sample.grades)]
@@ -98,16 +98,16 @@ def _sample_rows(sample: Sample) -> Iterator[tuple[str, str]]:
 
 
 def comparison_lines(
-    run: Run, comparison: Comparison, shelf: Shelf | None, page: Page
+    run: Run, comparison: Comparison, suite_store: SuiteStore | None, page: Page
 ) -> Iterator[str]:
-    """What pytest said of the run, against today's baseline. Projections have no `shelf`."""
+    """What pytest said of the run, against today's baseline. Projections have no `suite_store`."""
     changed = changed_cases(comparison)
     cases, next_offset = page.of(changed)
-    reader = Reader(shelf) if shelf else None
+    data = PageData(suite_store) if suite_store else None
     rows = []
     for case in cases:
         if case.outcome in WORSE | UNJUDGED:
-            yield _explained(comparison, case, reader) + "\n"
+            yield _explained(comparison, case, data) + "\n"
         else:
             moved = (c for c in case.changes if c.outcome == case.outcome)
             phrases = ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in moved)
@@ -116,17 +116,17 @@ def comparison_lines(
     yield from more(next_offset, len(changed))
     yield summary.headline(comparison)
     yield from (f"  {line}" for line in summary.details(comparison))
-    if shelf:
-        file = os.path.relpath(shelf.store.project / (run.header.source or ""))
+    if suite_store:
+        file = os.path.relpath(suite_store.store.project / (run.header.source or ""))
         yield f"  {summary.next_command(run, comparison, file)}"
 
 
-def _explained(comparison: Comparison, case: CaseComparison, reader: Reader | None) -> str:
+def _explained(comparison: Comparison, case: CaseComparison, data: PageData | None) -> str:
     """The lowest answer, beside the best one of the run that was approved."""
     id, baseline = case.result.id, comparison.baseline
-    samples = reader.samples(comparison.run.key, id) if reader else []
+    samples = data.samples(comparison.run.key, id) if data else []
     paired = any(change.before for change in case.changes)
-    approved = reader.samples(baseline.key, id) if reader and baseline and paired else []
+    approved = data.samples(baseline.key, id) if data and baseline and paired else []
     lowest, best = _ranked(samples)[:1], _ranked(approved)[-1:]
     return case_failure(
         comparison.run.suite,

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from digline.core.comparison import Comparison, Finding
 from digline.core.documents import Run
 from digline.core.gate import UNJUDGED, WORSE, Change
-from digline.core.promotion import promotion_bars
+from digline.core.promotion import promotion_blockers
 from digline.core.words import counted, listed
 from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
 
@@ -115,14 +115,16 @@ def next_command(run: Run, comparison: Comparison, file: str, *, stale: bool = F
     header = run.header
     pytest = f"pytest {shlex.quote(file)}"
     show = f"digline show --suite {shlex.quote(header.suite)} --run {header.key}"
-    bars = {bar.kind for bar in promotion_bars(run)}
+    blockers = {blocker.kind for blocker in promotion_blockers(run)}
     unfinished = run.in_state("pending") or "error" in comparison.counts
     if stale:
         return f"run {header.key} is out of date: {pytest}"
     if unfinished and not header.rejudged_from:
         options = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
         return f"finish run {header.key}: {pytest}{options} --digline-resume"
-    if bars or not (comparison.exit_code or comparison.baseline is None or _improved(comparison)):
+    if blockers or not (
+        comparison.exit_code or comparison.baseline is None or _improved(comparison)
+    ):
         return f"details: {show}"
     question = "intended?" if comparison.exit_code and comparison.baseline else "approve it:"
     return f"{question} {pytest} --digline-promote --digline-run={header.key}"

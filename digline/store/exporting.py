@@ -8,8 +8,8 @@ from pathlib import Path
 from digline.core.projection import as_reference, dump_projection
 from digline.core.refusal import UsageError
 from digline.store.name_table import NameTable
-from digline.store.readers import ProjectedReader
-from digline.store.shelf import Shelf, Store
+from digline.store.page_data import ProjectedPageData
+from digline.store.suite_store import Store, SuiteStore
 
 
 def project(
@@ -21,13 +21,13 @@ def project(
     :param run: The key of the run that you expect the baseline to be. Any other run is refused.
     :param folder: Where to look for the store.
     """
-    shelf = _shelf(suite, folder)
-    promoted = shelf.baseline().run
+    suite_store = _suite_store(suite, folder)
+    promoted = suite_store.baseline().run
     if run is not None and not (promoted and promoted.header.key == run):
-        promoted = shelf.run(run)
+        promoted = suite_store.run(run)
     if promoted is None:
-        raise UsageError(f"suite {shelf.suite} has no baseline: promote a run, or name one")
-    with NameTable(shelf).minting() as names:
+        raise UsageError(f"suite {suite_store.suite} has no baseline: promote a run, or name one")
+    with NameTable(suite_store).minting() as names:
         return dump_projection(as_reference(promoted, names))
 
 
@@ -40,8 +40,8 @@ def project_served(
     :param run: A run's key, or "latest".
     :param folder: Where to look for the store.
     """
-    return dump_projection(ProjectedReader(_shelf(suite, folder)).run(run))
+    return dump_projection(ProjectedPageData(_suite_store(suite, folder)).run(run))
 
 
-def _shelf(suite: str | None, folder: str | os.PathLike[str]) -> Shelf:
+def _suite_store(suite: str | None, folder: str | os.PathLike[str]) -> SuiteStore:
     return Store.near(Path(folder).absolute()).pick(suite)

@@ -15,11 +15,11 @@ from digline.core.shards import check_same_code, join
 from digline.store import clock
 from digline.store.recording import Recording
 from digline.store.run_file import RunFile
-from digline.store.shelf import Shelf, Store
+from digline.store.suite_store import Store, SuiteStore
 
 
 class Merged(NamedTuple):
-    shelf: Shelf
+    suite_store: SuiteStore
     run: Run
     comparison: Comparison
 
@@ -37,8 +37,8 @@ def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> list[Merg
             "no shard was found: name the files that --digline-shard wrote, or a folder"
         )
     # Nothing is stored until every suite is known to join.
-    shelves = {name: store.shelf(*name) for name in suites}
-    baselines = {name: shelf.baseline() for name, shelf in shelves.items()}
+    suite_stores = {name: store.suite(*name) for name in suites}
+    baselines = {name: suite_store.baseline() for name, suite_store in suite_stores.items()}
     joined = {
         name: join([run for _, run in each], clock.new_key()) for name, each in suites.items()
     }
@@ -49,7 +49,7 @@ def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> list[Merg
         files = [file for file, _ in suites[name]]
         header = replace(whole.header, against=baselines[name].digest, stopped=None)
         blanks = tuple(_blank(case) for case in whole.cases.values())
-        recording = Recording.start(shelves[name], header, Plan(blanks, files[0].plan().texts))
+        recording = Recording.start(suite_stores[name], header, Plan(blanks, files[0].plan().texts))
         for file in files:
             for _, record in file.records():
                 if isinstance(record, Sample | Code):
@@ -58,7 +58,7 @@ def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> list[Merg
             recording.add(case)
         run = recording.run(whole.header.stopped)
         comparison = compare(run, baselines[name].run, ci=ci)
-        merged.append(Merged(shelves[name], recording.close(run, comparison), comparison))
+        merged.append(Merged(suite_stores[name], recording.close(run, comparison), comparison))
     return merged
 
 
@@ -80,12 +80,12 @@ def _found(paths: Sequence[Path]) -> Iterator[tuple[RunFile, Run]]:
 
 def _latest(store: Store) -> Iterator[tuple[RunFile, Run]]:
     """Each suite's shards since its last other run. Of one that ran twice, the last."""
-    for shelf in store.shelves():
+    for suite_store in store.suites():
         seen = set()
-        for key in shelf.run_keys():
-            shard = (file := shelf.run_file(key)).header().shard
+        for key in suite_store.run_keys():
+            shard = (file := suite_store.run_file(key)).header().shard
             if shard is None:
                 break
             if shard not in seen:
                 seen.add(shard)
-                yield file, shelf.run(key)
+                yield file, suite_store.run(key)

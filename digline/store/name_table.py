@@ -13,7 +13,7 @@ from digline.core.codec import check_version
 from digline.core.documents import FORMAT
 from digline.core.projection import TOKEN, Kind, Names
 from digline.core.refusal import RefusedError, UsageError
-from digline.store.shelf import Shelf, Store
+from digline.store.suite_store import Store, SuiteStore
 from digline.system.disk import refusing
 
 # An erased name leaves its token behind, with no kind and no text, so that it stays taken.
@@ -35,15 +35,15 @@ class Name(NamedTuple):
 class NameTable:
     """Maps a kind and a text to a token that is drawn at random."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
-        self.path = shelf.folder / "names" / f"{shelf.stem}.sqlite"
+    def __init__(self, suite_store: SuiteStore) -> None:
+        self.suite_store = suite_store
+        self.path = suite_store.folder / "names" / f"{suite_store.stem}.sqlite"
 
     @contextlib.contextmanager
     def minting(self) -> Iterator[Names]:
         """Hold the table against other threads and processes. New tokens are kept on leaving."""
         with self._transaction() as database:
-            yield _Mint(database)
+            yield _OpenNameTable(database)
 
     def resolve(self, token: str) -> Name | None:
         if not (TOKEN.fullmatch(token) and self.path.exists()):
@@ -82,7 +82,7 @@ class NameTable:
 
     def _make_folder(self) -> None:
         """Its folder is what keeps the table, and SQLite's journal, from other users."""
-        self.shelf.store.prepare()
+        self.suite_store.store.prepare()
         with refusing("write", self.path):
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -98,7 +98,7 @@ class NameTable:
 def look_up(store: Store, token: str) -> tuple[NameTable, Name]:
     """Find `token` in any table, also of a suite whose runs and baseline are gone."""
     for path in sorted(store.root.glob("*/names/*.sqlite")):
-        table = NameTable(store.shelf(path.parts[-3], unquote(path.stem)))
+        table = NameTable(store.suite(path.parts[-3], unquote(path.stem)))
         if name := table.resolve(token):
             return table, name
     raise UsageError(f"the token resolves to nothing in {store.root}: it is unknown, or erased")
@@ -108,7 +108,7 @@ def _draw() -> str:
     return secrets.token_urlsafe(16)
 
 
-class _Mint:
+class _OpenNameTable:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._known: dict[Kind, dict[str, str]] = {}

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 from digline.system.disk import refusing
 
 
-def prune(shelves: Sequence[Shelf], keep: int) -> list[int]:
+def prune(suite_stores: Sequence[SuiteStore], keep: int) -> list[int]:
     """Keep each suite's newest runs and its baseline's, and return how many each lost."""
     # A baseline that cannot be read may name any run, so all are read before a file is removed.
-    approved = [shelf.baseline().run for shelf in shelves]
+    approved = [suite_store.baseline().run for suite_store in suite_stores]
     removed = []
-    for shelf, baseline in zip(shelves, approved, strict=True):
-        keys = [k for k in shelf.run_keys()[keep:] if not baseline or k != baseline.header.key]
+    for suite_store, baseline in zip(suite_stores, approved, strict=True):
+        keys = [
+            k for k in suite_store.run_keys()[keep:] if not baseline or k != baseline.header.key
+        ]
         for key in keys:
-            with refusing("remove", path := shelf.run_file(key).path):
+            with refusing("remove", path := suite_store.run_file(key).path):
                 path.unlink()
         removed.append(len(keys))
     return removed

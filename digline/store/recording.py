@@ -12,7 +12,7 @@ from digline.core.refusal import Failure, RefusedError, describe
 from digline.core.verdicts import Tally
 from digline.store import clock
 from digline.store.run_file import RunWriter
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 
 
 class Recording:
@@ -26,14 +26,14 @@ class Recording:
         self.broken: Failure | None = None
 
     @classmethod
-    def start(cls, shelf: Shelf, header: Header, plan: Plan) -> Recording:
-        writer = RunWriter(shelf.add_run(header, [plan]))
+    def start(cls, suite_store: SuiteStore, header: Header, plan: Plan) -> Recording:
+        writer = RunWriter(suite_store.add_run(header, [plan]))
         return cls(Run(header, {case.id: case for case in plan.cases}), writer, Tally())
 
     @classmethod
-    def resume(cls, shelf: Shelf, key: str, plan: Plan) -> Recording:
+    def resume(cls, suite_store: SuiteStore, key: str, plan: Plan) -> Recording:
         """Go on with a stored run, and with whichever cases `plan` selects now."""
-        file, run = shelf.run_file(key), shelf.run(key)
+        file, run = suite_store.run_file(key), suite_store.run(key)
         cases = dict(run.cases)
         for case in plan.cases:
             if case.state == "pending" and cases[case.id].state != "judged":

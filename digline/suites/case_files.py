@@ -12,7 +12,7 @@ from digline.core.case import Case
 from digline.core.refusal import RefusedError, UsageError
 from digline.suites.catalogue import Catalogue
 from digline.suites.nesting import TOO_DEEP, first_flaw
-from digline.suites.spreadsheets import table_entries
+from digline.suites.spreadsheets import spreadsheet_entries
 from digline.suites.table import Table, did_you_mean, spelled
 from digline.system.files import read_text, require_file
 
@@ -29,17 +29,17 @@ def read_cases(path: str | os.PathLike[str], *, encoding: str = "utf-8-sig") -> 
 
 def load_cases(file: Path, catalogue: Catalogue, encoding: str = "utf-8-sig") -> list[Case]:
     """`catalogue` has the checks that a case's assertions can name."""
-    readers = {
-        ".csv": table_entries,
-        ".tsv": table_entries,
+    parsers = {
+        ".csv": spreadsheet_entries,
+        ".tsv": spreadsheet_entries,
         ".json": _json_entries,
         ".jsonl": _json_lines_entries,
         ".ndjson": _json_lines_entries,
     }
     require_file(file)
-    if (reader := readers.get(file.suffix.lower())) is None:
+    if (parse := parsers.get(file.suffix.lower())) is None:
         raise UsageError(f"{file}: a cases file ends in .csv, .tsv, .json or .jsonl")
-    if not (cases := make_cases(reader(read_text(file, encoding), file), catalogue)):
+    if not (cases := make_cases(parse(read_text(file, encoding), file), catalogue)):
         raise UsageError(f"{file} holds no case")
     return cases
 

@@ -40,7 +40,7 @@ class Vars(dict[str, Any]):
         return self[name] if name in self else default  # noqa: SIM401
 
 
-def table_entries(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def spreadsheet_entries(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row's place, and the arguments of its Case."""
     (header_line, header), *rows = _rows(text, path)
     names = [_column_name(cell) for cell in header]

@@ -21,10 +21,10 @@ from digline.core.case import Case
 from digline.core.documents import (
     AggregateRule,
     Artifact,
+    CaseInput,
     CaseResult,
     CheckRule,
     Disclosure,
-    Given,
     Rules,
 )
 from digline.core.refusal import SettingPhrase, UsageError
@@ -38,7 +38,7 @@ AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
-class Planned(NamedTuple):
+class PlannedCase(NamedTuple):
     """A case, its result before it has run, and each check that applies to it."""
 
     case: Case
@@ -76,7 +76,7 @@ class Suite:
     target: Target | None = None
 
     rules: Rules = field(init=False, repr=False)
-    planned: dict[str, Planned] = field(init=False, repr=False)
+    planned: dict[str, PlannedCase] = field(init=False, repr=False)
     files: tuple[Artifact, ...] = field(init=False, repr=False)
     texts: dict[str, str] = field(init=False, repr=False)
     config_hash: str = field(init=False, repr=False)
@@ -142,8 +142,8 @@ class Suite:
         if not isinstance(self.suspended, Mapping):
             raise UsageError("suspended must map case ids to reasons", key="suspended")
 
-    def _plan(self, shared: tuple[tuple[CheckRule, Check], ...]) -> dict[str, Planned]:
-        planned: dict[str, Planned] = {}
+    def _plan(self, shared: tuple[tuple[CheckRule, Check], ...]) -> dict[str, PlannedCase]:
+        planned: dict[str, PlannedCase] = {}
         for case in self.cases:
             if not isinstance(case, Case):
                 raise UsageError(f"cases must be digline.Case objects, not a {type(case).__name__}")
@@ -175,7 +175,7 @@ class Suite:
                 tuple(rule for rule, _ in own),
                 reason=reason,
             )
-            planned[case.id] = Planned(case, blank, checks)
+            planned[case.id] = PlannedCase(case, blank, checks)
         if not planned:
             raise UsageError(f"suite {self.name} has no case")
         if unknown := [str(id) for id in self.suspended if id not in planned]:
@@ -235,15 +235,15 @@ class Suite:
         object.__setattr__(self, "texts", texts)
 
 
-def calls_of(cases: Sequence[Planned]) -> tuple[int, int]:
+def calls_of(cases: Sequence[PlannedCase]) -> tuple[int, int]:
     """The calls to the target, and those to judges, that one sample of each case takes."""
     judged = sum(check.judge_calls for each in cases for _, check in each.checks)
     return sum(not each.blank.band for each in cases), judged
 
 
-def given(case: Case) -> Given:
+def given(case: Case) -> CaseInput:
     """The payload of a case, as plain values."""
-    return Given(
+    return CaseInput(
         values.plain(dict(case.vars), "a case's vars") if case.vars else {},
         values.plain(case.expected, "a case's expected"),
         tuple(case.context),

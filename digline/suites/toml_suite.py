@@ -37,11 +37,11 @@ def may_be_suite(path: Path) -> bool:
 
 def read_suite(path: Path, project: Path, catalogue: Catalogue) -> Function:
     """The function that pytest collects. The paths in the file must stay inside `project`."""
-    return _Reader(path, project, catalogue).suite()
+    return _SuiteLoader(path, project, catalogue).suite()
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _SuiteLoader:
     path: Path
     project: Path
     catalogue: Catalogue

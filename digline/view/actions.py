@@ -7,51 +7,51 @@ from starlette.responses import Response
 
 from digline.core.gate import Gate
 from digline.driver import run_pytest
+from digline.report.html.comparison_page import promotion_flags
 from digline.report.html.evidence import FULL, arrange
-from digline.report.html.sheet import promotion_flags
-from digline.store.readers import ProjectedReader
+from digline.store.page_data import ProjectedPageData
 from digline.view.links import Links
-from digline.view.visit import Visit
+from digline.view.page_request import PageRequest
 
 
-def disclose(visit: Visit) -> Response:
-    if visit.visitor is None:
+def view_in_clear(request: PageRequest) -> Response:
+    if request.reader is None:
         raise HTTPException(403, "Only a named reader can ask: digline view --reader NAME.")
-    if not (reason := visit.asked("reason").strip()):
+    if not (reason := request.asked("reason").strip()):
         raise HTTPException(400, "A reason is required, so nothing was shown.")
-    reader = visit.reader()
-    assert isinstance(reader, ProjectedReader)
-    opened = reader.disclose(
-        visit.key(reader), visit.asked("case"), reader=visit.visitor, reason=reason
+    data = request.data()
+    assert isinstance(data, ProjectedPageData)
+    opened = data.view_in_clear(
+        request.key(data), request.asked("case"), reader=request.reader, reason=reason
     )
-    return visit.page(
-        "disclosed.html",
-        reader,
+    return request.page(
+        "viewing.html",
+        data,
         logged=opened.logged,
-        case=Gate(opened.rules, None).judge(opened.case),
+        case=Gate(opened.rules, None).compare_case(opened.case),
         evidence=arrange(opened.samples, [], FULL),
     )
 
 
-def promote(visit: Visit) -> Response:
+def promote(request: PageRequest) -> Response:
     """pytest promotes, or refuses. `reviewed` names the baseline that the page showed."""
-    reader = visit.reader()
-    key, baseline = visit.key(reader), reader.baseline_header()
-    if visit.asked("reviewed") != (baseline.key if baseline else ""):
+    data = request.data()
+    key, baseline = request.key(data), data.baseline_header()
+    if request.asked("reviewed") != (baseline.key if baseline else ""):
         raise HTTPException(409, "The baseline moved after that page was made: review it again.")
-    header = reader.run(key).header
+    header = data.run(key).header
     # With "./" before it, a file's name cannot be taken for a flag or an @file.
     node = f"./{header.source or ''}" + (f"::{header.function}" if header.function else "")
     record = run_pytest(
         [node, *promotion_flags(key)],
         quiet=True,
-        cwd=visit.store.project,
-        suite=Links(reader).suite,
+        cwd=request.store.project,
+        suite=Links(data).suite,
     )
     promoted = any(suite.get("promoted") for suite in record.get("suites", ()))
-    return visit.page(
+    return request.page(
         "promoted.html",
-        reader,
+        data,
         200 if promoted else 409,
         key=key,
         promoted=promoted,

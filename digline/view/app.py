@@ -15,13 +15,13 @@ from starlette.routing import Route, Router
 from digline.core.refusal import RefusedError, describe
 from digline.report.failure import printable
 from digline.report.html.rendering import CONTENT_POLICY
-from digline.store.readers import NoSuchToken
-from digline.store.shelf import Store
+from digline.store.page_data import NoSuchToken
+from digline.store.suite_store import Store
 from digline.view import actions, pages
 from digline.view.access import Access
-from digline.view.visit import Visit
+from digline.view.page_request import PageRequest
 
-Page = Callable[[Visit], Response]
+Page = Callable[[PageRequest], Response]
 
 _LONGEST_FORM = 64_000
 _HEADERS = {
@@ -35,14 +35,14 @@ _HEADERS = {
 def application(store: Store, access: Access, *, projected: bool, promoting: bool) -> Router:
     def guarded(page: Page) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
-            visit = Visit(request, store, projected, promoting)
+            page_request = PageRequest(request, store, projected, promoting)
             try:
-                visit.visitor = access.admit(request)
-                visit.form = await _form(request)
-                response = await run_in_threadpool(page, visit)
-                access.remember(request, response, visit.visitor)
+                page_request.reader = access.admit(request)
+                page_request.form = await _form(request)
+                response = await run_in_threadpool(page, page_request)
+                access.remember(request, response, page_request.reader)
             except Exception as exc:
-                response = _problem(visit, exc)
+                response = _problem(page_request, exc)
             response.headers.update(_HEADERS)
             return response
 
@@ -59,7 +59,7 @@ def application(store: Store, access: Access, *, projected: bool, promoting: boo
     }
     routes = [Route(path, guarded(page)) for path, page in shown.items()]
     if projected:
-        routes.append(Route("/disclose", guarded(actions.disclose), methods=["POST"]))
+        routes.append(Route("/disclose", guarded(actions.view_in_clear), methods=["POST"]))
     if promoting:
         routes.append(Route("/promote", guarded(actions.promote), methods=["POST"]))
     every = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
@@ -67,7 +67,7 @@ def application(store: Store, access: Access, *, projected: bool, promoting: boo
     return Router(routes, redirect_slashes=False)
 
 
-def _nowhere(visit: Visit) -> Response:
+def _nowhere(page_request: PageRequest) -> Response:
     raise HTTPException(404, "There is no such page.")
 
 
@@ -80,7 +80,7 @@ async def _form(request: Request) -> dict[str, str]:
     return dict(parse_qsl(body.decode("utf-8", "replace")))
 
 
-def _problem(visit: Visit, exc: Exception) -> Response:
+def _problem(page_request: PageRequest, exc: Exception) -> Response:
     """A refusal names files and cases, so under projection only the operator's terminal gets it."""
     if isinstance(exc, HTTPException):
         status, message = exc.status_code, exc.detail
@@ -89,8 +89,8 @@ def _problem(visit: Visit, exc: Exception) -> Response:
     else:
         failure = describe(exc)
         status, message = 409 if isinstance(exc, RefusedError) else 500, failure.headline
-        if visit.projected or status == 500:
+        if page_request.projected or status == 500:
             print(printable(f"digline: {failure}"), file=sys.stderr)
-        if visit.projected:
+        if page_request.projected:
             message = "This could not be done. The terminal that runs the viewer says why."
-    return visit.page("problem.html", None, status, code=status, message=message)
+    return page_request.page("problem.html", None, status, code=status, message=message)

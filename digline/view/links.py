@@ -7,18 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlencode
 
-from digline.store.readers import Reader
+from digline.store.page_data import PageData
 
 
 @dataclass(frozen=True)
 class Links:
     """The addresses of one suite's pages."""
 
-    reader: Reader
+    data: PageData
 
     @property
     def suite(self) -> str:
-        return f"{self.reader.tenant}/{self.reader.suite}"
+        return f"{self.data.tenant}/{self.data.suite}"
 
     def runs(self) -> str:
         return address("/", {"suite": self.suite})
@@ -44,7 +44,7 @@ class Links:
         return self._path("suspend", case_id)
 
     def _path(self, page: str, *names: str) -> str:
-        parts = map(_part, (self.reader.tenant, self.reader.suite, *names))
+        parts = map(_part, (self.data.tenant, self.data.suite, *names))
         return "/".join(["", page, *parts])
 
 

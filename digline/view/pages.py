@@ -14,12 +14,12 @@ from digline.core.documents import Header, Run
 from digline.core.gate import Gate
 from digline.core.refusal import RefusedError
 from digline.report.html import charts
+from digline.report.html.comparison_page import ComparisonPage, Filter
 from digline.report.html.evidence import FULL, gather
-from digline.report.html.sheet import Filter, Sheet
 from digline.report.phrases import as_text
-from digline.store.readers import Entry, Reader
+from digline.store.page_data import Entry, PageData
 from digline.view.links import Links
-from digline.view.visit import Paged, Visit
+from digline.view.page_request import Paged, PageRequest
 
 NO_SUCH_CASE = "There is no such case here."
 
@@ -27,7 +27,7 @@ _SUITES_A_PAGE, _RUNS_A_PAGE, _CASES_A_PAGE = 10, 50, 50
 _RUNS_AT_A_GLANCE = 20
 
 
-class _Shelved(NamedTuple):
+class _SuiteRuns(NamedTuple):
     """A suite in the list of runs. `unreadable` says that its baseline is."""
 
     links: Links
@@ -38,119 +38,121 @@ class _Shelved(NamedTuple):
     charts: list[charts.Chart]
 
 
-def runs(visit: Visit) -> Response:
+def runs(request: PageRequest) -> Response:
     """One suite's runs, or the latest of each suite, with those that are red first."""
-    readers = [visit.reader()] if visit.asked("suite") else visit.readers()
-    if len(readers) == 1:
-        keys = visit.paged(readers[0].run_keys(), _RUNS_A_PAGE)
-        return visit.page("runs.html", readers[0], suite=_shelved(readers[0], keys), paged=keys)
-    some = visit.paged(sorted(readers, key=_is_green), _SUITES_A_PAGE)
+    all_data = [request.data()] if request.asked("suite") else request.all_data()
+    if len(all_data) == 1:
+        keys = request.paged(all_data[0].run_keys(), _RUNS_A_PAGE)
+        return request.page(
+            "runs.html", all_data[0], suite=_suite_runs(all_data[0], keys), paged=keys
+        )
+    some = request.paged(sorted(all_data, key=_is_green), _SUITES_A_PAGE)
     suites = []
-    for reader in some.items:
-        every = reader.run_keys()
-        suites.append(_shelved(reader, Paged(every[:_RUNS_AT_A_GLANCE], 1, len(every)), checks=3))
-    return visit.page("suites.html", None, suites=suites, paged=some)
+    for data in some.items:
+        every = data.run_keys()
+        suites.append(_suite_runs(data, Paged(every[:_RUNS_AT_A_GLANCE], 1, len(every)), checks=3))
+    return request.page("suites.html", None, suites=suites, paged=some)
 
 
-def _is_green(reader: Reader) -> bool:
-    latest = (entry.header for entry in reader.entries(reader.run_keys()[:1]))
+def _is_green(data: PageData) -> bool:
+    latest = (entry.header for entry in data.entries(data.run_keys()[:1]))
     return all(header and header.summary and not header.summary.exit_code for header in latest)
 
 
-def _shelved(reader: Reader, keys: Paged[str], checks: int = charts.MOST_CHECKS) -> _Shelved:
-    baseline, unreadable = _baseline_header(reader)
-    entries = reader.entries(keys.items)
+def _suite_runs(data: PageData, keys: Paged[str], checks: int = charts.MOST_CHECKS) -> _SuiteRuns:
+    baseline, unreadable = _baseline_header(data)
+    entries = data.entries(keys.items)
     drawn = charts.suite_charts(entries, baseline.key if baseline else None, checks)
-    return _Shelved(Links(reader), baseline, unreadable, keys.total, entries, drawn)
+    return _SuiteRuns(Links(data), baseline, unreadable, keys.total, entries, drawn)
 
 
-def _baseline_header(reader: Reader) -> tuple[Header | None, bool]:
+def _baseline_header(data: PageData) -> tuple[Header | None, bool]:
     try:
-        return reader.baseline_header(), False
+        return data.baseline_header(), False
     except RefusedError:
         return None, True
 
 
-def run(visit: Visit) -> Response:
-    reader = visit.reader()
-    shown = _run(visit, reader)
-    return _sheet(visit, Sheet(reader, shown, compare(shown, None), alone=True))
+def run(request: PageRequest) -> Response:
+    data = request.data()
+    shown = _run(request, data)
+    return _comparison_page(request, ComparisonPage(data, shown, compare(shown, None), alone=True))
 
 
-def comparison(visit: Visit) -> Response:
-    reader = visit.reader()
-    shown, (against, other) = _run(visit, reader), _other(visit, reader)
-    return _sheet(visit, Sheet(reader, shown, compare(shown, other), against))
+def comparison(request: PageRequest) -> Response:
+    data = request.data()
+    shown, (against, other) = _run(request, data), _other(request, data)
+    return _comparison_page(request, ComparisonPage(data, shown, compare(shown, other), against))
 
 
-def _sheet(visit: Visit, sheet: Sheet) -> Response:
-    wanted = Filter(*map(visit.asked, Filter._fields))
-    paged = visit.paged(sheet.cases(wanted), _CASES_A_PAGE)
-    keys = sheet.reader.run_keys()
-    return visit.page(
-        "sheet.html", sheet.reader, sheet=sheet, wanted=wanted, paged=paged, keys=keys
+def _comparison_page(request: PageRequest, page: ComparisonPage) -> Response:
+    wanted = Filter(*map(request.asked, Filter._fields))
+    paged = request.paged(page.cases(wanted), _CASES_A_PAGE)
+    keys = page.data.run_keys()
+    return request.page(
+        "comparison_page.html", page.data, page=page, wanted=wanted, paged=paged, keys=keys
     )
 
 
-def _run(visit: Visit, reader: Reader) -> Run:
+def _run(request: PageRequest, data: PageData) -> Run:
     """The run that was asked for. The baseline stands for its run when that is not here."""
-    key = visit.asked("run")
-    if key not in ("", "latest", *reader.run_keys()):
-        baseline = reader.baseline()
+    key = request.asked("run")
+    if key not in ("", "latest", *data.run_keys()):
+        baseline = data.baseline()
         if baseline and key in ("baseline", baseline.header.key):
             return baseline
-    return reader.run(visit.key(reader))
+    return data.run(request.key(data))
 
 
-def _other(visit: Visit, reader: Reader) -> tuple[str | None, Run | None]:
-    if visit.asked("against") in ("", "baseline"):
-        return None, reader.baseline()
-    key = visit.key(reader, "against")
-    return key, reader.run(key)
+def _other(request: PageRequest, data: PageData) -> tuple[str | None, Run | None]:
+    if request.asked("against") in ("", "baseline"):
+        return None, data.baseline()
+    key = request.key(data, "against")
+    return key, data.run(key)
 
 
-def result(visit: Visit) -> Response:
+def result(request: PageRequest) -> Response:
     """One case of one run, beside the baseline, another run, or "nothing"."""
-    reader = visit.reader()
-    shown, alone = _run(visit, reader), visit.asked("against") == "nothing"
-    if (case := shown.cases.get(visit.asked("case"))) is None:
+    data = request.data()
+    shown, alone = _run(request, data), request.asked("against") == "nothing"
+    if (case := shown.cases.get(request.asked("case"))) is None:
         raise HTTPException(404, NO_SUCH_CASE)
-    against, other = (None, None) if alone else _other(visit, reader)
+    against, other = (None, None) if alone else _other(request, data)
     if other:
         check_comparable(shown.header, other.header)
     headers = shown.header, other.header if other else None
-    return visit.page(
+    return request.page(
         "result.html",
-        reader,
+        data,
         header=shown.header,
         other=headers[1],
-        case=Gate(shown.header.rules, other).judge(case),
-        evidence=gather(reader, case.id, *headers, FULL, visit.number("sample")),
+        case=Gate(shown.header.rules, other).compare_case(case),
+        evidence=gather(data, case.id, *headers, FULL, request.number("sample")),
         against="nothing" if alone else against,
     )
 
 
-def answer(visit: Visit) -> Response:
+def answer(request: PageRequest) -> Response:
     """An answer that is too long for a page, as a file."""
-    reader = visit.reader()
-    for sample in reader.samples(visit.key(reader), visit.asked("case")):
-        if sample.index == visit.number("sample") and sample.response:
+    data = request.data()
+    for sample in data.samples(request.key(data), request.asked("case")):
+        if sample.index == request.number("sample") and sample.response:
             saved = {"Content-Disposition": 'attachment; filename="answer.txt"'}
             return PlainTextResponse(as_text(sample.response.output), headers=saved)
     raise HTTPException(404, "There is no such answer here.")
 
 
-def history(visit: Visit) -> Response:
-    reader, case_id = visit.reader(), visit.asked("case")
-    keys = visit.paged(reader.run_keys(), _RUNS_A_PAGE)
-    entries = reader.entries(keys.items, case_id)
+def history(request: PageRequest) -> Response:
+    data, case_id = request.data(), request.asked("case")
+    keys = request.paged(data.run_keys(), _RUNS_A_PAGE)
+    entries = data.entries(keys.items, case_id)
     if not any(entry.case for entry in entries) and keys.first == 1:
-        _declaring(reader, case_id)
-    baseline = _baseline_header(reader)[0]
+        _declaring(data, case_id)
+    baseline = _baseline_header(data)[0]
     key = baseline.key if baseline else None
-    return visit.page(
+    return request.page(
         "history.html",
-        reader,
+        data,
         case_id=case_id,
         entries=entries,
         rules=charts.case_checks(entries),
@@ -160,14 +162,14 @@ def history(visit: Visit) -> Response:
     )
 
 
-def suspend(visit: Visit) -> Response:
-    reader, case_id = visit.reader(), visit.asked("case")
-    header = _declaring(reader, case_id)
-    reason = visit.asked("reason").strip()[:1000] or "Under investigation"
+def suspend(request: PageRequest) -> Response:
+    data, case_id = request.data(), request.asked("case")
+    header = _declaring(data, case_id)
+    reason = request.asked("reason").strip()[:1000] or "Under investigation"
     entry = {case_id: reason}
-    return visit.page(
+    return request.page(
         "suspend.html",
-        reader,
+        data,
         case_id=case_id,
         reason=reason,
         source=header.source,
@@ -179,13 +181,13 @@ def suspend(visit: Visit) -> Response:
     )
 
 
-def _declaring(reader: Reader, case_id: str) -> Header:
+def _declaring(data: PageData, case_id: str) -> Header:
     """The header of the newest run, or else of the baseline, that has this case."""
-    for key in reader.run_keys()[:_RUNS_A_PAGE]:
-        _, header, case, _ = reader.entries([key], case_id)[0]
+    for key in data.run_keys()[:_RUNS_A_PAGE]:
+        _, header, case, _ = data.entries([key], case_id)[0]
         if header and case:
             return header
-    baseline = reader.baseline()
+    baseline = data.baseline()
     if baseline is None or case_id not in baseline.cases:
         raise HTTPException(404, NO_SUCH_CASE)
     return baseline.header

@@ -14,7 +14,7 @@ import uvicorn
 from digline.core import values
 from digline.core.refusal import UsageError, os_refusal
 from digline.report.html.rendering import compile_templates
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 from digline.view.access import Access
 from digline.view.app import application
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from digline.core.documents import CaseResult, Header, Sample, State, Status, Verdict
 from digline.core.refusal import Failure
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 from digline.wire import commands
 from digline.wire.facts import Facts
 from digline.wire.failures import Error, error
@@ -29,7 +29,7 @@ class VerdictFacts(Facts, frozen=True, kw_only=True):
     error: Error | None = None
 
 
-class Disclosed(Facts, frozen=True, kw_only=True):
+class DisclosedMetadata(Facts, frozen=True, kw_only=True):
     """The metadata that the suite's Disclosure names, from a case's first sample."""
 
     case: dict[str, Any] | None = None
@@ -45,28 +45,30 @@ class CaseFacts(Facts, frozen=True, kw_only=True):
     calibration: bool = False
     verdicts: tuple[VerdictFacts, ...]
     error: Error | None = None
-    metadata: Disclosed | None = None
+    metadata: DisclosedMetadata | None = None
 
 
 class Origin:
     """Where a run is kept, which is what the command beside each of its errors needs."""
 
-    def __init__(self, shelf: Shelf | None, header: Header) -> None:
-        self._shelf = shelf
+    def __init__(self, suite_store: SuiteStore | None, header: Header) -> None:
+        self._suite_store = suite_store
         self._header = header
 
     def error(self, failure: Failure | None, case_id: str | None = None) -> Error | None:
         if failure is None:
             return None
-        shelf, header = self._shelf, self._header
-        if shelf is None:
+        suite_store, header = self._suite_store, self._header
+        if suite_store is None:
             return error(failure)
         if header.source and not failure.locations:  # as when a TOML suite's target failed
-            failure = replace(failure, locations=(str(shelf.store.project / header.source),))
-        return error(failure, commands.showing(shelf, header, case_id))
+            failure = replace(failure, locations=(str(suite_store.store.project / header.source),))
+        return error(failure, commands.showing(suite_store, header, case_id))
 
 
-def case_facts(case: CaseResult, origin: Origin, metadata: Disclosed | None = None) -> CaseFacts:
+def case_facts(
+    case: CaseResult, origin: Origin, metadata: DisclosedMetadata | None = None
+) -> CaseFacts:
     return CaseFacts(
         id=case.id,
         state=case.state,
@@ -95,16 +97,16 @@ def _verdict(verdict: Verdict, cause: Error | None) -> VerdictFacts:
     )
 
 
-def disclosed(samples: Iterable[Sample], keys: tuple[str, ...]) -> Disclosed | None:
+def disclosed(samples: Iterable[Sample], keys: tuple[str, ...]) -> DisclosedMetadata | None:
     def named(metadata: Mapping[str, Any] | None) -> dict[str, Any] | None:
         return {key: value for key, value in (metadata or {}).items() if key in keys} or None
 
     if (first := next(iter(samples), None)) is None:
         return None
     checks = {grade.check: found for grade in first.grades if (found := named(grade.metadata))}
-    released = Disclosed(
+    released = DisclosedMetadata(
         case=named(first.given.metadata) if first.given else None,
         response=named(first.response.metadata) if first.response else None,
         checks=checks or None,
     )
-    return None if released == Disclosed() else released
+    return None if released == DisclosedMetadata() else released

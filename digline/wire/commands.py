@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from digline.core.documents import Header
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 
 
 @cache
@@ -25,18 +25,23 @@ def command(folder: Path, *arguments: str) -> str:
     return shlex.join([*_program(), "-C", str(folder), *arguments])
 
 
-def about(shelf: Shelf, name: str, *arguments: str) -> str:
+def about(suite_store: SuiteStore, name: str, *arguments: str) -> str:
     """The reading command `name`, on this suite."""
-    return command(shelf.store.project, name, f"--suite={shelf.tenant}/{shelf.suite}", *arguments)
+    return command(
+        suite_store.store.project,
+        name,
+        f"--suite={suite_store.tenant}/{suite_store.suite}",
+        *arguments,
+    )
 
 
-def showing(shelf: Shelf, header: Header, case_id: str | None = None) -> str:
+def showing(suite_store: SuiteStore, header: Header, case_id: str | None = None) -> str:
     """Prints why a run stopped, or why a case has no score. Where it can, it makes no call."""
     if case_id is None:
-        return about(shelf, "show", f"--run={header.key}")
+        return about(suite_store, "show", f"--run={header.key}")
     if header.recorded:
-        return about(shelf, "show", f"--run={header.key}", f"--case={case_id}")
-    return command(shelf.store.project, "run", _node_id(header, case_id))
+        return about(suite_store, "show", f"--run={header.key}", f"--case={case_id}")
+    return command(suite_store.store.project, "run", _node_id(header, case_id))
 
 
 def _node_id(header: Header, case_id: str) -> str:

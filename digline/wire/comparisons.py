@@ -9,7 +9,7 @@ from digline.core.comparison import Comparison, Finding, compare
 from digline.core.documents import Status, Totals, Verdict
 from digline.core.gate import OUTCOMES, CaseComparison, Change, Outcome
 from digline.core.words import counted
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 from digline.wire import commands
 from digline.wire.cases import Origin
 from digline.wire.facts import MOST_ROWS, Facts, Page, Result
@@ -92,8 +92,10 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     review: str | None = None
 
 
-def compare_stored(shelf: Shelf, key: str, page: Page) -> ComparisonFacts:
-    return comparison_facts(compare(shelf.run(key), shelf.baseline().run), shelf, page)
+def compare_stored(suite_store: SuiteStore, key: str, page: Page) -> ComparisonFacts:
+    return comparison_facts(
+        compare(suite_store.run(key), suite_store.baseline().run), suite_store, page
+    )
 
 
 def changed_cases(comparison: Comparison) -> list[CaseComparison]:
@@ -101,10 +103,12 @@ def changed_cases(comparison: Comparison) -> list[CaseComparison]:
     return sorted(changed, key=lambda case: OUTCOMES.index(case.outcome))
 
 
-def comparison_facts(comparison: Comparison, shelf: Shelf | None, page: Page) -> ComparisonFacts:
-    """`shelf` is None for projections, which are in no store."""
+def comparison_facts(
+    comparison: Comparison, suite_store: SuiteStore | None, page: Page
+) -> ComparisonFacts:
+    """`suite_store` is None for projections, which are in no store."""
     header, baseline = comparison.run, comparison.baseline
-    origin = Origin(shelf, header)
+    origin = Origin(suite_store, header)
     changed, next_offset = page.of(changed_cases(comparison))
     scored = any(case.changes and not case.result.band for case in comparison.cases)
     aggregates = sorted(comparison.aggregates, key=lambda change: OUTCOMES.index(change.outcome))
@@ -122,7 +126,9 @@ def comparison_facts(comparison: Comparison, shelf: Shelf | None, page: Page) ->
         aggregates=tuple(map(_aggregate_move, aggregates[:MOST_ROWS])),
         notes=_notes(comparison),
         totals=header.totals,
-        review=commands.about(shelf, "compare", f"--run={header.key}") if shelf else None,
+        review=commands.about(suite_store, "compare", f"--run={header.key}")
+        if suite_store
+        else None,
     )
 
 

@@ -11,13 +11,13 @@ from digline.core.documents import Header, Run, Totals, Verdict
 from digline.core.gate import Change
 from digline.core.refusal import UsageError
 from digline.core.response import Settings
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 from digline.wire.comparisons import Side, side
 from digline.wire.facts import Facts, Page
 from digline.wire.runs import approved
 
 
-class Contender(Facts, frozen=True, kw_only=True):
+class RunIdentity(Facts, frozen=True, kw_only=True):
     suite: str
     key: str
     settings: Settings | None = None
@@ -51,8 +51,8 @@ class DiffFacts(Facts, frozen=True, kw_only=True):
 
     verdict: Answer
     exit_code: int
-    run: Contender
-    against: Contender
+    run: RunIdentity
+    against: RunIdentity
     checks: tuple[CheckDiff, ...]
     unpaired: int = 0
     total_moved: int
@@ -61,17 +61,26 @@ class DiffFacts(Facts, frozen=True, kw_only=True):
 
 
 def diff_stored(
-    shelf: Shelf, key: str, against: str | None, other_shelf: Shelf | None, page: Page
+    suite_store: SuiteStore,
+    key: str,
+    against: str | None,
+    other_suite_store: SuiteStore | None,
+    page: Page,
 ) -> DiffFacts:
-    """`against` is a key, "latest" or "baseline", of `other_shelf` if there is one."""
-    run = shelf.run(key)
-    found = diff(run, _other(run, against, other_shelf or shelf, other_shelf in (None, shelf)))
+    """`against` is a key, "latest" or "baseline", of `other_suite_store` if there is one."""
+    run = suite_store.run(key)
+    found = diff(
+        run,
+        _other(
+            run, against, other_suite_store or suite_store, other_suite_store in (None, suite_store)
+        ),
+    )
     moved, next_offset = page.of(found.moved)
     return DiffFacts(
         verdict=found.answer,
         exit_code=found.exit_code,
-        run=_contender(found.run),
-        against=_contender(found.other),
+        run=_identity(found.run),
+        against=_identity(found.other),
         checks=tuple(
             CheckDiff(
                 check=each.check,
@@ -91,19 +100,21 @@ def diff_stored(
     )
 
 
-def _other(run: Run, against: str | None, shelf: Shelf, same_suite: bool) -> Run:
+def _other(run: Run, against: str | None, suite_store: SuiteStore, same_suite: bool) -> Run:
     if against == "baseline":
-        return approved(shelf)
+        return approved(suite_store)
     if against or not same_suite:
-        return shelf.run(against or "latest")
-    for key in shelf.run_keys():
+        return suite_store.run(against or "latest")
+    for key in suite_store.run_keys():
         if key < run.header.key:
-            return shelf.run(key)
-    raise UsageError(f"suite {shelf.suite} has no run before {run.header.key} to set beside it")
+            return suite_store.run(key)
+    raise UsageError(
+        f"suite {suite_store.suite} has no run before {run.header.key} to set beside it"
+    )
 
 
-def _contender(header: Header) -> Contender:
-    return Contender(
+def _identity(header: Header) -> RunIdentity:
+    return RunIdentity(
         suite=header.suite, key=header.key, settings=header.settings, totals=header.totals
     )
 

@@ -6,14 +6,15 @@ import contextlib
 from collections.abc import Sequence
 from typing import Literal
 
+from msgspec import field
 from msgspec.structs import replace
 
 from digline.core.documents import Header, Totals
 from digline.core.refusal import RefusedError, UsageError, describe
 from digline.core.response import Settings
 from digline.core.verdicts import Tally
-from digline.store.shelf import Shelf
-from digline.store.skimming import find_case
+from digline.store.run_lookup import find_case
+from digline.store.suite_store import SuiteStore
 from digline.wire import commands
 from digline.wire.cases import CaseFacts, Origin, case_facts
 from digline.wire.facts import Facts, Page
@@ -22,7 +23,7 @@ from digline.wire.runs import Ending, ending
 
 
 class RunRow(Facts, frozen=True, kw_only=True):
-    """`verdict` is against the baseline that the run met. `bars` say why it cannot be promoted."""
+    """`verdict` is against the baseline that the run met. `bars` keep it from promotion."""
 
     key: str
     suite: str
@@ -32,7 +33,7 @@ class RunRow(Facts, frozen=True, kw_only=True):
     counts: dict[str, int] | None = None
     cost_usd: float | None = None
     commit: str | None = None
-    bars: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = field(default=(), name="bars")
     error: Error | None = None
 
 
@@ -67,26 +68,28 @@ class History(Facts, frozen=True, kw_only=True):
     next_offset: int | None = None
 
 
-def list_runs(shelves: Sequence[Shelf], page: Page, newest: str = "latest") -> RunList:
+def list_runs(suite_stores: Sequence[SuiteStore], page: Page, newest: str = "latest") -> RunList:
     """`newest` is the key of the run to start from."""
-    runs = _runs(shelves, newest)
+    runs = _runs(suite_stores, newest)
     shown, next_offset = page.of(runs)
-    baselines = {shelf: _baseline_key(shelf) for shelf in shelves}
-    rows = (_run_row(shelf, key, key == baselines[shelf]) for key, shelf in shown)
+    baselines = {suite_store: _baseline_key(suite_store) for suite_store in suite_stores}
+    rows = (_run_row(suite_store, key, key == baselines[suite_store]) for key, suite_store in shown)
     return RunList(total_runs=len(runs), runs=tuple(rows), next_offset=next_offset)
 
 
-def history(shelf: Shelf, case_id: str | None, page: Page, newest: str = "latest") -> History:
-    runs = _runs([shelf], newest)
+def history(
+    suite_store: SuiteStore, case_id: str | None, page: Page, newest: str = "latest"
+) -> History:
+    runs = _runs([suite_store], newest)
     shown, next_offset = page.of(runs)
-    baseline = _baseline_key(shelf)
-    rows = [_history_row(shelf, key, case_id, key == baseline) for key, _ in shown]
+    baseline = _baseline_key(suite_store)
+    rows = [_history_row(suite_store, key, case_id, key == baseline) for key, _ in shown]
     known = any(row.case or row.error for row in rows)
     if case_id is not None and rows and not known and len(rows) == len(runs):
-        raise UsageError(f"no run of {shelf.suite} has a case {case_id}")
+        raise UsageError(f"no run of {suite_store.suite} has a case {case_id}")
     return History(
-        suite=shelf.suite,
-        tenant=shelf.tenant,
+        suite=suite_store.suite,
+        tenant=suite_store.tenant,
         case=case_id,
         total_runs=len(runs),
         runs=tuple(rows),
@@ -94,8 +97,8 @@ def history(shelf: Shelf, case_id: str | None, page: Page, newest: str = "latest
     )
 
 
-def _runs(shelves: Sequence[Shelf], newest: str) -> list[tuple[str, Shelf]]:
-    runs = [(key, shelf) for shelf in shelves for key in shelf.run_keys()]
+def _runs(suite_stores: Sequence[SuiteStore], newest: str) -> list[tuple[str, SuiteStore]]:
+    runs = [(key, suite_store) for suite_store in suite_stores for key in suite_store.run_keys()]
     runs.sort(key=lambda run: run[0], reverse=True)
     if newest == "latest":
         return runs
@@ -104,42 +107,44 @@ def _runs(shelves: Sequence[Shelf], newest: str) -> list[tuple[str, Shelf]]:
     return [run for run in runs if run[0] <= newest]
 
 
-def _baseline_key(shelf: Shelf) -> str | None:
+def _baseline_key(suite_store: SuiteStore) -> str | None:
     with contextlib.suppress(RefusedError):  # what needs the baseline will say what is wrong
-        return header.key if (header := shelf.baseline_header()) else None
+        return header.key if (header := suite_store.baseline_header()) else None
     return None
 
 
-def _unreadable(shelf: Shelf, key: str, exc: RefusedError) -> Error:
-    return error(describe(exc), commands.about(shelf, "show", f"--run={key}"))
+def _unreadable(suite_store: SuiteStore, key: str, exc: RefusedError) -> Error:
+    return error(describe(exc), commands.about(suite_store, "show", f"--run={key}"))
 
 
-def _run_row(shelf: Shelf, key: str, is_baseline: bool) -> RunRow:
+def _run_row(suite_store: SuiteStore, key: str, is_baseline: bool) -> RunRow:
     row = RunRow(
         key=key,
-        suite=shelf.suite,
-        tenant=shelf.tenant,
+        suite=suite_store.suite,
+        tenant=suite_store.tenant,
         verdict="unreadable",
         is_baseline=is_baseline,
     )
     try:
-        header = shelf.run_file(key).header()
+        header = suite_store.run_file(key).header()
     except RefusedError as exc:
-        return replace(row, error=_unreadable(shelf, key, exc))
+        return replace(row, error=_unreadable(suite_store, key, exc))
     return replace(
         row,
         verdict=ending(header),
         counts=header.summary.counts if header.summary else None,
         cost_usd=header.totals.cost_usd if header.totals else None,
         commit=_short_commit(header),
-        bars=header.summary.bars if header.summary else ("incomplete",),
+        blockers=header.summary.blockers if header.summary else ("incomplete",),
     )
 
 
-def _history_row(shelf: Shelf, key: str, case_id: str | None, is_baseline: bool) -> HistoryRow:
+def _history_row(
+    suite_store: SuiteStore, key: str, case_id: str | None, is_baseline: bool
+) -> HistoryRow:
     row = HistoryRow(key=key, is_baseline=is_baseline)
     try:
-        file = shelf.run_file(key)
+        file = suite_store.run_file(key)
         header = file.header()
         row = replace(row, commit=_short_commit(header))
         if case_id is None:
@@ -151,8 +156,8 @@ def _history_row(shelf: Shelf, key: str, case_id: str | None, is_baseline: bool)
         for sample in file.samples(case_id).values():
             tally.add(sample)
     except RefusedError as exc:
-        return replace(row, error=_unreadable(shelf, key, exc))
-    facts = case_facts(case, Origin(shelf, header))
+        return replace(row, error=_unreadable(suite_store, key, exc))
+    facts = case_facts(case, Origin(suite_store, header))
     return replace(row, model=_model(tally.settings), totals=tally.totals, case=facts)
 
 

@@ -9,7 +9,7 @@ from digline.core.documents import CaseResult, CheckRule, Disclosure, Header, Ru
 from digline.core.refusal import UsageError
 from digline.core.response import Settings
 from digline.store.run_file import RunFile
-from digline.store.shelf import Shelf
+from digline.store.suite_store import SuiteStore
 from digline.wire.cases import CaseFacts, Origin, case_facts, disclosed
 from digline.wire.facts import RESULTS, Facts, Page, Result
 from digline.wire.failures import Error
@@ -72,18 +72,20 @@ class RunFacts(Facts, frozen=True, kw_only=True):
     next_offset: int | None = None
 
 
-def get_run(shelf: Shelf, key: str, page: Page, case_id: str | None = None) -> RunFacts:
-    run = shelf.run(key)
-    return _run_facts(run, shelf, shelf.run_file(run.header.key), page, case_id)
+def get_run(suite_store: SuiteStore, key: str, page: Page, case_id: str | None = None) -> RunFacts:
+    run = suite_store.run(key)
+    return _run_facts(run, suite_store, suite_store.run_file(run.header.key), page, case_id)
 
 
-def get_baseline(shelf: Shelf, page: Page, case_id: str | None = None) -> RunFacts:
-    return _run_facts(approved(shelf), shelf, None, page, case_id)
+def get_baseline(suite_store: SuiteStore, page: Page, case_id: str | None = None) -> RunFacts:
+    return _run_facts(approved(suite_store), suite_store, None, page, case_id)
 
 
-def approved(shelf: Shelf) -> Run:
-    if (baseline := shelf.baseline().run) is None:
-        raise UsageError(f"suite {shelf.suite} has no baseline: a person has yet to promote a run")
+def approved(suite_store: SuiteStore) -> Run:
+    if (baseline := suite_store.baseline().run) is None:
+        raise UsageError(
+            f"suite {suite_store.suite} has no baseline: a person has yet to promote a run"
+        )
     return baseline
 
 
@@ -115,10 +117,10 @@ def _urgency(case: CaseResult) -> tuple[bool, ...]:
 
 
 def _run_facts(
-    run: Run, shelf: Shelf, file: RunFile | None, page: Page, case_id: str | None
+    run: Run, suite_store: SuiteStore, file: RunFile | None, page: Page, case_id: str | None
 ) -> RunFacts:
     header = run.header
-    origin = Origin(shelf, header)
+    origin = Origin(suite_store, header)
     released = header.disclosure or Disclosure()
     texts = file.plan().texts if file and released.artifacts else {}
     cases, next_offset = page.of(chosen_cases(run, case_id))

@@ -68,7 +68,7 @@ def session_facts(
 
 def _orphan(orphan: Orphan) -> FindingFacts:
     finding = orphan.finding
-    again = commands.command(orphan.shelf.store.project, "run")
+    again = commands.command(orphan.suite_store.store.project, "run")
     cause = error(finding.failure, again) if finding.failure else None
     return FindingFacts(kind=finding.kind, sentence=finding.sentence, error=cause)
 

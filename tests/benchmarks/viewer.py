@@ -17,7 +17,7 @@ from pathlib import Path
 
 import httpx2
 
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 
 SUITE = """
 import os, digline
@@ -49,13 +49,13 @@ def build(folder, cases, runs):
     for flags, extra in ((["--digline-promote"], {}), ([], {"WORSE": "1"})):
         command = [sys.executable, "-m", "pytest", "-q", "--tb=no", *flags]
         subprocess.run(command, cwd=folder, env={**os.environ, **extra}, capture_output=True)
-    shelf = Store(folder / ".digline").pick(None)
-    latest = shelf.run_file("latest")
+    suite_store = Store(folder / ".digline").pick(None)
+    latest = suite_store.run_file("latest")
     data = latest.path.read_bytes()
     for number in range(runs - 2):
         key = f"20200101-000000-{number:04x}"
         copy = data.replace(latest.path.stem.encode(), key.encode())
-        (shelf.runs_folder / f"{key}.jsonl").write_bytes(copy)
+        (suite_store.runs_folder / f"{key}.jsonl").write_bytes(copy)
     return latest
 
 

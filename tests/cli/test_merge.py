@@ -13,7 +13,7 @@ def shard(project, share, *flags):
     result = project.pytest(f"--digline-shard={share}", *flags)
     folder = project.path / "shards" / share.replace("/", "-")
     folder.mkdir(parents=True, exist_ok=True)
-    shutil.move(project.shelf().run_file("latest").path, folder)
+    shutil.move(project.suite_store().run_file("latest").path, folder)
     return result
 
 
@@ -34,7 +34,7 @@ def test_shards_join_into_a_run_that_is_gated_and_promoted(promoted):
     assert merged.ret == 1
     assert "| `c3` | `contains` | worse |" in (promoted.path / "summary.md").read_text()
     merged.stdout.fnmatch_lines(["support: 1 worse, 11 unchanged", "*c3 contains pass → fail"])
-    assert promoted.shelf().run_file("latest").samples("c3")[0].response.output == "no"
+    assert promoted.suite_store().run_file("latest").samples("c3")[0].response.output == "no"
     promoted.promote(*promoted.next_command(merged))
     assert promoted.pytest().ret == 0
 
@@ -62,8 +62,8 @@ def test_gaps_overlaps_and_differences_are_refused(promoted, second, said):
     if second:
         shard(promoted, *second)
     with pytest.raises(RefusedError, match=said):
-        merge(promoted.shelf().store, [promoted.path / "shards"])
-    assert len(promoted.shelf().run_keys()) == 1
+        merge(promoted.suite_store().store, [promoted.path / "shards"])
+    assert len(promoted.suite_store().run_keys()) == 1
 
 
 def test_shards_of_different_rules_are_refused(promoted):

@@ -27,7 +27,7 @@ def test_show_gives_scores_and_no_payload_and_imports_no_user_code(project):
     project.write("test_support.py", "raise SystemExit(9)")
     result = project.digline("show", "--json")
     shown = json.loads(result.stdout.str())
-    assert shown["key"] == project.shelf().run_keys()[0]
+    assert shown["key"] == project.suite_store().run_keys()[0]
     assert shown["aggregates"] == []
     [refund] = [case for case in shown["cases"] if case["id"] == "refund"]
     assert (

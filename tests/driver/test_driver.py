@@ -68,7 +68,7 @@ def test_a_store_above_the_root_shows_only_the_suites_under_it(project):
         (project.path / "test_support.py").rename(project.path / name / f"test_{name}.py")
     project.pytest()
     root = Root(project.path / "inside")
-    assert [shelf.suite for shelf in root.shelves(None)] == ["inside"]
+    assert [suite_store.suite for suite_store in root.suites(None)] == ["inside"]
     assert root.running("inside", None, quick=False, max_calls=1).arguments == ("./test_inside.py",)
     with pytest.raises(UsageError, match="outside has no run"):
-        root.shelf("outside")
+        root.suite("outside")

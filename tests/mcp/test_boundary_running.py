@@ -221,7 +221,7 @@ def test_a_run_that_goes_well_sends_no_payload(agent, project, person):
     run, comparison = read_every_way(agent, "quiet", "full")
     assert reply["verdict"] == "worse"
     assert run["cases"][0]["verdicts"][1]["metrics"] == {"words": 7}
-    stored = project.shelf().run("latest")
+    stored = project.suite_store().run("latest")
     digests = [each.digest for each in (*stored.cases.values(), *stored.header.rules.checks)]
     for private in (MARKER, "negative", *digests, stored.header.artifacts[0].digest):
         assert private not in agent.heard
@@ -288,8 +288,10 @@ def test_a_server_that_echoes_the_request(agent, project, person, server):  # no
 def test_a_damaged_stored_file(agent, project, person, damaged):
     project.suite()
     project.promote()
-    shelf = project.shelf()
-    path = shelf.baseline_path if damaged == "baseline" else shelf.run_file("latest").path
+    suite_store = project.suite_store()
+    path = (
+        suite_store.baseline_path if damaged == "baseline" else suite_store.run_file("latest").path
+    )
     with path.open("a") as file:
         file.write(f'{{"type":"case","{MARKER}":1}}\n')
     replies = [agent("compare"), agent("diff", suite="test_support.py", against="baseline")]

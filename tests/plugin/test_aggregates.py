@@ -18,7 +18,7 @@ def write(project, aggregates=ALL, settings="", each=4, **more):
 
 
 def scores(project):
-    return {each.name: each.score for each in project.shelf().run("latest").header.aggregates}
+    return {each.name: each.score for each in project.suite_store().run("latest").header.aggregates}
 
 
 def test_each_aggregate_follows_from_the_confusion_matrix(project):

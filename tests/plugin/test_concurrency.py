@@ -58,7 +58,7 @@ def test_sync_and_async_targets_samples_and_checks_overlap(project, write):
         """
     )
     project.pytest("-W", "error").assert_outcomes(passed=24)
-    assert project.shelf("samples").run("latest").cases["c0"].verdicts[0].samples == (1, 1, 1)
+    assert project.suite_store("samples").run("latest").cases["c0"].verdicts[0].samples == (1, 1, 1)
 
 
 def test_no_more_calls_than_the_concurrency_are_under_way(project, write):
@@ -234,7 +234,7 @@ def test_a_hung_call_errors_its_case_and_the_process_exits(project, write, concu
     result.stdout.fnmatch_lines(
         ["sync[[]c1] could not be judged: the target timed out after 0.3 s*"]
     )
-    verdicts = project.shelf("check").run("latest").cases["c1"].verdicts
+    verdicts = project.suite_store("check").run("latest").cases["c1"].verdicts
     assert [verdict.status for verdict in verdicts] == ["error", "pass"]
 
 
@@ -277,7 +277,7 @@ def test_a_stopped_run_resumes_without_paying_twice(
     project.write("go", "")
     project.pytest("--digline-resume").assert_outcomes(passed=21)
     assert 20 * samples < len(project.calls()) <= 20 * samples + 2 * concurrency
-    assert len(project.shelf().run_keys()) == 1
+    assert len(project.suite_store().run_keys()) == 1
     project.promote("--digline-run=latest")
 
 
@@ -308,7 +308,7 @@ def test_each_case_is_called_once_a_sample_under_xdist(project, write, dist):
     )
     project.pytest("-n", "2", "--dist", dist).assert_outcomes(passed=61)
     assert Counter(project.calls()) == {f"c{n}": 3 for n in range(60)}
-    assert project.shelf().run("latest").header.totals.calls == 180
+    assert project.suite_store().run("latest").header.totals.calls == 180
 
 
 def test_a_worker_overlaps_the_cases_that_it_was_given(project, write):

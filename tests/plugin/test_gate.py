@@ -120,12 +120,12 @@ def test_a_deleted_suite_file_fails_until_its_baseline_is_deleted(promoted):
     result = promoted.pytest()
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["*its file test_support.py is gone*"])
-    promoted.shelf().baseline_path.unlink()
+    promoted.suite_store().baseline_path.unlink()
     assert promoted.pytest().ret == 0
 
 
 def test_a_renamed_baseline_follows_a_renamed_suite(promoted):
-    baseline = promoted.shelf().baseline_path
+    baseline = promoted.suite_store().baseline_path
     promoted.suite(name="help")
     baseline.rename(baseline.with_name("help.jsonl"))
     promoted.pytest("--digline-ci").assert_outcomes(passed=4)
@@ -194,14 +194,14 @@ def test_a_skip_is_announced_and_fails_under_ci(promoted, edit):
     "selection", [("-k", "refund"), ("test_support.py::test_support[refund]",)]
 )
 def test_a_selection_calls_only_its_cases_is_no_removal_and_is_not_promoted(promoted, selection):
-    before = promoted.shelf().baseline_path.read_bytes()
+    before = promoted.suite_store().baseline_path.read_bytes()
     assert promoted.pytest(*selection).ret == 0
     assert promoted.calls() == ["refund"]
     promoted.answers(refund="no")
     result = promoted.pytest(*selection, "--digline-promote")
     assert result.ret == 1
     result.stdout.fnmatch_lines(["*it is partial, 2 cases left out*"])
-    assert promoted.shelf().baseline_path.read_bytes() == before
+    assert promoted.suite_store().baseline_path.read_bytes() == before
 
 
 def test_another_environment_is_only_shown(promoted):
@@ -218,13 +218,13 @@ def test_xdist_gives_the_serial_outcome(promoted, suite_level_only):
         promoted.answers(refund="no", parcel=None)
     serial = promoted.pytest("--junitxml=serial.xml")
     called = sorted(promoted.calls())
-    runs = len(promoted.shelf().run_keys())
+    runs = len(promoted.suite_store().run_keys())
     spread = promoted.pytest("-n", "2", "--junitxml=spread.xml")
     assert spread.ret == serial.ret == 1
     assert spread.parseoutcomes() == serial.parseoutcomes()
     assert promoted.junit("spread.xml") == promoted.junit("serial.xml")
     assert sorted(promoted.calls()) == called == sorted(set(called))
-    assert len(promoted.shelf().run_keys()) == runs + 1
+    assert len(promoted.suite_store().run_keys()) == runs + 1
 
 
 def test_pytest_exit_cannot_make_an_unfinished_suite_green(promoted):

@@ -54,7 +54,7 @@ def test_a_broken_case_is_confirmed_and_its_extra_samples_enter_no_score(sampled
     result.stdout.fnmatch_lines(["support[[]c3] got worse", "  contains*5/5 → 1/40*"])
     assert len(sampled.calls()) == 150 + 35
     sampled.promote("--digline-run=latest")
-    [verdict] = sampled.shelf().baseline().run.cases["c3"].verdicts
+    [verdict] = sampled.suite_store().baseline().run.cases["c3"].verdicts
     assert (verdict.score, verdict.samples, verdict.confirmation) == (0, (0,) * 5, ())
 
 
@@ -113,7 +113,7 @@ def test_a_stored_suspect_is_unconfirmed_against_another_baseline(project):
     write(project)
     project.answers(c0="0")
     project.pytest()
-    [key] = project.shelf().run_keys()
+    [key] = project.suite_store().run_keys()
     project.answers()
     project.promote()
     project.pytest(f"--digline-run={key}").assert_outcomes(errors=1, passed=30)
@@ -165,7 +165,7 @@ def test_one_errored_sample_is_an_error_unless_min_agreement_allows_it(project):
     write(project, "samples=5, min_agreement=0.8")
     project.answers(c0="1111E", c1="11100")
     project.pytest().assert_outcomes(errors=1, passed=30)
-    assert [c.id for c in project.shelf().run("latest").cases.values() if c.errored] == ["c1"]
+    assert [c.id for c in project.suite_store().run("latest").cases.values() if c.errored] == ["c1"]
 
 
 @pytest.mark.parametrize(
@@ -177,8 +177,8 @@ def test_one_errored_sample_is_an_error_unless_min_agreement_allows_it(project):
     ],
 )
 def test_a_diff_tests_both_ways_and_may_not_tell(sampled, patterns, answers):
-    old = sampled.shelf().run("latest")
+    old = sampled.suite_store().run("latest")
     sampled.answers(**patterns)
     sampled.pytest()
-    new = sampled.shelf().run("latest")
+    new = sampled.suite_store().run("latest")
     assert (diff(new, old).answer, diff(old, new).answer) == answers

@@ -21,10 +21,10 @@ def test_a_baseline_holds_no_payload(project):
     )
     project.suite(cases=cases, checks="[Contains('zq-needle')]", body="return 'zq-answer'")
     project.promote()
-    shelf = project.shelf()
-    assert "zq-" not in shelf.baseline_path.read_text()
-    assert "positive" not in shelf.baseline_path.read_text()
-    run = shelf.run_file("latest").path
+    suite_store = project.suite_store()
+    assert "zq-" not in suite_store.baseline_path.read_text()
+    assert "positive" not in suite_store.baseline_path.read_text()
+    run = suite_store.run_file("latest").path
     assert "zq-answer" in run.read_text()
     assert stat.S_IMODE(run.stat().st_mode) == 0o600
 
@@ -32,7 +32,7 @@ def test_a_baseline_holds_no_payload(project):
 def test_one_changed_case_changes_two_lines_and_no_change_changes_none(project):
     project.suite(ids=HUNDRED)
     project.promote()
-    baseline = project.shelf().baseline_path
+    baseline = project.suite_store().baseline_path
     first = baseline.read_text()
     project.promote().stdout.fnmatch_lines(["*changes nothing*"])
     assert baseline.read_text() == first
@@ -62,7 +62,7 @@ def test_the_suggested_command_promotes_the_reviewed_run_without_a_call(project)
     again.stdout.fnmatch_lines(["  + no"])
     project.pytest(*command).assert_outcomes(passed=3, xfailed=1)
     assert project.calls() == []
-    assert project.shelf().baseline().run.cases["refund"].verdicts[0].status == "fail"
+    assert project.suite_store().baseline().run.cases["refund"].verdicts[0].status == "fail"
 
 
 def test_a_refusal_gives_every_reason(project):
@@ -74,7 +74,7 @@ def test_a_refusal_gives_every_reason(project):
     assert result.ret == 1
     reasons = ["*have changed since*", "*partial*", "*refund could not be judged*", "*strict*"]
     result.stdout.fnmatch_lines(reasons)
-    assert not project.shelf().baseline_path.exists()
+    assert not project.suite_store().baseline_path.exists()
 
 
 def test_a_stored_run_of_an_older_suite_is_not_green(project):
@@ -123,7 +123,7 @@ def test_of_two_racing_promotions_one_wins_and_the_other_is_told(project):
     codes = [racer.returncode for racer in racers]
     assert sorted(codes) == [0, 1]
     assert "moved after it was read" in outputs[codes.index(1)]
-    score = project.shelf().baseline().run.cases["a"].verdicts[1].score
+    score = project.suite_store().baseline().run.cases["a"].verdicts[1].score
     assert score == (0.8, 0.9)[codes.index(0)]
 
 
@@ -153,7 +153,7 @@ def test_a_promotion_killed_at_any_point_leaves_a_whole_baseline(project, monkey
     for step in range(1, 30):
         monkeypatch.setenv("KILL_AT", str(step))
         result = project.spawn("--digline-promote")
-        seen.add((result.ret, project.shelf().baseline().run.cases["a"].verdicts[1].score))
+        seen.add((result.ret, project.suite_store().baseline().run.cases["a"].verdicts[1].score))
         if result.ret == 0:
             break
     assert {(-9, 0.9), (0, 0.8)} <= seen <= {(-9, 0.9), (-9, 0.8), (0, 0.8)}
@@ -174,7 +174,7 @@ DAMAGE = {
 def test_a_damaged_baseline_is_refused_before_any_call_and_left_alone(project, damage, said):
     project.suite()
     project.promote()
-    baseline = project.shelf().baseline_path
+    baseline = project.suite_store().baseline_path
     baseline.write_text(damaged := damage(baseline.read_text()))
     for flags in ([], ["--digline-promote"]):
         result = project.pytest(*flags)
@@ -187,7 +187,7 @@ def test_a_damaged_baseline_is_refused_before_any_call_and_left_alone(project, d
 def test_a_baseline_that_git_gave_crlf_is_the_same_baseline(project):
     project.suite()
     project.promote()
-    baseline = project.shelf().baseline_path
+    baseline = project.suite_store().baseline_path
     baseline.write_bytes(baseline.read_bytes().replace(b"\n", b"\r\n"))
     project.promote().stdout.fnmatch_lines(["*changes nothing*"])
 
@@ -210,7 +210,7 @@ def test_git_sees_only_baselines_and_the_run_names_its_commit(project, ignored):
         ".digline/.gitignore",
         ".digline/default/baselines/support.jsonl",
     ]
-    assert project.shelf().run("latest").header.commit == git("rev-parse", "HEAD")
+    assert project.suite_store().run("latest").header.commit == git("rev-parse", "HEAD")
 
 
 @pytest.mark.parametrize("fault", ["missing", "failing"])
@@ -223,4 +223,4 @@ def test_a_run_works_without_git(project, fp, fault):
     project.suite()
     project.promote()
     assert fp.call_count(["git", fp.any()]) == 1
-    assert project.shelf().run("latest").header.commit is None
+    assert project.suite_store().run("latest").header.commit is None

@@ -62,7 +62,7 @@ def test_support(case, model, language):
 def test_each_variant_is_a_suite_with_its_own_baseline_and_node_id(project):
     write(project, VARIANTS)
     project.promote().assert_outcomes(passed=6)
-    assert project.shelf("support[en-org/large]").baseline().run.header.size == 2
+    assert project.suite_store("support[en-org/large]").baseline().run.header.size == 2
     result = project.pytest("test_it.py::test_support[en-small]", "--digline-ci", "-v")
     result.assert_outcomes(passed=3)
     result.stdout.fnmatch_lines(["test_it.py::test_support[[]en-small] PASSED*"])
@@ -71,8 +71,8 @@ def test_each_variant_is_a_suite_with_its_own_baseline_and_node_id(project):
 def test_a_key_promotes_only_the_variant_that_it_belongs_to(project):
     write(project, VARIANTS)
     project.promote(project.next_command(project.pytest())[-1])
-    assert project.shelf("support[en-org/large]").baseline_path.exists()
-    assert not project.shelf("support[en-small]").baseline_path.exists()
+    assert project.suite_store("support[en-org/large]").baseline_path.exists()
+    assert not project.suite_store("support[en-small]").baseline_path.exists()
 
 
 def test_a_printed_node_id_can_be_passed_back(project):
@@ -110,7 +110,7 @@ def test_a_failing_fixture_is_recorded_as_an_error(project):
     project.suite()
     project.write("conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef app(): 1 / 0")
     assert project.pytest().ret == 1
-    assert project.shelf().run("latest").cases["refund"].failure.kind == "ZeroDivisionError"
+    assert project.suite_store().run("latest").cases["refund"].failure.kind == "ZeroDivisionError"
 
 
 def test_last_failed_calls_only_the_failed_case(project):
@@ -162,4 +162,4 @@ def test_the_store_above_the_rootdir_is_found_inside_a_repository(project):
     for name in ("test_support.py", "answers.json"):
         (project.path / name).rename(project.path / "service" / name)
     project.promote("service")
-    assert project.shelf().baseline().run.header.source == "service/test_support.py"
+    assert project.suite_store().baseline().run.header.source == "service/test_support.py"

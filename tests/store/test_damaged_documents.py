@@ -9,11 +9,11 @@ import pytest
 
 from digline.core.comparison import compare
 from digline.core.diff import diff
-from digline.core.promotion import promotion_bars, to_baseline
+from digline.core.promotion import promotion_blockers, to_baseline
 from digline.core.refusal import RefusedError
 from digline.report import summary
 from digline.store.merging import merge
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 
 STRANGE = [
     *(None, True, 0, -1, 1, 0.5, 2, 10**9, 1e308, "", "x", "tone", "pass", "error", "judged"),
@@ -53,55 +53,55 @@ def damaged(data, draw):
     return b"".join(lines)
 
 
-def use(shelf, key):
-    baseline, run = shelf.baseline().run, shelf.run(key)
-    file = shelf.run_file(key)
+def use(suite_store, key):
+    baseline, run = suite_store.baseline().run, suite_store.run(key)
+    file = suite_store.run_file(key)
     file.header(), file.plan(), file.code(), file.samples("refund")
     for new, old in ((run, baseline), (baseline, run)):
         comparison = compare(new, old)
         summary.headline(comparison), summary.next_command(new, comparison, "triage.py")
         list(summary.details(comparison)), list(summary.red_cases(comparison))
         diff(new, old)
-    if not promotion_bars(run):
+    if not promotion_blockers(run):
         to_baseline(run, baseline, "now")
     if run.header.shard:
-        for merged in merge(shelf.store, [shelf.runs_folder]):
-            shelf.run_file(merged.run.header.key).path.unlink()
+        for merged in merge(suite_store.store, [suite_store.runs_folder]):
+            suite_store.run_file(merged.run.header.key).path.unlink()
 
 
 @pytest.fixture
-def shelf(tmp_path):
+def suite_store(tmp_path):
     shutil.copytree(Path(__file__).with_name("format1") / "store", tmp_path / ".digline")
     return Store(tmp_path / ".digline").pick("triage")
 
 
-def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(shelf):
+def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(suite_store):
     refused, trials = 0, 600
     for seed in range(trials):
         draw = random.Random(seed)
-        key = draw.choice(shelf.run_keys())
-        path = draw.choice([shelf.baseline_path, shelf.run_file(key).path])
+        key = draw.choice(suite_store.run_keys())
+        path = draw.choice([suite_store.baseline_path, suite_store.run_file(key).path])
         whole = path.read_bytes()
         path.write_bytes(damaged(whole, draw))
         try:
-            use(shelf, key)
+            use(suite_store, key)
         except RefusedError:
             refused += 1
         path.write_bytes(whole)
     assert 0 < refused < trials
 
 
-def test_a_line_nested_beyond_reason_is_refused(shelf):
-    key = shelf.run_keys()[-1]
+def test_a_line_nested_beyond_reason_is_refused(suite_store):
+    key = suite_store.run_keys()[-1]
     nested = b'{"type":"sample","case":"refund","index":0,"response":{"output":%s}}\n'
-    with shelf.run_file(key).path.open("ab") as file:
+    with suite_store.run_file(key).path.open("ab") as file:
         file.write(nested % (b"[" * 100_000 + b"]" * 100_000))
     with pytest.raises(RefusedError, match="damaged at line"):
-        use(shelf, key)
+        use(suite_store, key)
 
 
-def test_a_newer_format_is_refused_with_the_way_out(shelf):
-    path = shelf.baseline_path
+def test_a_newer_format_is_refused_with_the_way_out(suite_store):
+    path = suite_store.baseline_path
     path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":2,"novel":true'))
     with pytest.raises(RefusedError, match=r"format version 2.*upgrade digline-harness"):
-        shelf.baseline()
+        suite_store.baseline()

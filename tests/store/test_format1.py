@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from digline.core.projection import load_projection
-from digline.store.disclosure_log import disclosures
 from digline.store.name_table import look_up
+from digline.store.viewing_log import viewings
 
 FROZEN = Path(__file__).with_name("format1")
 
@@ -21,16 +21,16 @@ def old(project):
 
 def keys(project):
     """Of the approved run, a worse one, an errored one, two shards and a killed one."""
-    return project.shelf().run_keys()[::-1]
+    return project.suite_store().run_keys()[::-1]
 
 
 def test_the_same_suite_pairs_with_its_baseline_and_changes_nothing(old):
-    before = old.shelf().baseline_path.read_bytes()
+    before = old.suite_store().baseline_path.read_bytes()
     result = old.pytest("triage.py", "--digline-ci")
     result.assert_outcomes(passed=5, xfailed=1, skipped=1)
     result.stdout.fnmatch_lines(["acme/triage: 1 known failure, 4 unchanged, 1 suspended*"])
     old.promote("triage.py")
-    assert old.shelf().baseline_path.read_bytes() == before
+    assert old.suite_store().baseline_path.read_bytes() == before
 
 
 def test_stored_runs_are_gated_as_they_were_with_their_answers(old):
@@ -41,7 +41,7 @@ def test_stored_runs_are_gated_as_they_were_with_their_answers(old):
     old.pytest("triage.py", f"--digline-run={errored}").stdout.fnmatch_lines(
         ["*ConnectionError: the application is down"]
     )
-    response = old.shelf().run_file(worse).samples("spam")[0].response
+    response = old.suite_store().run_file(worse).samples("spam")[0].response
     assert (response.tool_calls[0].result, response.usage.input_tokens) == ("found", 12)
 
 
@@ -52,10 +52,10 @@ def test_a_killed_run_resumes_and_shards_merge(old):
 
 
 def test_the_projection_the_name_table_and_the_disclosure_log_open(old):
-    store = old.shelf().store
+    store = old.suite_store().store
     with open("projection.jsonl", "rb") as file:
         projected = load_projection(file, "projection.jsonl")
     names = {look_up(store, token)[1].text for token in projected.cases}
-    assert names == old.shelf().baseline().run.cases.keys()
-    [entry] = disclosures(store)
+    assert names == old.suite_store().baseline().run.cases.keys()
+    [entry] = viewings(store)
     assert (entry.reader, entry.token in projected.cases) == ("supplier", True)

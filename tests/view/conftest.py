@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 
 _ENVIRONMENT = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_digline.plugin"}
 
@@ -94,7 +94,7 @@ def marked(tmp_path_factory):
     shutil.copy(Path(__file__).with_name("marked_suite.txt"), folder / "test_zqxjkfile.py")
     (folder / "pytest.ini").write_text("[pytest]\n")
     store = Store(folder / ".digline")
-    shelf, keys = store.shelf("default", "marked[zqxjkvariant]"), {}
+    suite_store, keys = store.suite("default", "marked[zqxjkvariant]"), {}
     for mood, *arguments in (
         ("approved", "--digline-promote"),
         ("stale", "-k", "zqxjkfunction"),
@@ -113,17 +113,17 @@ def marked(tmp_path_factory):
             capture_output=True,
             text=True,
         )
-        assert len(shelf.run_keys()) == len(keys) + 1, done.stdout + done.stderr
-        keys[mood] = shelf.run_keys()[0]
-    lines = shelf.run_file(keys["approved"]).path.read_bytes().splitlines(keepends=True)
+        assert len(suite_store.run_keys()) == len(keys) + 1, done.stdout + done.stderr
+        keys[mood] = suite_store.run_keys()[0]
+    lines = suite_store.run_file(keys["approved"]).path.read_bytes().splitlines(keepends=True)
     for mood, key, kept in (
         ("interrupted", "20200101-000000-0001", [*lines[:4], lines[4][:40]]),
         ("damaged", "20200101-000000-0002", [lines[0], b'{"type":"zqxjkdamage"}\n']),
     ):
         keys[mood] = key
         text = b"".join(kept).replace(keys["approved"].encode(), key.encode())
-        (shelf.runs_folder / f"{key}.jsonl").write_bytes(text)
-    return SimpleNamespace(folder=folder, store=store, shelf=shelf, keys=keys)
+        (suite_store.runs_folder / f"{key}.jsonl").write_bytes(text)
+    return SimpleNamespace(folder=folder, store=store, suite_store=suite_store, keys=keys)
 
 
 @pytest.fixture

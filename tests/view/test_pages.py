@@ -176,7 +176,9 @@ def test_the_python_snippets_work_when_pasted(project, serve):
     both = snippet(page, "python").replace("{", "{" + entry)
     project.suite(ids=("parcel", AWKWARD, "refund"), settings=both)
     project.promote()
-    reasons = {case.id: case.reason for case in project.shelf().run("latest").in_state("suspended")}
+    reasons = {
+        case.id: case.reason for case in project.suite_store().run("latest").in_state("suspended")
+    }
     assert reasons == {AWKWARD: "Under investigation", "refund": "a'\"\nb"}
 
 
@@ -194,5 +196,5 @@ def test_the_toml_snippets_work_when_pasted_and_the_page_promotes_the_suite(proj
     review = served.get("/compare")
     form = {name: review.fields(name)[0] for name in ("suite", "run", "reviewed")}
     assert served.post("/promote", **form).status == 200
-    suspended = project.shelf().baseline().run.in_state("suspended")
+    suspended = project.suite_store().baseline().run.in_state("suspended")
     assert {case.id for case in suspended} == {AWKWARD, "refund"}

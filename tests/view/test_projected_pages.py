@@ -23,7 +23,7 @@ def leaks(text):
 
 
 def digests(marked):
-    run = marked.shelf.run(marked.keys["worse"])
+    run = marked.suite_store.run(marked.keys["worse"])
     owners = (*run.cases.values(), *run.header.rules.checks, *run.header.rules.aggregates)
     return {each.digest for each in (*owners, *run.header.artifacts)}
 
@@ -62,7 +62,7 @@ def everything(served, marked):
 
 
 def printed(capsys, marked, *arguments):
-    assert execute([*arguments, "--suite", marked.shelf.suite]) == 0
+    assert execute([*arguments, "--suite", marked.suite_store.suite]) == 0
     return capsys.readouterr().out
 
 
@@ -126,13 +126,13 @@ def test_a_run_that_promotion_refuses_is_served_but_is_no_reference(
     page = projected.get("/compare", suite=suite_of(projected), run=marked.keys[mood])
     assert page.status == 200 and shown in page.text
     with pytest.raises(digline.RefusedError, match=why):
-        digline.project(marked.shelf.suite, marked.keys[mood], folder=marked.folder)
+        digline.project(marked.suite_store.suite, marked.keys[mood], folder=marked.folder)
 
 
 def test_a_run_is_no_reference_for_having_a_promotion_s_stamp(marked):
-    run = marked.shelf.run(marked.keys["errored"])
+    run = marked.suite_store.run(marked.keys["errored"])
     stamped = replace(run, header=replace(run.header, promoted_at=run.header.started_at))
-    with NameTable(marked.shelf).minting() as names, pytest.raises(digline.RefusedError):
+    with NameTable(marked.suite_store).minting() as names, pytest.raises(digline.RefusedError):
         as_reference(stamped, names)
 
 

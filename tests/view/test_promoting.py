@@ -1,4 +1,4 @@
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 
 
 def form_of(page):
@@ -17,7 +17,9 @@ def test_the_page_promotes_one_variant_and_calls_no_target(project, serve):
     page = served.post("/promote", **form_of(served.get("/compare", suite="support[small]")))
     assert page.status == 200 and "Promoted" in page.text
     promoted = [
-        shelf.suite for shelf in Store(project.path / ".digline").shelves() if shelf.baseline().run
+        suite_store.suite
+        for suite_store in Store(project.path / ".digline").suites()
+        if suite_store.baseline().run
     ]
     assert promoted == ["support[small]"]
     assert not project.calls() and not (project.path / "plain ran").exists()
@@ -26,7 +28,7 @@ def test_the_page_promotes_one_variant_and_calls_no_target(project, serve):
 def test_the_page_gives_promotion_s_own_refusals(project, serve):
     project.suite()
     project.promote()
-    approved = project.shelf().baseline().digest
+    approved = project.suite_store().baseline().digest
     project.answers(refund="Sorry")
     project.pytest()
     served = serve(project.path, "--allow-promote")
@@ -41,7 +43,7 @@ def test_the_page_gives_promotion_s_own_refusals(project, serve):
     assert broken.status == 409 and "nothing_of_this_name" in broken.text
 
     assert served.post("/promote", **{**form, "run": "--collect-only"}).status == 404
-    assert project.shelf().baseline().digest == approved
+    assert project.suite_store().baseline().digest == approved
 
 
 def test_a_page_that_showed_an_older_baseline_promotes_nothing(project, serve):
@@ -53,7 +55,7 @@ def test_a_page_that_showed_an_older_baseline_promotes_nothing(project, serve):
     form = form_of(served.get("/compare"))
     project.answers(refund="Northwind quality=1")
     project.promote()
-    newer = project.shelf().baseline().digest
+    newer = project.suite_store().baseline().digest
     refused = served.post("/promote", **form)
     assert refused.status == 409 and "The baseline moved" in refused.text
-    assert project.shelf().baseline().digest == newer
+    assert project.suite_store().baseline().digest == newer

@@ -13,7 +13,7 @@ def test_a_disclosure_releases_what_it_names_and_nothing_else(project):
         settings = f"artifacts=['prompt.txt'], disclosure={disclosure}"
         project.suite(cases=CASES, checks=CHECKS, body=BODY, settings=settings)
         project.pytest()
-        return wire.plain(runs.get_run(project.shelf(), "latest", Page()))
+        return wire.plain(runs.get_run(project.suite_store(), "latest", Page()))
 
     closed = reply(None)
     assert closed["artifacts"] == [{"path": "prompt.txt"}]
@@ -29,7 +29,7 @@ def test_a_disclosure_releases_what_it_names_and_nothing_else(project):
 
 
 def compared(project, page=Page()):  # noqa: B008
-    return wire.plain(comparisons.compare_stored(project.shelf(), "latest", page))
+    return wire.plain(comparisons.compare_stored(project.suite_store(), "latest", page))
 
 
 def test_changed_cases_come_gravest_first_and_in_pages(project):
@@ -55,4 +55,4 @@ def test_a_run_that_scored_nothing_is_not_called_no_worse(project):
     project.suite(marks="import pytest\n@pytest.mark.skip")
     project.pytest()
     assert compared(project)["verdict"] == "nothing judged"
-    assert runs.get_run(project.shelf(), "latest", Page()).verdict == "nothing judged"
+    assert runs.get_run(project.suite_store(), "latest", Page()).verdict == "nothing judged"

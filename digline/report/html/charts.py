@@ -10,13 +10,13 @@ from digline.core.documents import CaseResult, CheckRule
 from digline.report.html import labels
 from digline.report.html.labels import Label
 from digline.report.phrases import dollars
-from digline.store.readers import Entry
+from digline.store.page_data import Entry
 
 MOST_CHECKS = 8
 _PARTIAL = frozenset({"pending", "deselected", "skipped"})
 
 
-class Reading(NamedTuple):
+class Figure(NamedTuple):
     """One run's figure. With a `caveat`, it leaves something out."""
 
     key: str
@@ -29,7 +29,7 @@ class Point(NamedTuple):
     x: float
     y: float
     text: str
-    reading: Reading
+    figure: Figure
 
 
 class Chart(NamedTuple):
@@ -57,12 +57,12 @@ def suite_charts(
     charts = []
     for name in list(names)[:most]:
         means = [
-            Reading(key, summary.scores.get(name), label, _some(summary.counts.get("error")))
+            Figure(key, summary.scores.get(name), label, _some(summary.counts.get("error")))
             for key, _, summary, label in runs
         ]
         charts.append(_chart(name, means, labels.score, baseline, ceiling=1))
     costs = [
-        Reading(key, totals.cost_usd, label, _some(totals.unpriced, "unpriced"))
+        Figure(key, totals.cost_usd, label, _some(totals.unpriced, "unpriced"))
         for key, header, _, label in runs
         if (totals := header.totals)
     ]
@@ -88,7 +88,7 @@ def case_charts(entries: Sequence[Entry], baseline: str | None) -> list[Chart]:
     charts = (
         _chart(
             rule.name,
-            [_verdict_reading(entry.key, entry.case, rule.name) for entry in reversed(entries)],
+            [_verdict_figure(entry.key, entry.case, rule.name) for entry in reversed(entries)],
             labels.score,
             baseline,
             ceiling=1,
@@ -99,11 +99,11 @@ def case_charts(entries: Sequence[Entry], baseline: str | None) -> list[Chart]:
     return [chart for chart in charts if chart]
 
 
-def _verdict_reading(key: str, case: CaseResult | None, check: str) -> Reading:
+def _verdict_figure(key: str, case: CaseResult | None, check: str) -> Figure:
     verdict = next((v for v in case.verdicts if v.check == check), None) if case else None
     if verdict is None:
-        return Reading(key, None, labels.COMPARED["deselected"])
-    return Reading(key, verdict.score, labels.STATUSES[verdict.status], _some(verdict.errors))
+        return Figure(key, None, labels.COMPARED["deselected"])
+    return Figure(key, verdict.score, labels.STATUSES[verdict.status], _some(verdict.errors))
 
 
 def _some(count: int | None, what: str = "errored") -> str | None:
@@ -112,14 +112,14 @@ def _some(count: int | None, what: str = "errored") -> str | None:
 
 def _chart(
     title: str,
-    readings: Sequence[Reading],
+    figures: Sequence[Figure],
     shown: Callable[[float], str],
     baseline: str | None,
     ceiling: float | None = None,
     threshold: float | None = None,
 ) -> Chart | None:
     """A score's axis spans a tenth at least, so that jitter looks small. A cost's starts at 0."""
-    values = [reading.value for reading in readings if reading.value is not None]
+    values = [figure.value for figure in figures if figure.value is not None]
     if not values:
         return None
     values += [] if threshold is None else [threshold]
@@ -129,14 +129,14 @@ def _chart(
         low = min(min(values), high - 0.1)
 
     def x(place: int) -> float:
-        return round(100 * place / (len(readings) - 1), 1) if len(readings) > 1 else 50.0
+        return round(100 * place / (len(figures) - 1), 1) if len(figures) > 1 else 50.0
 
     def y(value: float) -> float:
         return round(100 * (high - value) / (high - low), 1)
 
     points = [
         None if each.value is None else Point(x(place), y(each.value), shown(each.value), each)
-        for place, each in enumerate(readings)
+        for place, each in enumerate(figures)
     ]
     stretches = (stretch for there, stretch in groupby(points, bool) if there)
     return Chart(
@@ -145,6 +145,6 @@ def _chart(
         [" ".join(f"{p.x:g},{p.y:g}" for p in stretch if p) for stretch in stretches],
         shown(high),
         shown(low),
-        next((x(place) for place, each in enumerate(readings) if each.key == baseline), None),
+        next((x(place) for place, each in enumerate(figures) if each.key == baseline), None),
         None if threshold is None else y(threshold),
     )

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from digline.core.documents import Given, Grade, Header, Sample
+from digline.core.documents import CaseInput, Grade, Header, Sample
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import as_text
-from digline.store.readers import Reader
+from digline.store.page_data import PageData
 
 #: How many characters of an answer are shown in a list of cases, and on the case's own page.
 BRIEF, FULL = 3_000, 12_000
@@ -33,7 +33,7 @@ class Evidence:
     chosen: bool
 
     @property
-    def given(self) -> Given | None:
+    def given(self) -> CaseInput | None:
         samples = self.after.samples if self.after else ()
         return next((sample.given for sample in samples if sample.given), None)
 
@@ -53,15 +53,15 @@ class Evidence:
 
 
 def gather(
-    reader: Reader,
+    data: PageData,
     case_id: str,
     run: Header,
     other: Header | None,
     room: int,
     sample: int | None = None,
 ) -> Evidence:
-    then = reader.samples(other.key, case_id) if other and other.key != run.key else []
-    return arrange(reader.samples(run.key, case_id), then, room, sample)
+    then = data.samples(other.key, case_id) if other and other.key != run.key else []
+    return arrange(data.samples(run.key, case_id), then, room, sample)
 
 
 def arrange(

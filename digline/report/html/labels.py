@@ -44,7 +44,7 @@ STATUSES: Mapping[str, Label] = {
 ALONE: Mapping[str, Label] = {**COMPARED, "failing": STATUSES["fail"], "new": STATUSES["pass"]}
 BASELINE = Label("solid", "★", "baseline")
 DAMAGED = Label("warn", "!", "cannot be read")
-BARS = {
+BLOCKERS = {
     "rejudged": "rejudged",
     "incomplete": "incomplete",
     "errored": "error or strict failure",
@@ -74,10 +74,10 @@ def of_run(header: Header, baseline: str | None = None) -> Label:
     return Label("bad", "▼", "worse") if "worse" in summary.counts else Label("bad", "✕", "failed")
 
 
-def bars_of(header: Header) -> list[str]:
+def blockers_of(header: Header) -> list[str]:
     """What in the run itself bars its promotion."""
-    kinds = header.summary.bars if header.summary else ("incomplete",)
-    return [BARS.get(kind, kind) for kind in kinds]
+    kinds = header.summary.blockers if header.summary else ("incomplete",)
+    return [BLOCKERS.get(kind, kind) for kind in kinds]
 
 
 def headline(comparison: Comparison, other: str) -> Label:

@@ -18,7 +18,7 @@ function enhance(within) {
 async function fetched(address, selector) {
   const response = await fetch(address);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  return enhance(page.querySelector(selector) ?? page.querySelector(".verdict"));
+  return enhance(page.querySelector(selector) ?? page.querySelector(".headline"));
 }
 
 function filterOnServer(form) {
@@ -107,7 +107,7 @@ theme.hidden = false;
 document.getElementById("keys").hidden = !document.querySelector("[data-stop]");
 enhance(document);
 
-// The cookie has taken over, so the secret leaves the address bar.
+// The cookie has taken over, so the secret leaves the address blocker.
 const here = new URL(location);
 if (here.searchParams.has("secret")) {
   here.searchParams.delete("secret");

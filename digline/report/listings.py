@@ -8,7 +8,7 @@ from digline.core.words import counted
 from digline.report.phrases import cost_phrase, counts_phrase, dollars, suite_phrase
 from digline.wire.cases import CaseFacts
 from digline.wire.comparisons import Side
-from digline.wire.diffs import CheckDiff, Contender, DiffFacts
+from digline.wire.diffs import CheckDiff, DiffFacts, RunIdentity
 from digline.wire.history import History, HistoryRow, RunList, RunRow
 
 _ANSWERS = {
@@ -67,7 +67,7 @@ def _run_row(run: RunRow) -> tuple[str, ...]:
         counts_phrase(run.counts or {}),
         "" if run.cost_usd is None else dollars(run.cost_usd),
         run.commit or "",
-        ", ".join(run.bars),
+        ", ".join(run.blockers),
     )
 
 
@@ -113,7 +113,7 @@ def _why_unscored(run: HistoryRow, case_id: str | None) -> str:
 
 
 def diff(facts: DiffFacts) -> Iterator[str]:
-    yield f"{_contender(facts.run)} {_ANSWERS[facts.verdict]} {_contender(facts.against)}"
+    yield f"{_identity(facts.run)} {_ANSWERS[facts.verdict]} {_identity(facts.against)}"
     heads = ("check", "against", "run", "change, in points", "cases", "")
     yield from columns(heads, [_check_row(check) for check in facts.checks])
     if facts.unpaired:
@@ -125,7 +125,7 @@ def diff(facts: DiffFacts) -> Iterator[str]:
     yield from more(facts.next_offset, facts.total_moved)
 
 
-def _contender(run: Contender) -> str:
+def _identity(run: RunIdentity) -> str:
     settings = run.settings or {}
     about = ", ".join(filter(None, [str(settings.get("model", "")), cost_phrase(run.totals)]))
     return f"{run.suite} {run.key}" + (f" ({about})" if about else "")

@@ -12,13 +12,13 @@ from digline.core import codec
 from digline.core.documents import FORMAT, Document
 from digline.core.refusal import RefusedError
 from digline.store import clock
-from digline.store.shelf import Shelf, Store
+from digline.store.suite_store import Store, SuiteStore
 from digline.system.disk import refusing
 
 _FILE = "disclosures.jsonl"
 
 
-class Disclosed(Document, frozen=True):
+class Viewing(Document, frozen=True):
     """`token` is the case's, so that erasing a name also takes it out of the log."""
 
     format: int
@@ -31,11 +31,15 @@ class Disclosed(Document, frozen=True):
     reason: str
 
 
-def log_disclosure(shelf: Shelf, *, reader: str, run: str, token: str, reason: str) -> Disclosed:
+def log_viewing(
+    suite_store: SuiteStore, *, reader: str, run: str, token: str, reason: str
+) -> Viewing:
     """Return only when the entry is on the disk."""
-    entry = Disclosed(FORMAT, clock.now(), reader, shelf.tenant, shelf.suite, run, token, reason)
-    path = shelf.folder / _FILE
-    shelf.store.prepare()
+    entry = Viewing(
+        FORMAT, clock.now(), reader, suite_store.tenant, suite_store.suite, run, token, reason
+    )
+    path = suite_store.folder / _FILE
+    suite_store.store.prepare()
     with refusing("write", path), open(path, "a+b", opener=_for_the_owner) as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
         torn = file.read(1) not in (b"", b"\n")
@@ -45,16 +49,16 @@ def log_disclosure(shelf: Shelf, *, reader: str, run: str, token: str, reason: s
     return entry
 
 
-def disclosures(store: Store) -> Iterator[Disclosed | RefusedError]:
+def viewings(store: Store) -> Iterator[Viewing | RefusedError]:
     """Each tenant's entries, oldest first. A line that cannot be read hides no other."""
     for path in sorted(store.root.glob(f"*/{_FILE}")):
         with refusing("read", path), path.open("rb") as file:
             yield from (_entry(line, path, number) for number, line in enumerate(file, 1))
 
 
-def _entry(line: bytes, path: Path, number: int) -> Disclosed | RefusedError:
+def _entry(line: bytes, path: Path, number: int) -> Viewing | RefusedError:
     try:
-        entry = msgspec.json.decode(line, type=Disclosed)
+        entry = msgspec.json.decode(line, type=Viewing)
         codec.check_version(entry.format, f"line {number} of {path}")
     except RefusedError as exc:
         return exc

@@ -52,27 +52,27 @@ def test_each_export_says_what_it_is_and_has_its_rows_in_the_order_of_tokens(exp
 
 
 def test_a_projection_is_neither_stored_nor_promoted(exported, project):
-    shelf, (reference, served) = project.shelf(), map(load, exported)
+    suite_store, (reference, served) = project.suite_store(), map(load, exported)
     with pytest.raises(digline.RefusedError, match="a store holds none"):
-        shelf.add_run(served.header, [])
+        suite_store.add_run(served.header, [])
     with pytest.raises(digline.RefusedError, match="it is a projection"):
-        shelf.promote(served, served.header, shelf.baseline())
-    approved = shelf.baseline().digest
-    shelf.run_file(served.header.key).path.write_bytes(exported[1])
+        suite_store.promote(served, served.header, suite_store.baseline())
+    approved = suite_store.baseline().digest
+    suite_store.run_file(served.header.key).path.write_bytes(exported[1])
     assert project.pytest("--digline-promote", f"--digline-run={served.header.key}").ret != 0
-    assert shelf.baseline().digest == approved
-    shelf.baseline_path.write_bytes(dump_projection(reference))
+    assert suite_store.baseline().digest == approved
+    suite_store.baseline_path.write_bytes(dump_projection(reference))
     result = project.pytest()
     assert result.ret != 0 and "is a projection" in result.stdout.str() + result.stderr.str()
 
 
 def test_two_tables_or_clear_and_projected_are_not_compared(exported, project):
-    reference, in_clear = load(exported[0]), project.shelf().run("latest")
+    reference, in_clear = load(exported[0]), project.suite_store().run("latest")
     for pair in ((in_clear, reference), (reference, in_clear)):
         with pytest.raises(digline.RefusedError, match="project both"):
             compare(*pair)
     with pytest.raises(digline.RefusedError, match="is not a projection"):
-        load(project.shelf().baseline_path.read_bytes())
+        load(project.suite_store().baseline_path.read_bytes())
     shutil.rmtree(project.path / ".digline" / "default" / "names")
     with pytest.raises(digline.RefusedError, match="two name tables"):
         compare(load(digline.project_served()), reference)

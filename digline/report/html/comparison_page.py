@@ -12,13 +12,13 @@ from typing import NamedTuple
 from digline.core.comparison import FINE, NO_BASELINE, Comparison
 from digline.core.documents import CheckRule, Run
 from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Change
-from digline.core.promotion import promotion_bars
+from digline.core.promotion import promotion_blockers
 from digline.core.verdicts import mean
 from digline.report.html import labels
 from digline.report.html.evidence import BRIEF, Evidence, gather
 from digline.report.html.labels import Label
 from digline.report.html.word_diff import Marked, word_diff
-from digline.store.readers import Reader
+from digline.store.page_data import PageData
 
 
 class Filter(NamedTuple):
@@ -30,7 +30,7 @@ class Filter(NamedTuple):
     search: str = ""
 
     def admits(self, case: CaseComparison) -> bool:
-        outcome = Sheet.outcomes(case).get(self.check) if self.check else case.outcome
+        outcome = ComparisonPage.outcomes(case).get(self.check) if self.check else case.outcome
         return (
             outcome is not None
             and self.outcome in ("", outcome)
@@ -56,10 +56,10 @@ class FileChange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ComparisonPage:
     """A run that is shown `alone` was compared with nothing. `against` is another run's key."""
 
-    reader: Reader
+    data: PageData
     run: Run
     comparison: Comparison
     against: str | None = None
@@ -104,7 +104,7 @@ class Sheet:
 
     def evidence(self, case_id: str, room: int = BRIEF, sample: int | None = None) -> Evidence:
         sides = self.comparison.run, self.comparison.baseline
-        return gather(self.reader, case_id, *sides, room, sample)
+        return gather(self.data, case_id, *sides, room, sample)
 
     @cached_property
     def groups(self) -> list[str]:
@@ -135,13 +135,17 @@ class Sheet:
         now, then = self.run.header, self.comparison.baseline
         if then is None or now.artifacts == then.artifacts:
             return []
-        old, new = self.reader.texts(then.key), self.reader.texts(now.key)
+        old, new = self.data.texts(then.key), self.data.texts(now.key)
         paths = [path for path, text in new.items() if old.get(path, text) != text]
         return [FileChange(path, *word_diff(old[path], new[path], BRIEF)) for path in paths[:5]]
 
     @cached_property
-    def bars(self) -> list[str]:
-        return [bar.sentence for bar in promotion_bars(self.run) if bar.kind != "projection"]
+    def blockers(self) -> list[str]:
+        return [
+            blocker.sentence
+            for blocker in promotion_blockers(self.run)
+            if blocker.kind != "projection"
+        ]
 
     @property
     def is_baseline(self) -> bool:

@@ -1,6 +1,6 @@
 """A suite's stored documents as a page may show them: in clear, or projected.
 
-Pages are made from what a reader returns and from nothing else, which is what keeps names and
+Pages are made from what these return and from nothing else, which is what keeps names and
 payload off a projected one.
 """
 
@@ -13,11 +13,11 @@ from typing import NamedTuple
 from digline.core.documents import CaseResult, Header, Rules, Run, Sample
 from digline.core.projection import as_served, project_suite
 from digline.core.refusal import RefusedError, UsageError
-from digline.store.disclosure_log import Disclosed, log_disclosure
 from digline.store.name_table import NameTable
 from digline.store.run_file import RunFile
-from digline.store.shelf import Shelf
-from digline.store.skimming import count_answers, find_case
+from digline.store.run_lookup import count_answers, find_case
+from digline.store.suite_store import SuiteStore
+from digline.store.viewing_log import Viewing, log_viewing
 from digline.system.disk import refusing
 
 
@@ -30,37 +30,37 @@ class Entry(NamedTuple):
     problem: str | None = None
 
 
-class Opened(NamedTuple):
+class ClearCase(NamedTuple):
     """All that a disclosure shows."""
 
-    logged: Disclosed
+    logged: Viewing
     rules: Rules
     case: CaseResult
     samples: list[Sample]
 
 
-class Reader:
+class PageData:
     """Reads in clear. Make one for each page, since it remembers where in a file answers are."""
 
     projected = False
 
-    def __init__(self, shelf: Shelf) -> None:
-        self.tenant = shelf.tenant
-        self.suite = shelf.suite
-        self._shelf = shelf
+    def __init__(self, suite_store: SuiteStore) -> None:
+        self.tenant = suite_store.tenant
+        self.suite = suite_store.suite
+        self._suite_store = suite_store
         self._files: dict[str, RunFile | None] = {}
 
     def run_keys(self) -> list[str]:
-        return self._shelf.run_keys()
+        return self._suite_store.run_keys()
 
     def run(self, key: str) -> Run:
-        return self._shelf.run(key)
+        return self._suite_store.run(key)
 
     def baseline(self) -> Run | None:
-        return self._shelf.baseline().run
+        return self._suite_store.baseline().run
 
     def baseline_header(self) -> Header | None:
-        return self._shelf.baseline_header()
+        return self._suite_store.baseline_header()
 
     def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
         """These runs, without reading them whole. One that is damaged hides no other."""
@@ -78,49 +78,49 @@ class Reader:
 
     def _file(self, key: str) -> RunFile | None:
         if key not in self._files:
-            self._files[key] = self._shelf.find(key)
+            self._files[key] = self._suite_store.find(key)
         return self._files[key]
 
     def _entry(self, key: str, case_id: str | None) -> Entry:
         try:
-            file = self._shelf.run_file(key)
+            file = self._suite_store.run_file(key)
             header = file.header()
             return Entry(key, header, None if case_id is None else find_case(file, header, case_id))
         except RefusedError as exc:
             return Entry(key, problem=exc.failure.headline)
 
 
-class ProjectedReader(Reader):
+class ProjectedPageData(PageData):
     """Takes tokens and returns projections. Its refusals are the operator's, and name things."""
 
     projected = True
 
-    def __init__(self, shelf: Shelf) -> None:
-        super().__init__(shelf)
-        self._table = NameTable(shelf)
-        with self._table.minting() as names:
-            self.suite = project_suite(shelf.suite, names)
+    def __init__(self, suite_store: SuiteStore) -> None:
+        super().__init__(suite_store)
+        self._name_table = NameTable(suite_store)
+        with self._name_table.minting() as names:
+            self.suite = project_suite(suite_store.suite, names)
 
     def run(self, key: str) -> Run:
-        file = self._shelf.run_file(key)
-        return _projected(self._table, super().run(file.path.stem), count_answers(file))
+        file = self._suite_store.run_file(key)
+        return _projected(self._name_table, super().run(file.path.stem), count_answers(file))
 
     def baseline(self) -> Run | None:
-        path = self._shelf.baseline_path
+        path = self._suite_store.baseline_path
         if not path.exists():
             return None
         with refusing("read", path):
             content = path.read_bytes()
-        return _projected_baseline(self._shelf, (content, self._table.edition()))
+        return _projected_baseline(self._suite_store, (content, self._name_table.edition()))
 
     def baseline_header(self) -> Header | None:
         header = super().baseline_header()
-        return header and _projected(self._table, Run(header, {})).header
+        return header and _projected(self._name_table, Run(header, {})).header
 
     def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
         found = super().entries(keys, case_id and self._case_id(case_id))
         entries = []
-        with self._table.minting() as names:
+        with self._name_table.minting() as names:
             for key, header, case, _ in found:
                 if header is None:
                     entries.append(Entry(key))
@@ -129,20 +129,20 @@ class ProjectedReader(Reader):
                     entries.append(Entry(key, run.header, next(iter(run.cases.values()), None)))
         return entries
 
-    def disclose(self, key: str, token: str, *, reader: str, reason: str) -> Opened:
+    def view_in_clear(self, key: str, token: str, *, reader: str, reason: str) -> ClearCase:
         """One case of one run in clear, after the log has taken who asked and why."""
-        clear = Reader(self._shelf)
+        clear = PageData(self._suite_store)
         _, header, case, problem = clear.entries([key], self._case_id(token))[0]
         if problem:
             raise RefusedError(f"run {key} cannot be read", private=problem)
         if header is None or case is None:
             raise NoSuchToken("the run has no case with this token")
         samples = clear.samples(key, case.id)
-        logged = log_disclosure(self._shelf, reader=reader, run=key, token=token, reason=reason)
-        return Opened(logged, header.rules, case, samples)
+        logged = log_viewing(self._suite_store, reader=reader, run=key, token=token, reason=reason)
+        return ClearCase(logged, header.rules, case, samples)
 
     def _case_id(self, token: str) -> str:
-        name = self._table.resolve(token)
+        name = self._name_table.resolve(token)
         if name is None or name.kind != "case id":
             raise NoSuchToken("no case has this token")
         return name.text
@@ -151,16 +151,16 @@ class ProjectedReader(Reader):
         """No file is opened for its answers or its artifacts."""
 
 
-def _projected(table: NameTable, run: Run, answers: dict[str, int] | None = None) -> Run:
-    with table.minting() as names:
+def _projected(name_table: NameTable, run: Run, answers: dict[str, int] | None = None) -> Run:
+    with name_table.minting() as names:
         return as_served(run, names, answers)
 
 
 @lru_cache(maxsize=2)
-def _projected_baseline(shelf: Shelf, state: object) -> Run | None:
+def _projected_baseline(suite_store: SuiteStore, state: object) -> Run | None:
     """Most pages need it, so it is kept until the `state` of its file or its table changes."""
-    baseline = shelf.baseline().run
-    return baseline and _projected(NameTable(shelf), baseline)
+    baseline = suite_store.baseline().run
+    return baseline and _projected(NameTable(suite_store), baseline)
 
 
 class NoSuchToken(UsageError):

@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from digline.report.html.comparison_page import Filter
 from digline.report.html.rendering import render
-from digline.report.html.sheet import Filter
-from digline.store.readers import ProjectedReader, Reader
-from digline.store.shelf import Shelf, Store
+from digline.store.page_data import PageData, ProjectedPageData
+from digline.store.suite_store import Store, SuiteStore
 from digline.view.links import Links, address, name_in
 
 Item = TypeVar("Item")
@@ -32,14 +32,14 @@ class Paged(NamedTuple, Generic[Item]):
 
 
 @dataclass
-class Visit:
-    """`visitor` is the named reader whose link this is, and `form` what a POST sent."""
+class PageRequest:
+    """`reader` is the named reader whose link this is, and `form` what a POST sent."""
 
     request: Request
     store: Store
     projected: bool
     promoting: bool
-    visitor: str | None = None
+    reader: str | None = None
     form: dict[str, str] = field(default_factory=dict)
 
     def asked(self, key: str) -> str:
@@ -52,30 +52,31 @@ class Visit:
         text = self.asked(key)
         return int(text) if text.isdecimal() and len(text) < 10 else None
 
-    def readers(self) -> list[Reader]:
+    def all_data(self) -> list[PageData]:
         """In the order of the names that they show."""
-        readers = map(self._reader, self.store.shelves())
-        return sorted(readers, key=lambda reader: (reader.tenant, reader.suite))
+        all_data = map(self._data, self.store.suites())
+        return sorted(all_data, key=lambda data: (data.tenant, data.suite))
 
-    def reader(self) -> Reader:
+    def data(self) -> PageData:
         """That of the suite which was asked for, by the name that pages show."""
         tenant, suite = self.asked("tenant"), self.asked("suite")
         wanted = f"{tenant}/{suite}" if tenant else suite
         # Only a variant's name changes in a projection, so few tables need to be opened.
         stem = wanted.partition("[")[0]
         near = (
-            self._reader(shelf)
-            for shelf in self.store.shelves()
-            if not wanted or f"{shelf.tenant}/{shelf.suite}".partition("[")[0].endswith(stem)
+            self._data(suite_store)
+            for suite_store in self.store.suites()
+            if not wanted
+            or f"{suite_store.tenant}/{suite_store.suite}".partition("[")[0].endswith(stem)
         )
-        found = [reader for reader in near if wanted in ("", reader.suite, Links(reader).suite)]
+        found = [data for data in near if wanted in ("", data.suite, Links(data).suite)]
         if len(found) != 1:
             raise HTTPException(404, "There is no such suite here.")
         return found[0]
 
-    def key(self, reader: Reader, parameter: str = "run") -> str:
+    def key(self, data: PageData, parameter: str = "run") -> str:
         """The run that was asked for, by default the latest."""
-        keys, key = reader.run_keys(), self.asked(parameter)
+        keys, key = data.run_keys(), self.asked(parameter)
         if keys and key in ("", "latest"):
             return keys[0]
         if key not in keys:
@@ -94,15 +95,15 @@ class Visit:
         return Paged(items[start : start + size], start + 1, len(items), previous, following)
 
     def page(
-        self, template: str, reader: Reader | None, status: int = 200, **context: object
+        self, template: str, data: PageData | None, status: int = 200, **context: object
     ) -> HTMLResponse:
         shared = {
-            "links": reader and Links(reader),
+            "links": data and Links(data),
             "projected": self.projected,
             "promoting": self.promoting,
-            "visitor": self.visitor,
+            "reader": self.reader,
         }
         return HTMLResponse(render(template, **shared, **context), status)
 
-    def _reader(self, shelf: Shelf) -> Reader:
-        return ProjectedReader(shelf) if self.projected else Reader(shelf)
+    def _data(self, suite_store: SuiteStore) -> PageData:
+        return ProjectedPageData(suite_store) if self.projected else PageData(suite_store)

@@ -22,10 +22,10 @@ from digline.report.failure import printable
 from pytest_digline.caller import skip_of
 from pytest_digline.item import CaseItem
 
-_MAIL = "digline-mishaps"
+_MAIL = "digline-failures"
 
 
-class Mishap(Struct, frozen=True):
+class SessionFailure(Struct, frozen=True):
     """One that was met while `collecting` shows again without a call.
 
     pytest has `shown` the person its traceback, or else it gave just the message or nothing.
@@ -37,9 +37,9 @@ class Mishap(Struct, frozen=True):
     shown: bool
 
 
-class Witness:
+class FailureCollector:
     def __init__(self) -> None:
-        self.mishaps: list[Mishap] = []
+        self.failures: list[SessionFailure] = []
         self.skipped_files: list[Failure] = []
         self._collecting = self._loading = True
         self._last: BaseException | None = None
@@ -68,12 +68,12 @@ class Witness:
             locations=failure.locations or ((place,) if place else ()),
         )
         code = BUG if failure.unexpected else REFUSED if self._loading or own else NOT_JUDGED
-        self.mishaps.append(Mishap(failure, code, self._collecting, shown or own))
+        self.failures.append(SessionFailure(failure, code, self._collecting, shown or own))
 
     def tell_the_operator(self) -> None:
-        for mishap in self.mishaps:
-            if not mishap.shown and mishap.failure.locations and sys.__stderr__:
-                print(printable(f"digline: {mishap.failure}"), file=sys.__stderr__)
+        for noted in self.failures:
+            if not noted.shown and noted.failure.locations and sys.__stderr__:
+                print(printable(f"digline: {noted.failure}"), file=sys.__stderr__)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_parse(self) -> Generator[None, object, object]:
@@ -100,7 +100,7 @@ class Witness:
             report = yield
         except SystemExit as exc:  # it would end the collection of every other file
             self.note(exc, shown=True, place=str(collector.path))
-            text = printable(str(self.mishaps[-1].failure))
+            text = printable(str(self.failures[-1].failure))
             return pytest.CollectReport(collector.nodeid, "failed", text, None)
         if report.skipped:
             self.skipped_files.append(skip_of(report, f"pytest skipped {collector.nodeid}"))
@@ -142,19 +142,19 @@ class Witness:
         if (output := getattr(session.config, "workeroutput", None)) is not None:
             if isinstance(ending := sys.exception(), pytest.UsageError):
                 self.note(ending)
-            output[_MAIL] = codec.encode(self.mishaps)
+            output[_MAIL] = codec.encode(self.failures)
         yield
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         if mail := getattr(node, "workeroutput", {}).pop(_MAIL, None):
-            sent = msgspec.json.decode(mail, type=list[Mishap])
-            self.mishaps += [mishap for mishap in sent if mishap not in self.mishaps]
+            sent = msgspec.json.decode(mail, type=list[SessionFailure])
+            self.failures += [noted for noted in sent if noted not in self.failures]
 
 
 def pytest_configure(config: pytest.Config) -> None:
     if hasattr(config, "workerinput"):
-        config.pluginmanager.register(Witness())
+        config.pluginmanager.register(FailureCollector())
 
 
 def _is_pytests(exc: BaseException) -> bool:

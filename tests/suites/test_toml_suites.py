@@ -200,7 +200,9 @@ def test_a_python_suite_takes_json_assertions_and_a_ready_made_target(project, s
     result = project.pytest("-vv", "-o", "collect_imported_tests=false")
     result.stdout.fnmatch_lines(["evals/test_faq.py::test_faq[[]b[]] FAILED*"])
     result.assert_outcomes(passed=2, failed=1)
-    assert [each.path for each in project.shelf().run("latest").header.artifacts] == ["prompt.txt"]
+    assert [each.path for each in project.suite_store().run("latest").header.artifacts] == [
+        "prompt.txt"
+    ]
 
 
 def test_a_registered_check_serves_its_own_folder_and_cannot_replace_another(project, suite):

@@ -55,14 +55,14 @@ def test_a_torn_last_line_loses_only_itself(project):
     project.suite()
     project.pytest()
     project.calls()
-    path = project.shelf().run_file("latest").path
+    path = project.suite_store().run_file("latest").path
     data = path.read_bytes()
     path.write_bytes(data[: data.index(b'{"type":"sample","case":"password"') + 50])
-    states = [case.state for case in project.shelf().run("latest").cases.values()]
+    states = [case.state for case in project.suite_store().run("latest").cases.values()]
     assert states == ["judged", "judged", "pending"]
     project.pytest("--digline-resume").assert_outcomes(passed=4)
     assert project.calls() == ["password"]
-    assert project.shelf().run("latest").header.totals.calls == 3
+    assert project.suite_store().run("latest").header.totals.calls == 3
 
 
 @pytest.mark.parametrize("concurrency", [1, 2])
@@ -93,7 +93,7 @@ def test_a_strange_answer_loses_nothing_else(project, flags):
     assert len(result.stdout.str()) < 20_000
     assert "\x1b" not in result.stdout.str()
     assert project.junit()["failures"] == 3
-    file = project.shelf().run_file("latest")
+    file = project.suite_store().run_file("latest")
     assert file.samples("refund")[0].response.output == "no \0\x1b[2J"
     assert len(file.samples("password")[0].response.output) == 10_000_000
 
@@ -147,7 +147,7 @@ def last(): raise StopSuite("zq")
 """,
     )
     project.pytest().stdout.fnmatch_lines(["*answer*zq"])
-    stored = project.shelf().run_file("latest").path.read_text()
+    stored = project.suite_store().run_file("latest").path.read_text()
     assert "zq" not in stored and "What of" not in stored and "Northwind" not in stored
     project.pytest("--digline-rejudge=latest").stderr.fnmatch_lines(["*kept no answers*"])
 
@@ -170,7 +170,7 @@ def test_workers_that_share_no_files_gate_against_the_controllers_baseline(proje
     project.pytest(*remote, "--digline-run=latest", "--digline-promote").assert_outcomes(
         passed=3, xfailed=1
     )
-    assert project.shelf().baseline().run.header.source == "test_support.py"
+    assert project.suite_store().baseline().run.header.source == "test_support.py"
 
 
 def test_an_answer_nested_beyond_the_limit_errors_its_case_alone(project):
@@ -179,7 +179,7 @@ def test_an_answer_nested_beyond_the_limit_errors_its_case_alone(project):
     result = project.pytest()
     result.assert_outcomes(passed=2, errors=2)
     result.stdout.fnmatch_lines(["*the answer is nested more than 100 levels deep"])
-    assert project.shelf().run_file("latest").samples("100")[0].response
+    assert project.suite_store().run_file("latest").samples("100")[0].response
 
 
 def test_a_reply_that_was_billed_and_unusable_counts_in_the_totals(project):

@@ -35,13 +35,13 @@ FATES = {
         CaseResult.id CaseResult.group CheckRule.name CheckRule.digest CheckRule.judge
         AggregateRule.name AggregateRule.digest AggregateRule.over AggregateResult.check
         AggregateResult.group Artifact.path Verdict.check Verdict.metrics Header.settings
-        Summary.scores Minted.table
+        Summary.scores ProjectionMark.table
     """,
     "dropped": """
         CaseResult.digest CaseResult.label CaseResult.reason Artifact.digest Header.source
         Header.function Header.variant Header.changes Header.against Disclosure.metadata
         Failure.sentence Failure.kind Failure.locations Failure.reproduce Failure.public
-        Failure.message Failure.traceback Summary.counts Summary.bars Minted.seal
+        Failure.message Failure.traceback Summary.counts Summary.bars ProjectionMark.seal
     """,
 }
 
@@ -98,7 +98,7 @@ def test_every_string_field_is_classified_and_meets_its_fate():
     text = msgspec.json.encode(run).decode()
     assert {field for field in planted if f"<{field}>" in text} == fates["kept"]
     minted = {name.strip("<>") for _, name in names.tokens}
-    assert minted == fates["token"] - {"Minted.table", "AggregateResult.check"}
+    assert minted == fates["token"] - {"ProjectionMark.table", "AggregateResult.check"}
     assert all(TOKEN.fullmatch(token) and token in text for token in names.tokens.values())
 
 

@@ -1,4 +1,4 @@
-"""The store, and the shelf that each suite has in it."""
+"""The store, and each suite's part of it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from digline.core import codec
 from digline.core.codec import AnyRecord
 from digline.core.documents import RUN_KEY, Header, Run
 from digline.core.names import answers_to
-from digline.core.promotion import promotion_bars, to_baseline
+from digline.core.promotion import promotion_blockers, to_baseline
 from digline.core.refusal import RefusedError, UsageError
 from digline.core.values import digest_bytes
 from digline.core.words import listed
@@ -65,26 +65,26 @@ class Store:
         """What the paths in its documents are relative to."""
         return self.root.parent
 
-    def shelf(self, tenant: str, suite: str) -> Shelf:
+    def suite(self, tenant: str, suite: str) -> SuiteStore:
         if tenant in ("", "..", ".") or re.search(r"[/\\\0]", tenant):
             raise UsageError("a tenant's name must be a plain folder name")
-        return Shelf(self, tenant, suite)
+        return SuiteStore(self, tenant, suite)
 
-    def shelves(self) -> list[Shelf]:
+    def suites(self) -> list[SuiteStore]:
         """Every suite that has a baseline or a run."""
         names = {(p.parts[-3], p.stem) for p in self.root.glob("*/baselines/*.jsonl")}
         names |= {(p.parts[-3], p.name) for p in self.root.glob("*/runs/*") if p.is_dir()}
-        return [self.shelf(tenant, unquote(stem)) for tenant, stem in sorted(names)]
+        return [self.suite(tenant, unquote(stem)) for tenant, stem in sorted(names)]
 
-    def named(self, suite: str | None) -> list[Shelf]:
-        """The shelves that answer to `suite`, of which there is at least one."""
-        if not (shelves := self.shelves()):
+    def named(self, suite: str | None) -> list[SuiteStore]:
+        """The suites that answer to `suite`, of which there is at least one."""
+        if not (suite_stores := self.suites()):
             raise UsageError(f"{self.root} holds no run and no baseline: run pytest first")
-        if not (found := [s for s in shelves if answers_to(suite, s.tenant, s.suite)]):
-            raise UsageError(f"no such suite; choose one of: {names_of(shelves)}")
+        if not (found := [s for s in suite_stores if answers_to(suite, s.tenant, s.suite)]):
+            raise UsageError(f"no such suite; choose one of: {names_of(suite_stores)}")
         return found
 
-    def pick(self, suite: str | None) -> Shelf:
+    def pick(self, suite: str | None) -> SuiteStore:
         return one_of(self.named(suite), suite)
 
     def prepare(self) -> None:
@@ -97,7 +97,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class SuiteStore:
     """One suite's baseline and runs."""
 
     store: Store
@@ -200,8 +200,8 @@ class Shelf:
 
         if os.environ.get(NO_PROMOTION):
             raise RefusedError("promotion is a person's act, and an agent started this run")
-        if bars := promotion_bars(run, current):
-            reasons = "".join(f"\n  - {bar.sentence}" for bar in bars)
+        if blockers := promotion_blockers(run, current):
+            reasons = "".join(f"\n  - {blocker.sentence}" for blocker in blockers)
             raise RefusedError(f"run {run.header.key} cannot be promoted:{reasons}")
         self._check_belongs(run.header, self.baseline_path)
         placed = replace(run.header, source=current.source, function=current.function)
@@ -219,7 +219,7 @@ class Shelf:
         return new
 
 
-def one_of(found: Sequence[Shelf], asked: str | None) -> Shelf:
+def one_of(found: Sequence[SuiteStore], asked: str | None) -> SuiteStore:
     """The one that was meant. A suite's whole name wins over its variants'."""
     found = [s for s in found if asked in (s.suite, f"{s.tenant}/{s.suite}")] or found
     if len(found) > 1:
@@ -227,6 +227,6 @@ def one_of(found: Sequence[Shelf], asked: str | None) -> Shelf:
     return found[0]
 
 
-def names_of(shelves: Sequence[Shelf]) -> str:
-    plain = len({shelf.tenant for shelf in shelves}) == 1
-    return listed((s.suite if plain else f"{s.tenant}/{s.suite}" for s in shelves), 20)
+def names_of(suite_stores: Sequence[SuiteStore]) -> str:
+    plain = len({suite_store.tenant for suite_store in suite_stores}) == 1
+    return listed((s.suite if plain else f"{s.tenant}/{s.suite}" for s in suite_stores), 20)

@@ -16,8 +16,8 @@ type = "http"
 url = "${APP_URL}/desk"
 body = { ask = "case.vars.ask" }
 output_path = "data.said"
-cost_path = "bill.usd"
-latency_from_response = "bill.ms"
+cost_path = "costs.usd"
+latency_from_response = "costs.ms"
 
 [[assertions]]
 type = "affix"
@@ -60,7 +60,7 @@ def test_each_verdict_has_the_status_and_score_that_its_formula_gives(project, s
         def reply(request):
             if (answer := {**SOUND, **changed}[request.body["ask"]]) is None:
                 return Reply(503, headers={"Retry-After": "600"})
-            return {"data": {"said": answer[0]}, "bill": {"usd": answer[1], "ms": answer[2]}}
+            return {"data": {"said": answer[0]}, "costs": {"usd": answer[1], "ms": answer[2]}}
 
         server.reply(reply)
 

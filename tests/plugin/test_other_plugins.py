@@ -43,7 +43,7 @@ def test_a_rerun_neither_calls_again_nor_turns_a_case_green(project, bad, concur
     project.suite(body=body, marks=marks, settings=f"concurrency={concurrency}")
     result = project.pytest("-p", "pytest_rerunfailures", "--reruns=2")
     assert (result.ret, result.parseoutcomes()["passed"], len(project.calls())) == (1, 3, 3)
-    assert project.shelf().run("latest").header.totals.calls == 3
+    assert project.suite_store().run("latest").header.totals.calls == 3
 
 
 def test_a_rerun_of_a_failed_fixture_gets_the_case_judged_once(project):

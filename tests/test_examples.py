@@ -10,7 +10,7 @@ import pytest
 from digline.suites.catalogue import CHECKS
 from tests.loopback import completion
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def regressed(project):
 
 
 def test_compare_exits_with_the_code_of_the_gate_and_shows_both_answers(regressed, digline):
-    worse, fine = regressed.shelf().run_keys()
+    worse, fine = regressed.suite_store().run_keys()
     code, text = digline("compare")
     assert code == 1
     assert "- Hello from Northwind\n  + Sorry zq-answer" in text
@@ -46,7 +46,7 @@ def test_compare_exits_with_the_code_of_the_gate_and_shows_both_answers(regresse
 
 
 def test_list_and_history_follow_the_runs_newest_first(regressed, digline):
-    worse, fine = regressed.shelf().run_keys()
+    worse, fine = regressed.suite_store().run_keys()
     _, first, second = digline("list")[1].splitlines()
     assert first.split() == [worse, "support", "worse", "1", "worse,", "2", "unchanged", "$0.75"]
     assert second.split()[:2] == [fine, "baseline"]
@@ -59,7 +59,7 @@ def test_list_and_history_follow_the_runs_newest_first(regressed, digline):
 
 
 def test_a_damaged_run_hides_no_other(regressed, digline):
-    regressed.shelf().run_file("latest").path.write_text("{\n")
+    regressed.suite_store().run_file("latest").path.write_text("{\n")
     code, reply = digline("list", "--json")
     assert code == 0
     assert [run["verdict"] for run in reply["runs"]] == ["unreadable", "no baseline"]
@@ -94,7 +94,7 @@ def test_two_projections_are_compared_with_no_store(regressed, digline, tmp_path
     code, text = digline(*pair, "old.jsonl")
     assert code == 1 and "1 worse, 2 unchanged" in text and "refund" not in text
     assert digline(*pair, "old.jsonl", "--json")[1]["counts"] == {"worse": 1, "unchanged": 2}
-    clear = regressed.shelf().baseline_path
+    clear = regressed.suite_store().baseline_path
     assert "not a projection" in digline(*pair, str(clear))[1]
     assert digline(*pair, "missing.jsonl")[0] == 64
 

@@ -128,7 +128,7 @@ def test_shards_of_different_code_are_refused(promoted):
     promoted.suite(marks=TWO + "# edited")
     promoted.pytest("--digline-shard=2/2")
     with pytest.raises(RefusedError, match=r"different code \(test_support.py\)"):
-        merge(promoted.shelf("support").store, [])
+        merge(promoted.suite_store("support").store, [])
 
 
 def test_a_merge_is_red_when_a_suites_file_is_gone(promoted):

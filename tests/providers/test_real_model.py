@@ -52,7 +52,7 @@ def test_a_worse_prompt_fails(project, sdk, path):
     project.write("capitals.digline.toml", SUITE.format(model=model))
     project.write("prompt.txt", "What is the capital of {country}? Answer in one short sentence.")
     project.promote()
-    assert project.shelf().run("latest").header.totals.usage.output_tokens > 0
+    assert project.suite_store().run("latest").header.totals.usage.output_tokens > 0
     assert project.pytest().ret == 0
     project.write("prompt.txt", "What colour is the sea near {country}? Answer in one word.")
     result = project.pytest()

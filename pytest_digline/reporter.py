@@ -21,17 +21,17 @@ from digline.store import clock
 from digline.store.location import find_store
 from digline.store.orphans import Orphan, find_orphans
 from digline.store.provenance import git_state
-from digline.store.shelf import Baseline, Store
+from digline.store.suite_store import Baseline, Store
 from pytest_digline import messages, outcome
 from pytest_digline.account import Account, SuiteResult
 from pytest_digline.messages import Collected, Message, Opened
 from pytest_digline.options import OPTIONS
 
 
-class Ledger:
+class Reporter:
     """After `conclude`, `results` and `orphans` hold all that the session found."""
 
-    NAME = "digline-ledger"
+    NAME = "digline-reporter"
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -75,15 +75,15 @@ class Ledger:
 
     def _open(self, node_id: str, opened: Opened) -> None:
         header = opened.header
-        shelf = self.store.shelf(header.tenant, header.suite)
+        suite_store = self.store.suite(header.tenant, header.suite)
         # The digest is the worker's: a promotion must not replace a baseline that it never saw.
-        baseline = Baseline(shelf.baseline().run, header.against)
+        baseline = Baseline(suite_store.baseline().run, header.against)
         if opened.stored is None:
             header = replace(
                 header, commit=self._git[0], changes=self._git[1], started_at=self._start
             )
         self._accounts[node_id] = Account.open(
-            node_id, shelf, replace(opened, header=header), baseline
+            node_id, suite_store, replace(opened, header=header), baseline
         )
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and (opened.calls or opened.judge_calls):
@@ -189,7 +189,7 @@ class Ledger:
 
     def _lines(self, result: SuiteResult) -> list[str]:
         key = result.run.header.key
-        baseline = self._typed(result.shelf.baseline_path)
+        baseline = self._typed(result.suite_store.baseline_path)
         if result.promoted and not result.rewritten:
             return [f"run {key} changes nothing, so {baseline} stays as it is"]
         if result.promoted:

@@ -9,14 +9,14 @@ from digline.cli import execute
 from digline.core.projection import TOKEN
 from digline.store import name_table
 from digline.store.name_table import NameTable
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 
 MINTER = """
 import json, pathlib, random, sys
 from digline.store.name_table import NameTable
-from digline.store.shelf import Store
+from digline.store.suite_store import Store
 
-table = NameTable(Store(pathlib.Path(sys.argv[1])).shelf("default", "support"))
+table = NameTable(Store(pathlib.Path(sys.argv[1])).suite_store("default", "support"))
 wanted = [(kind, f"name {n}") for kind in ("case id", "group") for n in range(40)]
 random.shuffle(wanted)
 print("ready", flush=True)
@@ -32,7 +32,7 @@ print(json.dumps({**got, "table": names.table}))
 @pytest.fixture
 def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return NameTable(Store(tmp_path / ".digline").shelf("default", "support"))
+    return NameTable(Store(tmp_path / ".digline").suite("default", "support"))
 
 
 def mint(table, text="refund", kind="case id"):
@@ -41,7 +41,7 @@ def mint(table, text="refund", kind="case id"):
 
 
 def test_eight_processes_minting_at_once_give_one_token_per_kind_and_text(table):
-    command = [sys.executable, "-c", MINTER, str(table.shelf.store.root)]
+    command = [sys.executable, "-c", MINTER, str(table.suite_store.store.root)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     minters = [subprocess.Popen(command, **pipes) for _ in range(8)]
     assert [each.stdout.readline() for each in minters] == ["ready\n"] * 8
@@ -57,8 +57,8 @@ def test_threads_minting_at_once_agree(table):
 
 
 def test_a_token_does_not_follow_from_its_text(table):
-    store = table.shelf.store
-    others = [NameTable(store.shelf("acme", "support")), NameTable(store.shelf("default", "other"))]
+    store = table.suite_store.store
+    others = [NameTable(store.suite("acme", "support")), NameTable(store.suite("default", "other"))]
     assert len({mint(each) for each in (table, *others)}) == 3
 
 

@@ -1,1 +1,0 @@
-from tests.loopback import server  # noqa: F401

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from digline.core import permutation
-from digline.core.documents import AggregateKind, AggregateResult, AggregateRule, Run
+from digline.core.documents import (
+    AggregateKind,
+    AggregateResult,
+    AggregateRule,
+    CaseResult,
+    CheckRule,
+    Run,
+    Verdict,
+)
 from digline.core.gate import CaseComparison, Change, Outcome
 from digline.core.permutation import Figure, Stratum
 from digline.core.verdicts import status_of
@@ -38,17 +46,20 @@ def aggregates_of(run: Run) -> tuple[AggregateResult, ...]:
     """The run's aggregates. A baseline or a projection has no labels, and keeps the results."""
     if run.header.promoted_at or run.header.projection:
         return run.header.aggregates
+    if not run.header.rules.aggregates:
+        return ()
+    verdicts: dict[str, list[tuple[CaseResult, CheckRule, Verdict]]] = {}
+    for case in run.cases.values():
+        if not case.canary and not case.band:
+            for check, verdict in run.ruled(case):
+                verdicts.setdefault(check.name, []).append((case, check, verdict))
     results = []
     for rule in run.header.rules.aggregates:
         rows: dict[str | None, list[_Row | None]] = {None: []}
-        for case in run.cases.values():
-            for check, verdict in run.ruled(case):
-                if check.name == rule.over and not case.canary and not case.band:
-                    row = _Row(
-                        _values(rule, verdict.scores, check.threshold), _negative(case.label)
-                    )
-                    for group in {None, case.group if rule.by_group else None}:
-                        rows.setdefault(group, []).append(None if verdict.score is None else row)
+        for case, check, verdict in verdicts.get(rule.over, ()):
+            row = _Row(_values(rule, verdict.scores, check.threshold), _negative(case.label))
+            for group in {None, case.group if rule.by_group else None}:
+                rows.setdefault(group, []).append(None if verdict.score is None else row)
         for group in sorted(rows, key=lambda group: group or ""):
             counted = [row for row in rows[group] if row]
             score = _score(rule.kind, counted)
@@ -79,22 +90,33 @@ def compare_aggregates(
     rules = {rule.name: rule for rule in run.header.rules.aggregates}
     approved = approved_aggregates(baseline)
     whole = not run.in_state("deselected", "pending", "skipped")
+    members = _members(cases)
     changes = []
     for after in aggregates_of(run):
         rule = rules[after.check]
         before = approved.get((rule.digest, after.group))
-        members = [
-            (change, _negative(case.result.label))
-            for case in cases
-            if after.group in (None, case.result.group)
-            and not (case.result.canary or case.result.band)
-            for change in case.changes
-            if change.rule.name == rule.over and change.after.score is not None
-        ]
         blind = rule.kind in NEED_LABELS and run.header.projection is not None
-        outcome = _outcome(rule, before, after, members, alpha, blind)
+        counted = members.get((rule.over, after.group), [])
+        outcome = _outcome(rule, before, after, counted, alpha, blind)
         changes.append(AggregateChange(rule, outcome, before, after, whole and not after.errors))
     return tuple(changes)
+
+
+def _members(
+    cases: Sequence[CaseComparison],
+) -> dict[tuple[str, str | None], list[tuple[Change, bool]]]:
+    """The scored verdicts and whether their case is negative, by check and group. None is all."""
+    members: dict[tuple[str, str | None], list[tuple[Change, bool]]] = {}
+    for case in cases:
+        result = case.result
+        if result.canary or result.band:
+            continue
+        for change in case.changes:
+            if change.after.score is not None:
+                member = change, _negative(result.label)
+                for group in {None, result.group}:
+                    members.setdefault((change.rule.name, group), []).append(member)
+    return members
 
 
 def _outcome(

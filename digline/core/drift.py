@@ -61,7 +61,7 @@ def measure(
     margin = None
     if len(moves) > 1:
         variance = math.fsum((move - shift) ** 2 for move in moves) / (len(moves) - 1)
-        margin = _t_quantile(len(moves) - 1) * math.sqrt(variance / len(moves))
+        margin = t_quantile(len(moves) - 1) * math.sqrt(variance / len(moves))
     along = [(id, m) for (id, _), m in zip(pairs, moves, strict=True) if m and (m > 0) == rising]
     return Drift(
         check,
@@ -75,7 +75,7 @@ def measure(
     )
 
 
-def _t_quantile(freedom: int) -> float:
+def t_quantile(freedom: int) -> float:
     """Student's t at 97.5%: from the table up to 4, then by a series in 1/freedom."""
     if freedom <= 4:
         return (12.706, 4.303, 3.182, 2.776)[freedom - 1]

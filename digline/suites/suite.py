@@ -284,13 +284,21 @@ def _ruled(
 
 def _distinct(rules: Iterable[AnyRule], taken: Sequence[AnyRule]) -> list[AnyRule]:
     """Number the names, and vary the digests, that are there already."""
-    seen = list(taken)
+    names, digests = {rule.name for rule in taken}, {rule.digest for rule in taken}
+    # Each search goes on from where the last one for the same name or digest ended.
+    last_number: dict[str, int] = {}
+    last_digest: dict[str, str] = {}
+    distinct = []
     for rule in rules:
-        name, digest, number = rule.name, rule.digest, 1
-        while any(other.name == name for other in seen):
+        name, number = rule.name, last_number.get(rule.name, 1)
+        while name in names:
             number += 1
             name = f"{rule.name}_{number}"
-        while any(other.digest == digest for other in seen):
+        digest = last_digest.get(rule.digest, rule.digest)
+        while digest in digests:
             digest = values.digest(digest)
-        seen.append(replace(rule, name=name, digest=digest))
-    return seen[len(taken) :]
+        last_number[rule.name], last_digest[rule.digest] = number, digest
+        names.add(name)
+        digests.add(digest)
+        distinct.append(replace(rule, name=name, digest=digest))
+    return distinct

@@ -128,4 +128,4 @@ def test_the_drift_test_ignores_order_and_never_fires_both_ways(pairs, shuffler)
 
 @pytest.mark.parametrize("freedom", [1, 2, 3, 4, 5, 6, 9, 29, 99, 9999])
 def test_the_interval_uses_students_t(freedom):
-    assert math.isclose(drift._t_quantile(freedom), stats.t.ppf(0.975, freedom), rel_tol=0.002)
+    assert math.isclose(drift.t_quantile(freedom), stats.t.ppf(0.975, freedom), rel_tol=0.002)

@@ -18,7 +18,7 @@ from digline.report.html.rendering import CONTENT_POLICY
 from digline.store.page_data import NoSuchToken
 from digline.store.suite_store import Store
 from digline.view import actions, pages
-from digline.view.access import Access
+from digline.view.access import READER, Access
 from digline.view.page_request import PageRequest
 
 Page = Callable[[PageRequest], Response]
@@ -38,6 +38,7 @@ def application(store: Store, access: Access, *, projected: bool, promoting: boo
             page_request = PageRequest(request, store, projected, promoting)
             try:
                 page_request.reader = access.admit(request)
+                page_request.kept = {READER: access.number(page_request.reader)}
                 page_request.form = await _form(request)
                 response = await run_in_threadpool(page, page_request)
                 access.remember(request, response, page_request.reader)

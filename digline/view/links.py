@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, urlencode
 
 from digline.store.page_data import PageData
@@ -12,36 +12,56 @@ from digline.store.page_data import PageData
 
 @dataclass(frozen=True)
 class Links:
-    """The addresses of one suite's pages."""
+    """The addresses of one suite's pages.
+
+    Each carries the parameters that are `kept`. Those of a case also carry the filter and the page
+    of the `listing` that it was opened from, for the way back.
+    """
 
     data: PageData
+    kept: Mapping[str, object] = field(default_factory=dict)
+    listing: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def suite(self) -> str:
         return f"{self.data.tenant}/{self.data.suite}"
 
     def runs(self) -> str:
-        return address("/", {"suite": self.suite})
+        return self._address("/", suite=self.suite)
 
     def compare(self, key: str, against: str | None = None) -> str:
-        return address("/compare", {"suite": self.suite, "run": key, "against": against})
+        return self._address("/compare", suite=self.suite, run=key, against=against)
 
     def run(self, key: str) -> str:
-        return self._path("run", key)
+        return self._address(self._path("run", key))
 
     def result(
         self, key: str, case_id: str, against: str | None = None, sample: int | None = None
     ) -> str:
-        return address(self._path("run", key, case_id), {"against": against, "sample": sample})
+        path = self._path("run", key, case_id)
+        return self._address(path, against=against, **self.listing, sample=sample)
+
+    def back(self, key: str, against: str | None) -> str:
+        """The list of cases that a case was opened from."""
+        if against == "nothing":
+            return self._address(self._path("run", key), **self.listing)
+        return self._address("/compare", suite=self.suite, run=key, against=against, **self.listing)
 
     def answer(self, key: str, case_id: str, sample: int) -> str:
-        return self._path("answer", key, case_id, str(sample))
+        return self._address(self._path("answer", key, case_id, str(sample)))
 
     def history(self, case_id: str) -> str:
-        return self._path("case", case_id)
+        return self._address(self._path("case", case_id))
 
     def suspend(self, case_id: str) -> str:
-        return self._path("suspend", case_id)
+        return self._address(self._path("suspend", case_id))
+
+    def action(self, path: str) -> str:
+        """Where a form is posted."""
+        return self._address(path)
+
+    def _address(self, path: str, /, **query: object) -> str:
+        return address(path, {**query, **self.kept})
 
     def _path(self, page: str, *names: str) -> str:
         parts = map(_part, (self.data.tenant, self.data.suite, *names))

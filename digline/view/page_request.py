@@ -14,11 +14,12 @@ from digline.report.html.comparison_page import Filter
 from digline.report.html.rendering import render
 from digline.store.page_data import PageData, ProjectedPageData
 from digline.store.suite_store import Store, SuiteStore
+from digline.view.access import READER
 from digline.view.links import Links, address, name_in
 
 Item = TypeVar("Item")
 
-_KEPT_BY_PAGING = ("suite", "run", "against", *Filter._fields)
+_KEPT_BY_PAGING = ("suite", "run", "against", READER, *Filter._fields)
 
 
 class Paged(NamedTuple, Generic[Item]):
@@ -33,7 +34,12 @@ class Paged(NamedTuple, Generic[Item]):
 
 @dataclass
 class PageRequest:
-    """`reader` is the named reader whose link this is, and `form` what a POST sent."""
+    """One request for a page.
+
+    `reader` is the named reader whose link this is, and `form` what a POST sent. `kept` has the
+    parameters that every link carries on, and is None until the request is admitted. `listing` has
+    those that a link to a case carries.
+    """
 
     request: Request
     store: Store
@@ -41,6 +47,8 @@ class PageRequest:
     promoting: bool
     reader: str | None = None
     form: dict[str, str] = field(default_factory=dict)
+    kept: dict[str, str] | None = None
+    listing: dict[str, object] = field(default_factory=dict)
 
     def asked(self, key: str) -> str:
         """A part of the path, a field of the form or a parameter of the query, or else ""."""
@@ -94,11 +102,15 @@ class PageRequest:
         start = (page - 1) * size
         return Paged(items[start : start + size], start + 1, len(items), previous, following)
 
+    def links(self, data: PageData) -> Links:
+        return Links(data, self.kept or {}, self.listing)
+
     def page(
         self, template: str, data: PageData | None, status: int = 200, **context: object
     ) -> HTMLResponse:
         shared = {
-            "links": data and Links(data),
+            "links": data and self.links(data),
+            "home": None if self.kept is None else address("/", self.kept),
             "projected": self.projected,
             "promoting": self.promoting,
             "reader": self.reader,

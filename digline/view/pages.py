@@ -44,13 +44,14 @@ def runs(request: PageRequest) -> Response:
     if len(all_data) == 1:
         keys = request.paged(all_data[0].run_keys(), _RUNS_A_PAGE)
         return request.page(
-            "runs.html", all_data[0], suite=_suite_runs(all_data[0], keys), paged=keys
+            "runs.html", all_data[0], suite=_suite_runs(request, all_data[0], keys), paged=keys
         )
     some = request.paged(sorted(all_data, key=_is_green), _SUITES_A_PAGE)
     suites = []
     for data in some.items:
         every = data.run_keys()
-        suites.append(_suite_runs(data, Paged(every[:_RUNS_AT_A_GLANCE], 1, len(every)), checks=3))
+        keys = Paged(every[:_RUNS_AT_A_GLANCE], 1, len(every))
+        suites.append(_suite_runs(request, data, keys, checks=3))
     return request.page("suites.html", None, suites=suites, paged=some)
 
 
@@ -59,11 +60,13 @@ def _is_green(data: PageData) -> bool:
     return all(header and header.summary and not header.summary.exit_code for header in latest)
 
 
-def _suite_runs(data: PageData, keys: Paged[str], checks: int = charts.MOST_CHECKS) -> _SuiteRuns:
+def _suite_runs(
+    request: PageRequest, data: PageData, keys: Paged[str], checks: int = charts.MOST_CHECKS
+) -> _SuiteRuns:
     baseline, unreadable = _baseline_header(data)
     entries = data.entries(keys.items)
     drawn = charts.suite_charts(entries, baseline.key if baseline else None, checks)
-    return _SuiteRuns(Links(data), baseline, unreadable, keys.total, entries, drawn)
+    return _SuiteRuns(request.links(data), baseline, unreadable, keys.total, entries, drawn)
 
 
 def _baseline_header(data: PageData) -> tuple[Header | None, bool]:
@@ -86,12 +89,21 @@ def comparison(request: PageRequest) -> Response:
 
 
 def _comparison_page(request: PageRequest, page: ComparisonPage) -> Response:
-    wanted = Filter(*map(request.asked, Filter._fields))
+    wanted = _filter(request)
     paged = request.paged(page.cases(wanted), _CASES_A_PAGE)
-    keys = page.data.run_keys()
+    request.listing = {**wanted._asdict(), "page": request.number("page")}
     return request.page(
-        "comparison_page.html", page.data, page=page, wanted=wanted, paged=paged, keys=keys
+        "comparison_page.html",
+        page.data,
+        page=page,
+        wanted=wanted,
+        paged=paged,
+        keys=page.data.run_keys(),
     )
+
+
+def _filter(request: PageRequest) -> Filter:
+    return Filter(*map(request.asked, Filter._fields))
 
 
 def _run(request: PageRequest, data: PageData) -> Run:
@@ -121,12 +133,15 @@ def result(request: PageRequest) -> Response:
     if other:
         check_comparable(shown.header, other.header)
     headers = shown.header, other.header if other else None
+    compared = Gate(shown.header.rules, other).compare_case(case)
+    if (wanted := _filter(request)).admits(compared):  # else its names may be anybody's guess
+        request.listing = {**wanted._asdict(), "page": request.number("page")}
     return request.page(
         "result.html",
         data,
         header=shown.header,
         other=headers[1],
-        case=Gate(shown.header.rules, other).compare_case(case),
+        case=compared,
         evidence=gather(data, case.id, *headers, FULL, request.number("sample")),
         against="nothing" if alone else against,
     )
@@ -176,6 +191,7 @@ def suspend(request: PageRequest) -> Response:
         toml=tomli_w.dumps({"suite": {"suspended": entry}}).rstrip(),
         toml_entry=tomli_w.dumps(entry).rstrip(),
         python=f"suspended={entry!r},",
+        python_after=f", suspended={entry!r}",
         python_entry=f"{case_id!r}: {reason!r},",
         resolve=shlex.join(["digline", "names", "resolve", case_id]),
     )

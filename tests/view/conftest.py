@@ -11,10 +11,15 @@ from types import SimpleNamespace
 
 import httpx2
 import pytest
+from playwright.sync_api import sync_playwright
 
 from digline.store.suite_store import Store
 
 _ENVIRONMENT = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_digline.plugin"}
+_QUIET = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
 
 
 class Page(HTMLParser):
@@ -141,4 +146,50 @@ def clear(marked):
 @pytest.fixture(scope="session")
 def projected(marked):
     with _serving(marked.folder, "--projected") as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (chromium := shutil.which("chromium")) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET.split())
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if a script errs, the content policy blocks, or anything else is fetched."""
+    page, trouble = browser.new_context().new_page(), []
+    page.on("pageerror", trouble.append)
+    page.on("console", lambda message: trouble.append(message.text))
+    own = ("http://127.0.0.1:", "file:", "data:")
+    page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
+    yield page
+    page.context.close()
+    assert not trouble
+
+
+@pytest.fixture(scope="session")
+def awkward_folder(tmp_path_factory):
+    """A project with a baseline, a worse run and its report. Only disclosures may be added."""
+    folder = tmp_path_factory.mktemp("awkward")
+    shutil.copy(Path(__file__).with_name("awkward_suite.txt"), folder / "test_awkward.py")
+    (folder / "pytest.ini").write_text("[pytest]\n")
+    for mood, flag in (("approved", "--digline-promote"), ("worse", "--digline-html=report.html")):
+        environment = {**os.environ, **_ENVIRONMENT, "MOOD": mood}
+        command = [sys.executable, "-m", "pytest", flag]
+        subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def awkward(awkward_folder):
+    with _serving(awkward_folder) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def awkward_for_readers(awkward_folder):
+    with _serving(awkward_folder, "--projected", "--reader", "ann", "--reader", "bob") as served:
         yield served

@@ -1,36 +1,6 @@
 """The viewer in the system's Chromium."""
 
-import os
-import shutil
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
-_QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET.split())
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test if a script errs, the content policy blocks, or anything else is fetched."""
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: trouble.append(message.text))
-    own = ("http://127.0.0.1:", "file:", "data:")
-    page.on("request", lambda sent: sent.url.startswith(own) or trouble.append(sent.url))
-    yield page
-    page.close()
-    assert not trouble
+from playwright.sync_api import expect
 
 
 def test_browsing_from_the_list_to_a_snippet_by_keyboard(page, clear):
@@ -50,6 +20,7 @@ def test_browsing_from_the_list_to_a_snippet_by_keyboard(page, clear):
     expect(page.locator(".case")).to_have_count(1)
     page.keyboard.press("Escape")
     expect(page.locator(".case")).to_have_count(6)
+    expect(page.get_by_role("searchbox")).not_to_be_focused()
     page.get_by_role("radio", name="unchanged").press("Space")
     page.get_by_label("Group", exact=True).select_option("even")
     expect(page.locator(".case")).to_have_count(2)
@@ -72,7 +43,7 @@ def test_markup_in_a_case_does_not_run(page, clear):
     assert page.title().startswith("2 cases got worse") and not page.locator("img").count()
 
 
-def test_every_page_fits_from_400_to_1600_pixels(page, clear, projected, marked):
+def test_every_page_fits_from_390_to_1600_pixels(page, clear, projected, marked):
     for served in (clear, projected):
         page.goto(served.links[0])
         comparison = served.get("/compare", suite="odd")
@@ -80,7 +51,7 @@ def test_every_page_fits_from_400_to_1600_pixels(page, clear, projected, marked)
         links = ["/", comparison.links("/run")[1], *(comparison.links(s)[0] for s in starts)]
         for link in [*links, served.get("/").links("/?suite=default/marked")[0]]:
             page.goto(served.origin + link)
-            for width in (400, 800, 1600):
+            for width in (390, 800, 1600):
                 page.set_viewport_size({"width": width, "height": 800})
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, link
 
@@ -103,7 +74,8 @@ def test_a_reader_asks_to_see_a_case(page, copy, serve):
     page.get_by_role("link", name="marked[").click()
     page.get_by_role("link", name="Review the latest run").click()
     page.get_by_text("Ask to see this case in clear").click()
-    expect(page.get_by_label("Reason")).to_have_value("This case got worse")
+    expect(page.get_by_label("Reason")).to_have_value("")
+    page.get_by_label("Reason").fill("To mend it")
     assert "zqxjk" not in page.content()
     page.get_by_role("button", name="Log it and show the case").click()
     expect(page.get_by_text("zqxjkworseanswer")).to_be_visible()

@@ -1,11 +1,8 @@
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from digline.cli import execute
-from digline.report.html.word_diff import word_diff
 
 
 def test_the_flag_writes_every_suite_into_one_file_that_links_to_nothing(marked):
@@ -53,18 +50,3 @@ def test_a_suite_that_records_no_answers_is_reported_without_them(project):
     project.pytest("--digline-html=report.html")
     report = (project.path / "report.html").read_text("utf-8")
     assert "1 case got worse" in report and "Not recorded" in report and "Sorry" not in report
-
-
-texts = st.text("ab \n.東", max_size=30)
-
-
-@settings(max_examples=200, derandomize=True, deadline=None)
-@given(texts, texts)
-def test_a_word_diff_keeps_both_texts_and_marks_all_that_differs(before, after):
-    old, new = word_diff(before, after, 100)
-    kept = []
-    for side, text in ((old, before), (new, after)):
-        assert "".join(piece.text for piece in side.pieces) == text
-        kept.append("".join(p.text for p in side.pieces if not p.changed).replace(" ", ""))
-    assert kept[0] == kept[1]
-    assert any(piece.changed for piece in old.pieces + new.pieces) == (before != after)

@@ -12,7 +12,8 @@ def asking(copy, serve):
     served = serve(copy, "--projected", "--reader", "supplier", "--reader", "auditor")
     runs = served.get(served.get("/").links("/?suite=default/marked")[0])
     page = served.get(runs.links("/compare")[0])
-    return served, {name: page.fields(name)[0] for name in ("suite", "run", "case", "reason")}
+    form = {name: page.fields(name)[0] for name in ("suite", "run", "case")}
+    return served, {**form, "reason": "To mend it"}
 
 
 def log_of(folder):
@@ -42,11 +43,9 @@ def test_a_disclosure_is_logged_and_shows_that_case_alone(asking, copy, capsys):
     assert not any("zqxjk" in each.html for each in pages)
 
 
-def test_the_reason_is_prefilled_only_for_a_case_that_got_worse(asking):
+def test_the_reason_is_the_reader_s_own_even_for_a_case_that_got_worse(asking):
     served, form = asking
-    assert form["reason"] == "This case got worse"
-    unchanged = served.get("/compare", suite=form["suite"], outcome="unchanged")
-    assert served.get(unchanged.links("/run")[1]).fields("reason") == [""]
+    assert served.get("/compare", suite=form["suite"], outcome="worse").fields("reason") == [""]
 
 
 def test_a_disclosure_that_is_refused_shows_and_logs_nothing(asking, copy):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import secrets
 from datetime import datetime
 from importlib.resources import files
 
@@ -12,7 +13,10 @@ from markupsafe import Markup
 
 from digline.core.words import counted
 from digline.report import phrases
-from digline.report.html import labels
+from digline.report.html import labels, tool_calls
+from digline.report.html.comparison_page import Filter
+from digline.report.html.filtering import outcome_counts
+from digline.report.html.word_diff import unmarked
 
 _STYLE, _SCRIPT = (
     (files(__package__) / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js")
@@ -66,6 +70,11 @@ _templates.globals.update(
     policy=CONTENT_POLICY,
     labels=labels,
     phrases=phrases,
+    tool_calls=tool_calls,
+    unmarked=unmarked,
+    no_filter=Filter(),
+    outcome_counts=outcome_counts,
+    new_form_id=secrets.token_hex,
 )
 _templates.filters.update(
     clip=_clip, when=_when, counted=counted, number="{:,}".format, score=labels.score

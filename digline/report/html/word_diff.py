@@ -1,59 +1,177 @@
-"""Two texts with the words that differ marked."""
+"""Two texts with the words that differ marked, and what is far from any change folded away."""
 
 from __future__ import annotations
 
-import re
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Prefix
+import regex
+from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
-# Scripts that are written without spaces are compared character by character.
-_WORD = re.compile(r"[^\W\u0e00-\u0eff\u3040-\u9fff]+|\s+|.", re.DOTALL)
-_LEAD_IN = 200
+# \X is one character as a person sees it, such as an emoji with its skin tone. Scripts that are
+# written without spaces are compared character by character.
+_WORD = regex.compile(r"(?:(?=[^\W\u0e00-\u0eff\u3040-\u9fff])\X)+|\s+|\X")
+#: The characters that stay in view on each side of a change, and the fewest worth folding.
+_CONTEXT, _SHORTEST_FOLD = 200, 80
+# Texts that differ over a longer stretch, or in more words, would take seconds to align.
+_MOST_CHARACTERS, _MOST_EDITS = 1_000_000, 20_000
+# The best alignment needs a bit of memory for each pair of words.
+_MOST_PAIRS = 400_000_000
+
+#: A start and an end in a text. An empty one is the place where only the other text has words.
+Span = tuple[int, int]
 
 
 class Piece(NamedTuple):
+    """A part of a text. One that is `folded` is out of view until it is asked for."""
+
     text: str
     changed: bool
+    folded: bool = False
+
+
+class Stretch(NamedTuple):
+    """Neighbouring pieces that are all folded, or all in view."""
+
+    pieces: list[Piece]
+    folded: bool
+
+    @property
+    def size(self) -> int:
+        return sum(len(piece.text) for piece in self.pieces)
+
+    @property
+    def changes(self) -> int:
+        return sum(piece.changed for piece in self.pieces)
 
 
 class Marked(NamedTuple):
-    """A stretch of a text, and how many characters are left out before and after it."""
+    """A whole text in pieces. In a `rough` one, all from the first change to the last is marked."""
 
     pieces: list[Piece]
-    skipped: int = 0
-    left: int = 0
+    rough: bool = False
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        groups = groupby(self.pieces, attrgetter("folded"))
+        return [Stretch(list(pieces), folded) for folded, pieces in groups]
+
+    @property
+    def folded_size(self) -> int:
+        return sum(len(piece.text) for piece in self.pieces if piece.folded)
+
+    @property
+    def has_changes(self) -> bool:
+        return any(piece.changed for piece in self.pieces)
 
 
 def unmarked(text: str, most: int) -> Marked:
-    return Marked([Piece(text[:most], False)], 0, max(len(text) - most, 0))
+    """One text, with about `most` characters of its start and its end in view."""
+    return Marked(_pieces(text, [], most))
 
 
 def word_diff(before: str, after: str, most: int) -> tuple[Marked, Marked]:
-    """At most `most` characters of each text, from near where they first differ."""
-    same = Prefix.similarity(before, after)
-    start = max(same - _LEAD_IN, 0) if before != after and same > most // 2 else 0
-    old, new = (_WORD.findall(text[start : start + most]) for text in (before, after))
-    edits = Indel.editops(old, new)
-    removed = {edit.src_pos for edit in edits if edit.tag == "delete"}
-    added = {edit.dest_pos for edit in edits if edit.tag == "insert"}
+    """Both texts, with about `most` characters of each in view, around its changes."""
+    if before == after:
+        return unmarked(before, most), unmarked(after, most)
+    head = Prefix.similarity(before, after)
+    tail = Postfix.similarity(before[head:], after[head:])
+    spans = _changed_words(before, after, head, tail)
+    old, new = spans or ([(head, len(before) - tail)], [(head, len(after) - tail)])
+    rough = spans is None
+    return Marked(_pieces(before, old, most), rough), Marked(_pieces(after, new, most), rough)
+
+
+def _changed_words(
+    before: str, after: str, head: int, tail: int
+) -> tuple[list[Span], list[Span]] | None:
+    """The changes in each text, given the lengths of their shared ends. None for too many."""
+    # The shared ends are left out as far as a space, so that no word is cut.
+    start = max(before.rfind(" ", 0, head), 0)
+    space = before.find(" ", len(before) - tail)
+    left = 0 if space < 0 else len(before) - space - 1
+    if max(len(before), len(after)) - start - left > _MOST_CHARACTERS:
+        return None
+    old, new = (_WORD.findall(text[start : len(text) - left]) for text in (before, after))
+    if len(old) * len(new) <= _MOST_PAIRS:
+        blocks = Indel.opcodes(old, new)
+    elif (edits := Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS)) <= _MOST_EDITS:
+        blocks = Levenshtein.opcodes(old, new, score_hint=edits)
+    else:
+        return None
+    changed = [block for block in blocks if block.tag != "equal"]
+    old_at, new_at = (list(accumulate(map(len, words), initial=start)) for words in (old, new))
     return (
-        Marked(_pieces(old, removed), start, max(len(before) - start - most, 0)),
-        Marked(_pieces(new, added), start, max(len(after) - start - most, 0)),
+        _phrases(before, [(old_at[each.src_start], old_at[each.src_end]) for each in changed]),
+        _phrases(after, [(new_at[each.dest_start], new_at[each.dest_end]) for each in changed]),
     )
 
 
-def _pieces(words: list[str], changed: set[int]) -> list[Piece]:
+def _phrases(text: str, spans: Sequence[Span]) -> list[Span]:
     """A space is marked inside a changed phrase and not at its ends, or when it alone changed."""
+    phrases: list[Span] = []
+    for start, end in spans:
+        if phrases and text[phrases[-1][1] : start] in ("", " "):
+            start = phrases.pop()[0]
+        phrases.append((start, end))
+    return [_without_end_spaces(text, start, end) for start, end in phrases]
 
-    def is_marked(at: int) -> bool:
-        neighbours = (at - 1 in changed) + (at + 1 in changed)
-        return neighbours == 2 if words[at] == " " and neighbours else at in changed
 
-    marked = (Piece(word, is_marked(at)) for at, word in enumerate(words))
-    return [
-        Piece("".join(piece.text for piece in run), flag)
-        for flag, run in groupby(marked, attrgetter("changed"))
-    ]
+def _without_end_spaces(text: str, start: int, end: int) -> Span:
+    if not text[start:end].strip(" "):
+        return start, end
+    if text[start] == " " and text[start + 1] != " ":
+        start += 1
+    if text[end - 1] == " " and text[end - 2] != " ":
+        end -= 1
+    return start, end
+
+
+def _pieces(text: str, changes: Sequence[Span], most: int) -> list[Piece]:
+    """Cut the text wherever a change or a fold begins or ends."""
+    folds = _folds(len(text), changes, most)
+    cuts = sorted({0, len(text), *(edge for span in (*changes, *folds) for edge in span)})
+    spans = list(pairwise(cuts))
+    flags = zip(spans, _inside(spans, changes), _inside(spans, folds), strict=True)
+    return [Piece(text[start:end], changed, folded) for (start, end), changed, folded in flags]
+
+
+def _inside(spans: Iterable[Span], others: Sequence[Span]) -> Iterator[bool]:
+    """Whether each of `spans` lies in one of the `others`. Both are in order."""
+    at = 0
+    for start, _ in spans:
+        while at < len(others) and others[at][1] <= start:
+            at += 1
+        yield at < len(others) and others[at][0] <= start
+
+
+def _folds(length: int, changes: Sequence[Span], most: int) -> list[Span]:
+    """What is out of view. Where the changes do not fit, the first and the last stay."""
+    if length <= most:
+        return []
+    context = min(_CONTEXT, most // 6)
+    near = [(0, context if changes else length)]
+    for start, end in changes:
+        start = max(start - context, 0)
+        if start <= near[-1][1]:
+            start = near.pop()[0]
+        near.append((start, min(end + context, length)))
+    last = [(-end, -start) for start, end in reversed(near)]
+    last = [(-end, -start) for start, end in _first(last, most // 3)]
+    folds, seen = [], 0
+    for start, end in [*sorted([*_first(near, most - most // 3), *last]), (length, length)]:
+        if start - seen >= _SHORTEST_FOLD:
+            folds.append((seen, start))
+        seen = max(seen, end)
+    return folds
+
+
+def _first(spans: Iterable[Span], most: int) -> Iterator[Span]:
+    """The first `most` characters of these spans."""
+    for start, end in spans:
+        if most <= 0:
+            return
+        yield start, min(end, start + most)
+        most -= end - start

@@ -21,15 +21,29 @@ async function fetched(address, selector) {
   return enhance(page.querySelector(selector) ?? page.querySelector(".headline"));
 }
 
-function filterOnServer(form) {
+function addressOf(form) {
   const fields = [...new FormData(form)].filter(([, value]) => value);
-  const address = `${location.pathname}?${new URLSearchParams(fields)}`;
+  return `${location.pathname}?${new URLSearchParams(fields)}`;
+}
+
+// An outcome that no case has is hidden, unless it is the chosen one.
+function showCounts(form, counts) {
+  for (const choice of all("[name=outcome]", form)) {
+    const count = counts[choice.value] ?? 0;
+    choice.parentNode.querySelector("b").textContent = count.toLocaleString("en");
+    choice.parentNode.hidden = !count && !choice.checked && choice.value !== "";
+  }
+}
+
+function filterOnServer(form) {
+  const address = addressOf(form);
   form.dataset.latest = address;
   fetched(address, "#results").then(
     (results) => {
       if (form.dataset.latest !== address) return;
       results.id = "results";
       document.getElementById("results").replaceWith(results);
+      showCounts(form, JSON.parse(results.dataset.counts ?? "{}"));
       history.replaceState(null, "", address);
     },
     () => form.submit(),
@@ -39,15 +53,18 @@ function filterOnServer(form) {
 function filterInPage(form) {
   const { outcome, search, group = "", check = "" } = Object.fromEntries(new FormData(form));
   const cases = all("[data-facets]", form.parentNode);
+  const counts = {};
   for (const each of cases) {
     const [outcomes, id, itsGroup] = JSON.parse(each.dataset.facets);
-    each.hidden = !(
+    const found =
       Object.hasOwn(outcomes, check) &&
-      ["", outcomes[check]].includes(outcome) &&
       ["", itsGroup].includes(group) &&
-      `${id} ${itsGroup}`.toLowerCase().includes(search.toLowerCase())
-    );
+      `${id} ${itsGroup}`.toLowerCase().includes(search.toLowerCase());
+    const choices = found ? ["", outcomes[check]] : [];
+    for (const choice of choices) counts[choice] = (counts[choice] ?? 0) + 1;
+    each.hidden = !choices.includes(outcome);
   }
+  showCounts(form, counts);
   const status = form.nextElementSibling;
   const shown = cases.filter((each) => !each.hidden).length;
   status.textContent = `${shown} of ${cases.length} cases`;
@@ -64,7 +81,27 @@ for (const form of all("[data-filter]")) {
   };
   form.addEventListener("input", soon);
   form.addEventListener("submit", soon);
+  // After Back, a browser fills the form in as it was, and fires no event for that.
+  if (filter === filterInPage) addEventListener("pageshow", soon);
   form.hidden = false;
+}
+
+// The snippets follow the reason as it is typed, and copying waits for them.
+let snippetsReady = Promise.resolve();
+for (const form of all("[data-snippets]")) {
+  const update = async () => {
+    const page = await fetched(addressOf(form), "main");
+    for (const fresh of all("pre[id]", page)) {
+      document.getElementById(fresh.id).textContent = fresh.textContent;
+    }
+  };
+  const queue = (event) => {
+    event.preventDefault();
+    for (const button of all("[data-copy]")) button.textContent = "Copy";
+    snippetsReady = snippetsReady.then(update).catch(() => form.submit());
+  };
+  form.addEventListener("input", queue);
+  form.addEventListener("submit", queue);
 }
 
 document.addEventListener(
@@ -78,12 +115,19 @@ document.addEventListener(
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches("[data-copy]")) return;
+  await snippetsReady;
   await navigator.clipboard.writeText(target.previousElementSibling.textContent);
   target.textContent = "Copied";
 });
 
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.matches("select, input:not([type=radio])");
+  if (event.key === "Escape" && event.target.type === "search") {
+    event.preventDefault();
+    event.target.value = "";
+    event.target.dispatchEvent(new Event("input", { bubbles: true }));
+    event.target.blur();
+  }
+  const typing = event.target.matches("select, input:not([type=radio], [type=checkbox])");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
   const search = document.querySelector("[type=search]");
   if (event.key === "/" && search) {
@@ -107,10 +151,13 @@ theme.hidden = false;
 document.getElementById("keys").hidden = !document.querySelector("[data-stop]");
 enhance(document);
 
-// The cookie has taken over, so the secret leaves the address blocker.
+// The cookie has taken over, so the secret leaves the address bar. The link home says whose
+// page this is, which a reload has to know.
 const here = new URL(location);
-if (here.searchParams.has("secret")) {
+const home = document.querySelector("a.brand");
+if (home && here.searchParams.has("secret")) {
   here.searchParams.delete("secret");
+  for (const [name, value] of new URL(home.href).searchParams) here.searchParams.set(name, value);
   history.replaceState(null, "", here);
 }
 

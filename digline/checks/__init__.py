@@ -4,6 +4,7 @@ from digline.checks.aggregates import F1, Accuracy, Mean, PassRate, Precision, R
 from digline.checks.base import Check
 from digline.checks.budgets import CostBudget, LatencyBudget
 from digline.checks.judged import Faithfulness, LlmRubric
+from digline.checks.number import Number
 from digline.checks.pii import PiiAbsent
 from digline.checks.repeated import Repeated
 from digline.checks.structure import IsJson, JsonSchema
@@ -28,6 +29,7 @@ __all__ = [
     "MaxSteps",
     "Mean",
     "NotContains",
+    "Number",
     "PassRate",
     "PiiAbsent",
     "Precision",

@@ -43,6 +43,8 @@ class Check:
     kinds: ClassVar[Sequence[str]] = KINDS
     #: The unit of the `measured` in its scores.
     measured_in: ClassVar[Literal["usd", "ms"] | None] = None
+    #: The fields that are the gate's business, and so no part of the check's definition.
+    rule_fields: ClassVar[Sequence[str]] = ("name", "threshold", "tolerance", "strict")
 
     name: str | None = None
     threshold: float = 1.0
@@ -55,7 +57,8 @@ class Check:
             values.name(self.name, SettingPhrase("a check's name", "name"))
         self.validate()
         for key in ("threshold", "tolerance"):
-            object.__setattr__(self, key, values.ratio(getattr(self, key), self.about(key)))
+            if key in self.rule_fields:
+                object.__setattr__(self, key, values.ratio(getattr(self, key), self.about(key)))
         if self.threshold == 0:
             raise UsageError(
                 f"{self.about('threshold')} is 0, so the check cannot fail", key="threshold"
@@ -67,7 +70,8 @@ class Check:
                 raise UsageError(
                     f"{self.about('accepts')} must list at least one kind of output", key="accepts"
                 )
-            kinds = {values.choice(kind, self.about("accepts"), *self.kinds) for kind in accepts}
+            what = self.about("accepts")
+            kinds = {values.choice(kind, what, *self.output_kinds) for kind in accepts}
             object.__setattr__(self, "accepts", tuple(sorted(kinds)))
 
     def validate(self) -> None:
@@ -76,9 +80,22 @@ class Check:
     def preflight(self) -> None:
         """Called once before a suite's first call. Refuse when no answer could be judged."""
 
+    def lacks(self, case: Case) -> str | None:
+        """What the check needs and the case has not, as in "expected text"."""
+        return None
+
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         """Judge one answer. Raising makes the verdict an error."""
         raise UsageError(f"{self.label} does not implement score()")
+
+    @property
+    def output_kinds(self) -> Sequence[str]:
+        return self.kinds
+
+    @property
+    def allowed_drop(self) -> float:
+        """How far the score may fall below the baseline's."""
+        return self.tolerance if "tolerance" in self.rule_fields else 0.0
 
     @property
     def default_name(self) -> str:
@@ -112,7 +129,7 @@ class Check:
         parameters = {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)
-            if field.name not in _RULE_FIELDS
+            if field.name not in self.rule_fields
             and field.compare
             and getattr(self, field.name) != field.default
         }
@@ -123,18 +140,20 @@ class Check:
             self.label,
             values.digest(self.definition()),
             self.threshold,
-            self.tolerance,
+            self.allowed_drop,
             self.strict,
             self.measured_in,
             self.judge_settings,
         )
 
     def attempt(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
-        """`score`, if the check accepts this kind of output."""
-        accepted = self.accepts or self.kinds
+        """`score`, if the check accepts this kind of output and the case has what it needs."""
+        accepted = self.accepts or self.output_kinds
         if response.kind not in accepted:
             wanted = " or ".join(accepted)
             raise UsageError(f"it judges {wanted} output, and this answer is {response.kind}")
+        if lacking := self.lacks(case):
+            raise UsageError(f"the case has no {lacking}")
         return self.score(response, case)
 
     def __call__(self, output: object, case: Case | None = None, **fields: Any) -> Grade:
@@ -149,9 +168,6 @@ class Check:
             return grade(self.label, self.threshold, scored)
         except Exception as exc:
             return failed_grade(self.label, exc)
-
-
-_RULE_FIELDS = frozenset({"name", "threshold", "tolerance", "strict"})
 
 
 async def awaited(awaitable: Awaitable[Any]) -> Any:

@@ -47,9 +47,15 @@ class Repeated(Check):
 
     def validate(self) -> None:
         object.__setattr__(self, "inner", self._inner)
-        for key in ("threshold", "tolerance", "strict"):
+        inner = self._inner
+        own = {
+            "threshold": inner.threshold,
+            "tolerance": inner.allowed_drop,
+            "strict": inner.strict,
+        }
+        for key, value in own.items():
             if getattr(self, key) is _INHERITED:
-                object.__setattr__(self, key, getattr(self._inner, key))
+                object.__setattr__(self, key, value)
         values.count(self.samples, self.about("samples"), most=100)
         if self.min_agreement is not None:
             agreement = values.ratio(self.min_agreement, self.about("min_agreement"))
@@ -61,6 +67,9 @@ class Repeated(Check):
 
     def preflight(self) -> None:
         self._inner.preflight()
+
+    def lacks(self, case: Case) -> str | None:
+        return self._inner.lacks(case)
 
     @property
     def judge_calls(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,40 +45,23 @@ class IsJson(Check):
 
 @dataclass(frozen=True)
 class JsonSchema(Check):
-    """The answer is valid under `schema`, of draft 2020-12. No `$ref` is ever fetched."""
+    """The answer is valid under `schema`, in the draft that it names. No `$ref` is fetched."""
 
     type = "json_schema"
 
     schema: Mapping[str, Any]
 
     def validate(self) -> None:
-        from jsonschema import Draft202012Validator, SchemaError
-
         what = self.about("schema")
         if not isinstance(self.schema, Mapping) or not self.schema:
             raise UsageError(f"{what} must be a JSON Schema that is not empty", key=what)
-        try:
-            Draft202012Validator.check_schema(self._validator.schema)
-        except SchemaError as exc:
-            raise UsageError(
-                f"{what} is not a valid JSON Schema", key=what, private=exc.message
-            ) from None
-        if not Draft202012Validator.VALIDATORS.keys() & self.schema.keys():
-            raise UsageError(f"{what} has no keyword that validates, so it cannot fail", key=what)
-        if _has_remote_ref(self._validator.schema):
-            raise UsageError(
-                f"{what} has a remote $ref: put what it points to under $defs", key=what
-            )
+        _ = self._validator
 
     @cached_property
     def _validator(self) -> Any:
-        from jsonschema import Draft202012Validator
-        from referencing import Registry
+        from digline.checks.schemas import validator_of
 
-        schema = msgspec.json.decode(
-            msgspec.json.encode(values.plain(dict(self.schema), "a schema"))
-        )
-        return Draft202012Validator(schema, registry=Registry())
+        return validator_of(_with_lists(dict(self.schema)), self.about("schema"))
 
     def score(self, response: Response, case: Case) -> Scored:
         from jsonschema.exceptions import best_match
@@ -85,14 +69,11 @@ class JsonSchema(Check):
         try:
             value = _parsed(response)
         except msgspec.DecodeError as exc:
-            raise UsageError("the answer is not JSON", private=str(exc)) from None
-        error = best_match(self._validator.iter_errors(value))
+            return Score(0, f"the answer is not JSON: {exc}")
+        error = best_match(self._validator.iter_errors(_with_lists(value)))
         return error is None or Score(0, f"{error.json_path}: {error.message}")
 
 
-def _has_remote_ref(node: object) -> bool:
-    if isinstance(node, dict):
-        target = node.get("$ref")
-        remote = isinstance(target, str) and not target.startswith("#")
-        return remote or any(map(_has_remote_ref, node.values()))
-    return isinstance(node, list) and any(map(_has_remote_ref, node))
+def _with_lists(value: object) -> Any:
+    """To a validator, a tuple is no array."""
+    return json.loads(json.dumps(values.plain(value, "a schema")))

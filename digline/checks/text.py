@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
+import msgspec
+
+from digline.checks import reading
 from digline.checks.base import Check, Scored
+from digline.checks.patterns import matches
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
@@ -17,10 +22,15 @@ class _TextCheck(Check):
     kinds = ("text",)
 
 
-def _expected_text(case: Case) -> str:
-    if not isinstance(case.expected, str) or not case.expected:
-        raise UsageError("the case has no expected text")
-    return case.expected
+def expected_text(case: Case) -> str | None:
+    """The case's `expected`, when that is text or a number."""
+    return _written(values.plain(case.expected, "a case's expected"))
+
+
+def _written(value: object) -> str | None:
+    if type(value) in (int, float):
+        return str(value).removesuffix(".0")
+    return value if isinstance(value, str) and value else None
 
 
 def _filled(check: Check, parameter: str) -> None:
@@ -40,50 +50,108 @@ def same_json(a: object, b: object) -> bool:
 
 @dataclass(frozen=True)
 class Equals(Check):
-    """The answer equals the case's `expected`."""
+    """The answer equals the case's `expected`. Beside a JSON value, text is read as JSON.
+
+    :param strip: Space at either end of a text does not count.
+    """
 
     type = "equals"
 
+    case_sensitive: bool = True
+    strip: bool = False
+
+    def validate(self) -> None:
+        values.flag(self.case_sensitive, self.about("case_sensitive"))
+        values.flag(self.strip, self.about("strip"))
+
+    def lacks(self, case: Case) -> str | None:
+        return "expected value" if case.expected is None else None
+
     def score(self, response: Response, case: Case) -> Scored:
-        if case.expected is None:
-            raise UsageError("the case has no expected value")
         expected = values.plain(case.expected, "a case's expected")
-        return same_json(response.output, expected) or Score(0, f"expected {expected!r}")
+        pair = [response.output, expected]
+        parsed = [_as_json(each) for each in pair]
+        # Two texts are compared as text, so that "1.10" is not "1.1", unless they hold structures.
+        texts = all(isinstance(each, str) for each in pair)
+        if not texts or all(isinstance(each, dict | list) for each in parsed):
+            pair = parsed
+        return same_json(*map(self._as_read, pair)) or Score(0, f"expected {expected!r}")
+
+    def _as_read(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {reading.composed(key): self._as_read(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._as_read(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        text = reading.as_read(value, case_sensitive=self.case_sensitive)
+        return text.strip() if self.strip else text
+
+
+def _as_json(value: object) -> Any:
+    """The value that a text spells. A spreadsheet spells true as TRUE, and pandas as True."""
+    if not isinstance(value, str):
+        return value
+    if (word := value.strip().lower()) in ("true", "false"):
+        return word == "true"
+    try:
+        return values.plain(msgspec.json.decode(value), "JSON text")
+    except (msgspec.DecodeError, UnicodeError, RecursionError, UsageError):
+        return value
 
 
 @dataclass(frozen=True)
 class Contains(_TextCheck):
-    """The answer holds `needle`, or the case's `expected` when there is no needle."""
+    """The answer holds `needle`, or else the case's `expected`, or one of them if it is a list.
+
+    :param whole_words: A part of a longer word or number does not count. It never does for an
+        `expected` that is a number.
+    """
 
     type = "contains"
 
     needle: str | None = None
     case_sensitive: bool = True
+    whole_words: bool = False
 
     def validate(self) -> None:
         values.flag(self.case_sensitive, self.about("case_sensitive"))
+        values.flag(self.whole_words, self.about("whole_words"))
         if self.needle is not None:
             _filled(self, "needle")
 
-    def _find(self, output: str, case: Case) -> tuple[str, bool]:
-        needle = self.needle or _expected_text(case)
-        found = needle in output if self.case_sensitive else needle.casefold() in output.casefold()
-        return needle, found
+    def lacks(self, case: Case) -> str | None:
+        needles = self._needles(case)
+        return None if needles and all(map(_written, needles)) else "expected text"
+
+    def _needles(self, case: Case) -> list[Any]:
+        wanted = self.needle or values.plain(case.expected, "a case's expected")
+        return list(wanted) if isinstance(wanted, list | tuple) else [wanted]
+
+    def _is_in(self, output: str, needle: object) -> bool:
+        text, wanted = reading.read_alike(
+            output, _written(needle) or "", case_sensitive=self.case_sensitive
+        )
+        if self.whole_words or not isinstance(needle, str):
+            return reading.holds_whole(text, wanted)
+        return wanted in text
 
     def score(self, response: Response, case: Case) -> Scored:
-        needle, found = self._find(response.output, case)
-        return found or Score(0, f'"{needle}" is missing')
+        needles = self._needles(case)
+        if any(self._is_in(response.output, needle) for needle in needles):
+            return True
+        return Score(0, " or ".join(f'"{needle}"' for needle in needles) + " is missing")
 
 
 @dataclass(frozen=True)
 class NotContains(Contains):
-    """The answer does not hold `needle`, or the case's `expected` when there is no needle."""
+    """The answer holds nothing that `Contains`, with the same parameters, looks for."""
 
     type = "not_contains"
 
     def score(self, response: Response, case: Case) -> Scored:
-        needle, found = self._find(response.output, case)
-        return not found or Score(0, f'"{needle}" is there')
+        found = [needle for needle in self._needles(case) if self._is_in(response.output, needle)]
+        return not found or Score(0, f'"{found[0]}" is there')
 
 
 @dataclass(frozen=True)
@@ -106,9 +174,9 @@ class Affix(_TextCheck):
         return f"{self.at}s_with"
 
     def score(self, response: Response, case: Case) -> Scored:
-        text, affix = response.output, self.affix
-        if not self.case_sensitive:
-            text, affix = text.casefold(), affix.casefold()
+        text, affix = reading.read_alike(
+            response.output, self.affix, case_sensitive=self.case_sensitive
+        )
         found = text.startswith(affix) if self.at == "start" else text.endswith(affix)
         return found or Score(0, f'it does not {self.at} with "{self.affix}"')
 
@@ -137,8 +205,14 @@ class Regex(_TextCheck):
             )
 
     def score(self, response: Response, case: Case) -> Scored:
-        shown = getattr(self.pattern, "pattern", self.pattern)
-        return bool(re.search(self.pattern, response.output)) or Score(0, f"no match for {shown}")
+        compiled = re.compile(self.pattern)
+        if (pattern := reading.pattern_as_read(compiled.pattern)) is None:
+            pattern, text = compiled.pattern, response.output
+        else:
+            text = reading.as_read(response.output)
+        return matches(pattern, text, compiled.flags) or Score(
+            0, f"no match for {compiled.pattern}"
+        )
 
 
 @dataclass(frozen=True)
@@ -163,7 +237,8 @@ class Length(_TextCheck):
             raise UsageError(f"{self.label} cannot fail: give it a minimum or a maximum")
 
     def score(self, response: Response, case: Case) -> Scored:
-        size = len(response.output.split() if self.unit == "words" else response.output)
+        text = reading.composed(response.output)
+        size = reading.count_words(text) if self.unit == "words" else len(text)
         if self.minimum is not None and size < self.minimum:
             return Score(0, f"{size} {self.unit}, under {self.minimum}", {"length": size})
         if self.maximum is not None and size > self.maximum:
@@ -179,10 +254,13 @@ class Levenshtein(_TextCheck):
 
     threshold: float = 0.9
 
+    def lacks(self, case: Case) -> str | None:
+        return None if expected_text(case) else "expected text"
+
     def score(self, response: Response, case: Case) -> Scored:
         from rapidfuzz.distance.Levenshtein import distance
 
-        expected = _expected_text(case)
-        edits = distance(response.output, expected)
-        closeness = 1 - edits / max(len(response.output), len(expected))
+        text, expected = map(reading.as_read, (response.output, expected_text(case) or ""))
+        edits = distance(text, expected)
+        closeness = 1 - edits / max(len(text), len(expected), 1)
         return Score(closeness, f"{edits} edits from the expected text", {"distance": edits})

@@ -46,7 +46,7 @@ SCHEMA = JsonSchema({"type": "object", "required": ["a"]})
         (IsJson(accepts=["text"]), {"a": 1}, None, "error", None),
         (SCHEMA, '{"a": 1}', None, "pass", 1),
         (SCHEMA, {"b": 1}, None, "fail", 0),
-        (SCHEMA, "prose", None, "error", None),
+        (SCHEMA, "prose", None, "fail", 0),
     ],
 )
 def test_a_check_called_alone(check, output, expected, status, score):

@@ -1,0 +1,193 @@
+"""Several runs side by side: which is best, and which cannot be told from the best."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from digline.core import permutation
+from digline.core.comparison import FINE, NOT_JUDGED, check_comparable
+from digline.core.documents import CheckRule, Header, Run, Verdict
+from digline.core.intervals import Estimate, mean_score
+from digline.core.permutation import Stratum
+from digline.core.refusal import UsageError
+from digline.core.verdicts import mean
+
+MOST_RUNS = 20
+
+#: tied: it cannot be told from the best. mixed: every run is worse than another in some check.
+Place = Literal["best", "tied", "worse", "mixed"]
+Answer = Literal["one is best", "cannot tell", "same", "mixed", "nothing to compare"]
+
+
+class CheckRanking(Struct, frozen=True):
+    """One check over the `cases` that it scored in every run, with a score and a place a run."""
+
+    check: str
+    cases: int
+    scores: tuple[Estimate, ...]
+    places: tuple[Place, ...]
+
+
+class Difference(NamedTuple):
+    """A case whose scores differ between the runs. `size` adds up each check's range."""
+
+    id: str
+    size: float
+    verdicts: dict[str, tuple[Verdict, ...]]
+
+
+class Ranking(Struct, frozen=True):
+    """Some runs, and each one's place over all the checks.
+
+    `differences` has the largest first. `left_out` counts, for each run, the verdicts that are not
+    compared because they have no score there or in another run.
+    """
+
+    runs: tuple[Header, ...]
+    answer: Answer
+    places: tuple[Place, ...]
+    checks: tuple[CheckRanking, ...]
+    differences: tuple[Difference, ...]
+    left_out: tuple[int, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return NOT_JUDGED if self.answer == "nothing to compare" else FINE
+
+
+class _Row(NamedTuple):
+    """One check on one case, with a verdict from each run."""
+
+    case: str
+    rule: CheckRule
+    verdicts: tuple[Verdict, ...]
+
+
+def rank(runs: Sequence[Run]) -> Ranking:
+    """Test each run against the best in each check.
+
+    The best is picked after the fact, so the budget is divided among all ordered pairs of runs.
+    Of equal applications, one is then called worse in at most `false_alarm` of rankings.
+    """
+    if not 2 <= len(runs) <= MOST_RUNS:
+        raise UsageError(f"a table takes from 2 to {MOST_RUNS} different runs, not {len(runs)}")
+    for run in runs[1:]:
+        check_comparable(runs[0].header, run.header)
+    scored = [_verdicts(run) for run in runs]
+    rows = _shared_rows(scored)
+    by_check: dict[str, list[_Row]] = {}
+    for row in rows:
+        by_check.setdefault(row.rule.name, []).append(row)
+    tests = max(len(by_check), 1) * len(runs) * (len(runs) - 1)
+    alpha = min(run.header.rules.false_alarm for run in runs) / tests
+    checks = tuple(_rank_check(name, each, alpha) for name, each in by_check.items())
+    places, differences = _places(checks, len(runs)), _differences(rows)
+    return Ranking(
+        runs=tuple(run.header for run in runs),
+        answer=_answer(places, differences) if checks else "nothing to compare",
+        places=places,
+        checks=checks,
+        differences=differences,
+        left_out=tuple(len(each) - len(rows) for each in scored),
+    )
+
+
+#: A run's verdicts by their case's id, that case's digest and their check's digest.
+_Verdicts = dict[tuple[str, str | None, str], tuple[CheckRule, Verdict]]
+
+
+def _verdicts(run: Run) -> _Verdicts:
+    return {
+        (case.id, case.digest, rule.digest): (rule, verdict)
+        for case in run.cases.values()
+        if not (case.canary or case.band)
+        for rule, verdict in run.ruled(case)
+    }
+
+
+def _shared_rows(scored: Sequence[_Verdicts]) -> list[_Row]:
+    rows = []
+    for key, (rule, _) in scored[0].items():
+        found = [each[key][1] for each in scored if key in each and each[key][1].score is not None]
+        if len(found) == len(scored):
+            rows.append(_Row(key[0], rule, tuple(found)))
+    return rows
+
+
+def _rank_check(name: str, rows: Sequence[_Row], alpha: float) -> CheckRanking:
+    columns = list(zip(*(row.verdicts for row in rows), strict=True))
+    scores = tuple(mean_score([verdict.score or 0.0 for verdict in each]) for each in columns)
+    top = max(score.value for score in scores)
+    best = next(each for each, score in zip(columns, scores, strict=True) if score.value == top)
+    tolerance = mean([row.rule.tolerance for row in rows])
+
+    def place(column: Sequence[Verdict], score: float) -> Place:
+        if score == top:
+            return "best"
+        lower = round(top - score, 6) > tolerance and _is_lower(column, best, alpha)
+        return "worse" if lower else "tied"
+
+    places = (place(each, score.value) for each, score in zip(columns, scores, strict=True))
+    return CheckRanking(name, len(rows), scores, tuple(places))
+
+
+def _is_lower(column: Sequence[Verdict], best: Sequence[Verdict], alpha: float) -> bool:
+    pairs = (Stratum(high.scores, low.scores) for high, low in zip(best, column, strict=True))
+    strata = [each for each in pairs if len({*each.before, *each.after}) > 1]
+    # So small a rate takes many deals to confirm, and the bound spares them in a clear case.
+    return tail_bound(strata) <= alpha or permutation.fell(strata, lambda total, _: total, alpha)
+
+
+def tail_bound(strata: Sequence[Stratum]) -> float:
+    """At least the permutation test's p-value: the chance of so large a fall by dealing alone.
+
+    It is Hoeffding's inequality. Each case's term is bounded by the range of its deals, or by
+    Serfling's inequality for sampling without replacement, whichever is tighter.
+    """
+    fall = variance = 0.0
+    for before, after, _ in strata:
+        pooled, drawn = sorted(before + after), min(len(before), len(after))
+        by_range = (sum(pooled[-drawn:]) - sum(pooled[:drawn])) ** 2
+        by_draws = drawn * (1 - (drawn - 1) / len(pooled)) * (pooled[-1] - pooled[0]) ** 2
+        variance += (1 / len(before) + 1 / len(after)) ** 2 * min(by_range, by_draws) / 4
+        fall += sum(before) / len(before) - sum(after) / len(after)
+    return math.exp(-(fall**2) / (2 * variance)) if fall > 0 and variance else 1.0
+
+
+def _places(checks: Sequence[CheckRanking], runs: int) -> tuple[Place, ...]:
+    """Of the runs that are worse in no check, the best has the highest mean over the checks."""
+    contenders = {
+        run: mean([check.scores[run].value for check in checks])
+        for run in range(runs)
+        if checks and all(check.places[run] != "worse" for check in checks)
+    }
+    if not contenders:
+        return ("mixed" if checks else "tied",) * runs
+    top = max(contenders.values())
+    return tuple(
+        "worse" if run not in contenders else "best" if contenders[run] == top else "tied"
+        for run in range(runs)
+    )
+
+
+def _answer(places: Sequence[Place], differences: Sequence[Difference]) -> Answer:
+    if not differences:
+        return "same"
+    if "mixed" in places:
+        return "mixed"
+    return "one is best" if places.count("worse") == len(places) - 1 else "cannot tell"
+
+
+def _differences(rows: Sequence[_Row]) -> tuple[Difference, ...]:
+    found: dict[str, Difference] = {}
+    for case, rule, verdicts in rows:
+        scores = [verdict.score or 0.0 for verdict in verdicts]
+        if size := max(scores) - min(scores):
+            known = found.get(case) or Difference(case, 0.0, {})
+            checks = {**known.verdicts, rule.name: verdicts}
+            found[case] = Difference(case, round(known.size + size, 6), checks)
+    return tuple(sorted(found.values(), key=lambda each: (-each.size, each.id)))

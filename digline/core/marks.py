@@ -13,7 +13,7 @@ from digline.core.response import Response
 
 
 class GradedAnswer(Document, frozen=True):
-    """A stored answer, with its case's input and the `grade` that one check gave it in one `run`."""
+    """A stored answer, with its input and the `grade` that one check gave it in one `run`."""
 
     case: str
     given: CaseInput

@@ -129,3 +129,41 @@ def test_the_drift_test_ignores_order_and_never_fires_both_ways(pairs, shuffler)
 @pytest.mark.parametrize("freedom", [1, 2, 3, 4, 5, 6, 9, 29, 99, 9999])
 def test_the_interval_uses_students_t(freedom):
     assert math.isclose(drift.t_quantile(freedom), stats.t.ppf(0.975, freedom), rel_tol=0.002)
+
+
+def precision(hits, true_negatives):
+    return hits / (hits + 2 - true_negatives)
+
+
+MIXED_DEPTHS = [
+    Stratum((1.0, 1.0, 1.0, 1.0), (0.0, 0.0, 0.0)),
+    Stratum((1.0, 1.0, 1.0), (0.0, 1.0, 0.0)),
+    Stratum((1.0, 1.0), (0.0, 0.0)),
+    Stratum((1.0,), (1.0,), True),
+    Stratum((1.0, 1.0), (0.0, 0.0), True),
+]
+GRADED = [
+    Stratum((0.9, 0.7, 0.8), (0.1, 0.3, 0.75)),
+    Stratum((0.5, 0.6, 0.6), (0.2, 0.3, 0.55)),
+    Stratum((1.0, 0.9, 0.8), (0.7, 0.6, 0.5)),
+]
+
+
+@pytest.mark.parametrize(
+    ("strata", "figure"), [(MIXED_DEPTHS, total), (MIXED_DEPTHS, precision), (GRADED, total)]
+)
+def test_at_a_small_rate_every_deal_is_counted(strata, figure):
+    def deals(stratum):
+        """Both means under each deal. The observed one comes last."""
+        pool = stratum.before + stratum.after
+        for after in itertools.combinations(pool, len(stratum.after)):
+            yield (sum(pool) - sum(after)) / len(stratum.before), sum(after) / len(after)
+
+    means = np.array(list(itertools.product(*map(deals, strata))))  # [deal, case, side]
+    negative = np.array([stratum.negative for stratum in strata])
+    with np.errstate(all="ignore"):
+        before, after = figure(means[:, ~negative].sum(axis=1), means[:, negative].sum(axis=1)).T
+    p = np.mean(~(after - before > after[-1] - before[-1] + 1e-9))
+    assert p < 0.002
+    assert permutation.fell(strata, figure, p * 1.001)
+    assert not permutation.fell(strata, figure, p * 0.999)

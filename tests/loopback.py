@@ -34,7 +34,7 @@ class Reply(NamedTuple):
 
 def completion(request, text="Hello", *, cut=False, tool=None):
     """A model's reply, in the API that the request was made in."""
-    if request.path.endswith("/messages"):
+    if request.path.partition("?")[0].endswith("/messages"):
         blocks = [{"type": "text", "text": text}]
         blocks += [{"type": "tool_use", "name": tool[0], "input": tool[1]}] if tool else []
         usage = {"input_tokens": 800, "cache_read_input_tokens": 200, "output_tokens": 100}

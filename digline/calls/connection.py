@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import ipaddress
 import logging
 import re
 import time
@@ -28,9 +29,26 @@ _LOGGERS = (
 )
 
 
+def client(url: str = "") -> httpx2.Client:
+    """The client for `url`. Loopback is reached directly, whatever proxy the environment names.
+
+    It keeps no cookies, so that no case inherits another's session, and follows no redirect.
+    """
+    return _client(direct=is_loopback(url))
+
+
+def is_loopback(url: str) -> bool:
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
+
+
 @functools.cache
-def client() -> httpx2.Client:
-    """It keeps no cookies, so that no case inherits another's session, and follows no redirect."""
+def _client(direct: bool) -> httpx2.Client:
     from http.cookiejar import CookieJar, DefaultCookiePolicy
 
     import httpx2
@@ -53,10 +71,13 @@ def client() -> httpx2.Client:
 
     for name in _LOGGERS:
         logging.getLogger(name).addFilter(lambda record: _END.get() is None)
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64)
     shared = httpx2.Client(
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         event_hooks={"response": [Timed]},
-        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),
+        limits=limits,
+        # A client that is given its transport reads no proxy from the environment.
+        transport=httpx2.HTTPTransport(limits=limits) if direct else None,
     )
     atexit.register(shared.close)
     return shared

@@ -9,39 +9,24 @@ import random
 import re
 import time
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from digline.calls.connection import one_request
 from digline.calls.deadline import seconds_left
+from digline.calls.faults import Lost as Lost
+from digline.calls.faults import Reply, refuse_if_final
+from digline.calls.faults import Unusable as Unusable
 from digline.calls.secrets import Secrets
-from digline.core.refusal import RefusedError, StopSuite
-from digline.core.response import Usage
+from digline.core.refusal import RefusedError
 from digline.core.words import counted
 
 ATTEMPTS = 4
-ATTEMPTS_WHEN_LIMITED = 6
 FIRST_WAIT = 0.25
 DEFAULT_TIMEOUT = 120.0
 
-_SPENT = re.compile(rb"insufficient_quota|billing_(hard_limit|error|not_active)|credit balance is")
+#: The wait doubles this many times, to 8 s, so that the end of a rate limit is not missed by much.
+_MOST_DOUBLINGS = 5
+_BUSY = (429, 529)
 _jitter = random.Random()  # the global generator is the user's, and may be seeded
-
-
-class Reply(NamedTuple):
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
-
-
-class Rejected(RefusedError):
-    """The server understood the request, and will not serve it in this form."""
-
-
-class Unusable(RefusedError):
-    """A model replied, and the reply cannot be used. It may have been paid for all the same."""
-
-    cost_usd: float | None = None
-    usage: Usage | None = None
 
 
 def time_allowed(timeout: float | None) -> float:
@@ -54,50 +39,43 @@ def time_allowed(timeout: float | None) -> float:
 
 def with_retries(
     send: Callable[[float], Reply], who: str, secrets: Secrets, timeout: float | None
-) -> tuple[bytes, float]:
-    """The body of a 2xx reply, and the milliseconds that the attempt which got it took.
+) -> tuple[Reply, float]:
+    """A 2xx reply, and the milliseconds that the attempt which got it took.
+
+    A busy server is tried until the deadline, and one that fails `ATTEMPTS` times.
 
     :param send: Makes one attempt within so many seconds, or raises TimeoutError or
         ConnectionError. A time-out is final, since the server may be billing for that attempt.
     """
     allowed = time_allowed(timeout)
     deadline = time.monotonic() + allowed
+    failures = 0
     for attempt in itertools.count(1):
         started = time.monotonic()
-        wait = FIRST_WAIT * 2 ** (attempt - 1) * _jitter.uniform(0.75, 1)
-        most = ATTEMPTS
+        wait = FIRST_WAIT * 2 ** min(attempt - 1, _MOST_DOUBLINGS) * _jitter.uniform(0.75, 1)
         try:
             with one_request(max(0.001, deadline - started)) as seconds:
                 reply = send(seconds)
         except TimeoutError:
+            if attempt > 1 and deadline - started < allowed / 2:
+                break  # the attempts before it had used up its time
             raise RefusedError(f"{who} timed out after {allowed:.3g} s") from None
         except ConnectionError as exc:
             problem, said = f"the connection to {who} failed", secrets.excerpt(str(exc))
+            failures += 1
         else:
             if 200 <= reply.status < 300:
-                return reply.body, round((time.monotonic() - started) * 1000, 3)
+                return reply, round((time.monotonic() - started) * 1000, 3)
             problem, said = f"{who} answered HTTP {reply.status}", secrets.excerpt(reply.body)
-            _refuse_if_final(reply, problem, said, secrets.has_key)
+            refuse_if_final(reply, problem, said, secrets.has_key)
             wait = max(wait, _retry_after(reply.headers))
-            most = ATTEMPTS_WHEN_LIMITED if reply.status == 429 else ATTEMPTS
-        if attempt >= most or time.monotonic() + wait >= deadline:
+            if reply.status not in _BUSY:
+                failures += 1
+        if failures >= ATTEMPTS or time.monotonic() + wait >= deadline:
             break
         time.sleep(wait)
-    late = "" if attempt >= most else f", and a wait of {wait:.3g} s would pass the time-out"
-    raise RefusedError(f"{problem} after {counted(attempt, 'attempt')}{late}", private=said)
-
-
-def _refuse_if_final(reply: Reply, problem: str, said: str | None, has_key: bool) -> None:
-    status = reply.status
-    if status == 402 or (status in (400, 403, 429) and _SPENT.search(reply.body)):
-        raise StopSuite(f"{problem}, so its quota is spent", private=said)
-    if status == 401 or (status == 403 and has_key):  # with no key, a 403 is about this case
-        raise StopSuite(f"{problem}, so it refuses the key", private=said)
-    if status in (400, 422):
-        raise Rejected(problem, private=said)
-    if status not in (408, 429) and status < 500:
-        moved = ", and redirects are not followed" if status < 400 else ""
-        raise RefusedError(problem + moved, private=said)
+    late = "" if failures >= ATTEMPTS else f", and a wait of {wait:.3g} s would pass the time-out"
+    raise Lost(f"{problem} after {counted(attempt, 'attempt')}{late}", private=said)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

@@ -6,11 +6,16 @@ import base64
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
+from msgspec import Struct, structs
+
 from digline.core.refusal import UsageError
+
+Value = TypeVar("Value")
 
 HIDDEN = "[secret]"
 
@@ -20,6 +25,12 @@ _ORIGIN = re.compile(r"https?://[^/?#@]+/?")
 _SHORTEST_IN_ANSWERS = 8
 _SHORTEST_IN_ERRORS = 4
 _LONGEST_EXCERPT = 500
+#: What people set for a server that wants no key, and a word that answers have too.
+_DUMMY_KEY = re.compile(r"anything|something|whatever|placeholder|not.?(needed|required)", re.I)
+_WORD = re.compile(r"[^\W\d_]{1,15}")
+
+#: The secrets that some answer has held in this process, as it spelled them.
+_leaked: set[str] = set()
 
 
 def has_variables(text: str, what: str) -> bool:
@@ -53,8 +64,8 @@ def expand(text: str, what: str) -> str:
 class Secrets:
     """What one request carries that a server might send back.
 
-    An error loses every part of the URL and every header's value. An answer is scored, so it
-    loses only what is surely a secret: credentials, and values from the environment.
+    An error loses every part of the URL and every header's value at once. An answer is judged as
+    it came, and only then loses its credentials and its values from the environment.
 
     :param written: The settings as the user wrote them, before `expand`.
     """
@@ -63,7 +74,8 @@ class Secrets:
         parts = urlsplit(url)
         names = [name for text in written for name in _VARIABLE.findall(text)]
         read = [os.environ.get(name, "").strip() for name in names]
-        sure = [value for value in read if not _ORIGIN.fullmatch(value)]
+        read = [value for value in read if not _ORIGIN.fullmatch(value)]
+        sure = [value for value in read if not _WORD.fullmatch(value)]
         if parts.username or parts.password:
             login = [unquote(part or "") for part in (parts.username, parts.password)]
             sure += [login[1] or login[0], base64.b64encode(":".join(login).encode()).decode()]
@@ -72,25 +84,50 @@ class Secrets:
             cookies = [pair.partition("=")[2] for pair in value.split(";")]
             pieces = [value, value.rpartition(" ")[2], *cookies]
             (sure if _CREDENTIAL.search(name) else maybe).extend(pieces)
-        self.has_key = bool(sure)
-        self._in_answers = _spellings(sure, _SHORTEST_IN_ANSWERS)
-        self._in_errors = _spellings(sure + maybe, _SHORTEST_IN_ERRORS)
+        self.has_key = bool(sure or read)
+        real = [secret for secret in sure if not _DUMMY_KEY.fullmatch(secret)]
+        self._in_answers = _spellings(real, _SHORTEST_IN_ANSWERS)
+        self._in_errors = _spellings(sure + read + maybe, _SHORTEST_IN_ERRORS)
 
-    def clean(self, value: Any) -> Any:
-        """A JSON value that a server answered, without the secrets."""
-        if not self._in_answers:
-            return value
-        if isinstance(value, str):
-            return _without(self._in_answers, value)
-        if isinstance(value, dict):
-            return {self.clean(key): self.clean(item) for key, item in value.items()}
-        return [self.clean(item) for item in value] if isinstance(value, list) else value
+    def noted(self, value: Value) -> Value:
+        """`value`, which a server answered. From now on `masked` hides the secrets in it."""
+
+        def note(text: str) -> str:
+            _leaked.update([secret for secret in self._in_answers if secret in text])
+            return text
+
+        if self._in_answers:
+            _each_text(value, note)
+        return value
 
     def excerpt(self, said: bytes | str) -> str | None:
         """The start of what a server or a library said, for the operator."""
         text = said.decode("utf-8", "replace") if isinstance(said, bytes) else said
         text = _without(self._in_errors, text).strip()
         return text[:_LONGEST_EXCERPT] + "..." * (len(text) > _LONGEST_EXCERPT) or None
+
+
+def masked(value: Value) -> Value:
+    """`value`, which is plain data or a struct, without any secret that an answer has held."""
+    if not _leaked:
+        return value
+    secrets = sorted(_leaked.copy(), key=len, reverse=True)
+    return cast(Value, _each_text(value, partial(_without, secrets)))
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {_each_text(key, change): _each_text(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [_each_text(item, change) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if isinstance(value, Struct):
+        return structs.replace(
+            value, **{k: _each_text(v, change) for k, v in structs.asdict(value).items()}
+        )
+    return value
 
 
 def _spellings(secrets: Iterable[str], shortest: int) -> list[str]:

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from digline.calls.routines import wait_for
 from digline.core import values
 from digline.core.case import Case
 from digline.core.documents import CheckRule, Grade
@@ -162,16 +163,10 @@ class Check:
         try:
             scored = self.attempt(as_response(output), case)
             if inspect.isawaitable(scored):
-                import asyncio
-
-                scored = asyncio.run(awaited(scored))
+                scored = wait_for(scored)
             return grade(self.label, self.threshold, scored)
         except Exception as exc:
             return failed_grade(self.label, exc)
-
-
-async def awaited(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
 
 
 def grade(name: str, threshold: float, scored: object) -> Grade:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from digline.calls.retry import Rejected, Unusable
+from digline.calls.faults import CutOff, Rejected, Unusable
 from digline.calls.routines import Routine
+from digline.calls.secrets import masked
+from digline.checks.rulings import find_ruling
 from digline.core import values
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Score, Settings, Usage
@@ -20,8 +21,10 @@ from digline.providers.provider import Provider, Schema
 
 ATTEMPTS = 3
 
-_OBJECT_START = re.compile(r'\{\s*"')
-_LONGEST_RULING = 200_000
+#: A server that does not say why it rejects the schema has to do so this often in a row.
+_REJECTIONS = 3
+_NAMES_THE_SCHEMA = re.compile("schema|response_format|output_config|structured|grammar", re.I)
+_BE_BRIEF = "Your last reply was too long. Think briefly, and keep every text to a few words."
 _LONGEST_EXCERPT = 500
 
 
@@ -78,7 +81,7 @@ class Judge:
             raise UsageError(f'{what} must be "provider/model", a provider or a function', key=what)
         self._asked = as_provider(given, what) if isinstance(given, str) else given
         self.provider = self._asked if isinstance(self._asked, Provider) else None
-        self._takes_schema = True
+        self._rejections = 0
 
     @property
     def settings(self) -> Settings | None:
@@ -90,25 +93,38 @@ class Judge:
 
     def ask(self, question: Question) -> Routine[Score]:
         material = {title: values.as_text(value) for title, value in question.material.items()}
+        if self.provider:
+            material = masked(material)  # a key that the application leaked goes to no vendor
         system, prompt = _prompts(question.task, material)
         costs = CallCosts()
         opening = None
         for _ in range(ATTEMPTS):
             try:
                 reply = yield self._call(system, prompt, question.schema, opening)
+            except CutOff as exc:
+                costs.add(exc)
+                if _BE_BRIEF in prompt:
+                    sentence = "the judge was cut off again, though it was told to be brief"
+                    raise costs.on_refusal(Unusable(sentence, cause=exc)) from None
+                last = exc.failure.headline
+                prompt += f"\n{_BE_BRIEF}"
+                continue
             except Unusable as exc:
                 costs.add(exc)
                 last = exc.failure.headline
-                continue
-            if isinstance(reply, Response | Score):
-                costs.add(reply)
-            ruling = _ruling(reply, question.key, material)
-            if ruling is not None and (score := question.read(ruling)) is not None:
-                return costs.on(score)
-            last = str(getattr(reply, "output", reply))[:_LONGEST_EXCERPT]
+            else:
+                if isinstance(reply, Response | Score):
+                    costs.add(reply)
+                last = str(getattr(reply, "output", reply))[:_LONGEST_EXCERPT]
+                if isinstance(reply, Response) and reply.refused:
+                    sentence = "the judge's provider refused to judge this answer"
+                    raise costs.on_refusal(Unusable(sentence, private=last))
+                ruling = find_ruling(reply, question.key, material)
+                if ruling is not None and (score := question.read(ruling)) is not None:
+                    return costs.on(score)
+                opening = question.opening
             # The same request would get the same reply: a server may ignore a schema in silence.
             prompt += "\n" + question.task.rpartition("\n\n")[2]
-            opening = question.opening
         sentence = f"the judge gave no usable verdict in {ATTEMPTS} attempts"
         raise costs.on_refusal(Unusable(sentence, private=last))
 
@@ -118,11 +134,16 @@ class Judge:
         if opening and (prefilled := self.provider.prefilled(opening)):
             with contextlib.suppress(Rejected):  # not every model allows it
                 return prefilled(prompt, system)
-        if self._takes_schema:
-            with contextlib.suppress(Rejected):  # not every server has structured output
-                return self.provider(prompt, system, schema)
-        reply = self.provider(prompt, system)
-        self._takes_schema = False
+        if self._rejections >= _REJECTIONS:
+            return self.provider(prompt, system)
+        try:
+            reply = self.provider(prompt, system, schema)
+        except Rejected as exc:  # not every server has structured output
+            reply = self.provider(prompt, system)
+            named = _NAMES_THE_SCHEMA.search(exc.message or "")
+            self._rejections = _REJECTIONS if named else self._rejections + 1
+        else:
+            self._rejections = 0
         return reply
 
 
@@ -136,43 +157,3 @@ def _prompts(task: str, material: Mapping[str, str]) -> tuple[str, str]:
     )
     parts = [f"<{title}-{mark}>\n{text}\n</{title}-{mark}>" for title, text in material.items()]
     return f"{task}\n\n{warning}", "\n\n".join([*parts, "Give your verdict now, as JSON."])
-
-
-def _ruling(reply: Any, key: str, material: Mapping[str, str]) -> dict[str, Any] | None:
-    """The one ruling in a reply that is the judge's own."""
-    reply = reply.output if isinstance(reply, Response) else reply
-    if isinstance(reply, Score):
-        return {"score": reply.value, "reason": reply.reason}
-    if isinstance(reply, int | float):
-        return {"score": float(reply)}
-    if not isinstance(reply, str):
-        return dict(reply) if isinstance(reply, Mapping) else None
-    # A judge that quotes the material may drop keys or undo escapes.
-    texts = {each for text in material.values() for each in (text, text.replace('\\"', '"'))}
-    planted = [
-        found for text in texts if key in text for found in _objects(text, True) if key in found
-    ]
-    own = [
-        found
-        for found in _objects(reply, False)
-        if key in found and not any(found.items() <= each.items() for each in planted)
-    ]
-    return own[0] if own and all(found[key] == own[0][key] for found in own) else None
-
-
-def _objects(text: str, nested: bool) -> Iterator[dict[str, Any]]:
-    """The JSON objects in a text, whether in a code fence or among prose."""
-    decoder = json.JSONDecoder(object_pairs_hook=_unambiguous, strict=False)
-    end = 0
-    for found in _OBJECT_START.finditer(text):
-        start = found.start()
-        if nested or start >= end:
-            with contextlib.suppress(ValueError, RecursionError):
-                value, length = decoder.raw_decode(text[start : start + _LONGEST_RULING])
-                end = start + length
-                yield value
-
-
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    return found if len(found) == len(pairs) else dict.fromkeys(found)

@@ -17,6 +17,7 @@ from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Score, Settings
+from digline.core.slots import Template
 
 
 def _object(**properties: object) -> dict[str, Any]:
@@ -100,6 +101,11 @@ class LlmRubric(_Judged):
         values.text(self.rubric, self.about("rubric"))
         super().validate()
 
+    @cached_property
+    def _rubric(self) -> Template:
+        # A rubric may well speak of a placeholder, such as {name}, that is no var.
+        return Template(self.rubric, "rubric", self, strict="none")
+
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         material = _material(
             input=_asked(response, case),
@@ -108,7 +114,7 @@ class LlmRubric(_Judged):
             tool_calls=response.tool_calls,
             answer=response.output,
         )
-        task = _RUBRIC_TASK.format(rubric=self.rubric)
+        task = _RUBRIC_TASK.format(rubric=self._rubric.fill(case))
         question = Question(task, material, _RUBRIC_SCHEMA, '{"reason": "', "score", _rated)
         return run_routine(self._judge.ask(question))
 

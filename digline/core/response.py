@@ -58,6 +58,8 @@ class Response(Struct, frozen=True, omit_defaults=True):
     :param cost_usd: None means unknown, not free.
     :param latency_ms: Defaults to the time that the target took.
     :param config: The model's settings. Only those in `SETTING_NAMES` are kept.
+    :param refused: The model or a content filter declined to answer. Checks judge `output` all
+        the same, and a case that was answered in the baseline is worse.
     """
 
     output: Any
@@ -68,6 +70,7 @@ class Response(Struct, frozen=True, omit_defaults=True):
     latency_ms: float | None = None
     config: dict[str, Any] = {}
     metadata: dict[str, Any] = {}
+    refused: bool = False
 
     @property
     def kind(self) -> str:
@@ -117,6 +120,7 @@ def as_response(returned: object, latency_ms: float | None = None) -> Response:
         latency_ms=latency_ms,
         config=known_settings(returned.config or {}),
         metadata=shaped(returned.metadata or {}, dict[str, Any], "a response's metadata"),
+        refused=values.flag(returned.refused, "a response's refused"),
     )
 
 

@@ -2,54 +2,24 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
-from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from digline.core.refusal import UsageError
-from digline.core.response import Response, ToolCall, Usage
+from digline.core.values import as_text
+from digline.providers.credentials import Key
 from digline.providers.provider import Schema
-from digline.providers.sdk import SdkProvider
+from digline.providers.reading import ModelReply, read_messages
+from digline.providers.sdk import Request, SdkProvider
 
 #: The API has no default of its own.
 _MAX_TOKENS = 4096
-_Count = Annotated[int, Meta(ge=0)]
-_WHOLE = (None, "end_turn", "stop_sequence", "tool_use")
-_FLAWS = {
-    "max_tokens": "was cut off at the token limit: raise max_tokens",
-    "model_context_window_exceeded": "was cut off at the end of the context window",
-    "refusal": "was cut off by a content filter",
-}
-
-
-class _Block(Struct):
-    type: str
-    text: str = ""
-    name: str = ""
-    input: Any = None
-
-
-class _Details(Struct):
-    thinking_tokens: _Count | None = None
-
-
-class _Usage(Struct):
-    input_tokens: _Count
-    output_tokens: _Count
-    cache_read_input_tokens: _Count | None = None
-    cache_creation_input_tokens: _Count | None = None
-    output_tokens_details: _Details | None = None
-
-
-class _Message(Struct):
-    content: list[_Block]
-    model: str | None = None
-    stop_reason: str | None = None
-    usage: _Usage | None = None
+#: These choose a profile or a workload's identity, which the SDK turns into a token.
+_IDENTITIES = ("ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID")
 
 
 @dataclass(frozen=True)
@@ -78,36 +48,36 @@ class Anthropic(SdkProvider):
             )
         return schema
 
-    @staticmethod
-    def connect(sdk: Any, **options: Any) -> Any:
-        return sdk.Anthropic(open_telemetry=False, **options).messages.with_raw_response.create
+    def login(self, key: Key | None, vendor: str | None) -> dict[str, Any]:
+        options: dict[str, Any] = {"open_telemetry": False}
+        if key:
+            is_token = key.variable in ("ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
+            options["auth_token" if is_token and not self.api_key_env else "api_key"] = key.value
+        elif vendor != self.name and not any(map(os.environ.get, _IDENTITIES)):
+            options["api_key"] = "-"  # a server of one's own may need none, and the SDK insists
+        return options
 
-    def request(self, prompt: str, system: str | None, schema: Schema | None) -> dict[str, Any]:
-        # The SDK has no parameter for temperature, which older models still take.
-        extra = {} if self.temperature is None else {"temperature": self.temperature}
-        request = {
-            "messages": [{"role": "user", "content": prompt}],
-            "max_tokens": self.max_tokens or _MAX_TOKENS,
-            "extra_body": {**extra, **(self.extra_body or {})},
-        }
-        if system:
-            request["system"] = system
-        if shape := self._own_schema() if self.response_format else schema:
-            request["output_config"] = {"format": {"type": "json_schema", "schema": shape}}
-        return request
-
-    def read(self, reply: object) -> tuple[Response, str | None]:
-        message = msgspec.convert(reply, _Message)
-        calls = [block for block in message.content if block.type.endswith("tool_use")]
-        response = Response(
-            "".join(block.text for block in message.content if block.type == "text"),
-            tool_calls=[ToolCall(block.name, block.input) for block in calls],
-            usage=_usage(message.usage) if message.usage else None,
-            config={"resolved_model": message.model},
+    def send(self, client: Any, body: dict[str, Any], seconds: float) -> Any:
+        required = {name: body.pop(name) for name in ("model", "messages", "max_tokens")}
+        return client.messages.with_raw_response.create(
+            **required, extra_body=body, timeout=seconds
         )
-        if message.stop_reason in _WHOLE:
-            return response, None
-        return response, _FLAWS.get(message.stop_reason or "", "stopped before its end")
+
+    def body(self, request: Request) -> dict[str, Any]:
+        shape = self._own_schema() if self.response_format else request.schema
+        said = [each["content"] for each in request.messages if each["role"] == "system"]
+        return {
+            "messages": [each for each in request.messages if each["role"] != "system"],
+            "max_tokens": self.max_tokens or _MAX_TOKENS,
+            "temperature": self.temperature,
+            "system": "\n\n".join(map(as_text, filter(None, [request.system, *said]))) or None,
+            "output_config": {"format": {"type": "json_schema", "schema": shape}}
+            if shape
+            else None,
+        }
+
+    def read(self, reply: object) -> ModelReply:
+        return read_messages(reply)
 
     def prefilled(self, opening: str) -> Anthropic:
         return _Prefilled(**{f.name: getattr(self, f.name) for f in fields(self)}, opening=opening)
@@ -117,22 +87,14 @@ class Anthropic(SdkProvider):
 class _Prefilled(Anthropic):
     opening: str = ""
 
-    def request(self, prompt: str, system: str | None, schema: Schema | None) -> dict[str, Any]:
-        request = super().request(prompt, system, schema)
-        request["messages"].append({"role": "assistant", "content": self.opening})
-        return request
+    def has_fallback(self, request: Request) -> bool:
+        return True
 
-    def read(self, reply: object) -> tuple[Response, str | None]:
-        response, flaw = super().read(reply)
-        rest = response.output.removeprefix(self.opening)  # some servers repeat it
-        return replace(response, output=self.opening + rest), flaw
+    def body(self, request: Request) -> dict[str, Any]:
+        begun = {"role": "assistant", "content": self.opening}
+        return super().body(request._replace(messages=[*request.messages, begun]))
 
-
-def _usage(used: _Usage) -> Usage:
-    return Usage(
-        used.input_tokens,
-        used.output_tokens,
-        used.cache_read_input_tokens or 0,
-        used.cache_creation_input_tokens or 0,
-        (used.output_tokens_details or _Details()).thinking_tokens or 0,
-    )
+    def read(self, reply: object) -> ModelReply:
+        read = super().read(reply)
+        rest = read.text.removeprefix(self.opening)  # some servers repeat it
+        return replace(read, text=self.opening + rest)

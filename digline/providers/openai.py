@@ -1,117 +1,87 @@
-"""OpenAI's chat completions, and the many servers that speak the same API."""
+"""OpenAI's chat completions and Responses API, and the many servers that speak them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Annotated, Any
-from urllib.parse import urlsplit
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-import msgspec
-from msgspec import Meta, Struct
-
-from digline.core.response import Response, ToolCall, Usage, tool_arguments
-from digline.providers.provider import Schema
-from digline.providers.sdk import SdkProvider
-
-_Count = Annotated[int, Meta(ge=0)]
-_FLAWS = {
-    "length": "was cut off at the token limit: raise max_tokens",
-    "content_filter": "was cut off by a content filter",
-    "error": "ended in an error",
-}
-
-
-class _Function(Struct):
-    name: str
-    arguments: Any = None
-
-
-class _Call(Struct):
-    function: _Function
-
-
-class _Message(Struct):
-    content: str | None = None
-    refusal: str | None = None
-    tool_calls: list[_Call] | None = None
-
-
-class _Choice(Struct):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Details(Struct):
-    cached_tokens: _Count | None = None
-    cache_write_tokens: _Count | None = None
-    reasoning_tokens: _Count | None = None
-
-
-class _Usage(Struct):
-    prompt_tokens: _Count | None = None
-    completion_tokens: _Count | None = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
-
-
-class _Completion(Struct):
-    choices: Annotated[list[_Choice], Meta(min_length=1)]
-    model: str | None = None
-    usage: _Usage | None = None
+from digline.core import values
+from digline.core.refusal import UsageError
+from digline.providers.credentials import Key
+from digline.providers.hosts import vendor_of
+from digline.providers.reading import ModelReply, read_chat, read_responses
+from digline.providers.sdk import Request, SdkProvider
 
 
 @dataclass(frozen=True)
 class OpenAI(SdkProvider):
-    """A model of OpenAI's, or of any compatible server at `base_url`, which ends in /v1."""
+    """A model of OpenAI's, or of any compatible server at `base_url`, which ends in /v1.
+
+    :param api: "responses" for the Responses API. Defaults to "chat", for chat completions.
+    """
 
     name = "openai"
     home = "https://api.openai.com/v1"
 
-    @staticmethod
-    def connect(sdk: Any, **options: Any) -> Any:
-        return sdk.OpenAI(**options).chat.completions.with_raw_response.create
+    api: str | None = field(default=None, kw_only=True)
 
-    def request(self, prompt: str, system: str | None, schema: Schema | None) -> dict[str, Any]:
-        turns = (("system", system), ("user", prompt))
-        wanted = self.response_format
-        if schema and not wanted:
-            shape = {"name": "verdict", "strict": True, "schema": schema}
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.api is not None and values.choice(self.api, "api", "chat", "responses") == "chat":
+            object.__setattr__(self, "api", None)  # naming the default changes no digest
+        if self.api and "input" in (self.extra_body or ()):
+            raise UsageError("extra_body cannot set input", key="extra_body")
+
+    def login(self, key: Key | None, vendor: str | None) -> dict[str, Any]:
+        if key is None and vendor == self.name:
+            raise self.missing_key()
+        if key is None:
+            return {"api_key": "-"}  # a server of one's own may need none, and the SDK insists
+        is_token = key.variable.endswith("_AD_TOKEN") or key.value.startswith("eyJ")
+        if vendor == "azure" and not is_token:  # its older routes look for a key in this header
+            return {"api_key": key.value, "default_headers": {"api-key": key.value}}
+        return {"api_key": key.value}
+
+    def send(self, client: Any, body: dict[str, Any], seconds: float) -> Any:
+        resource = client.responses if self.api else client.chat.completions
+        required = {name: body.pop(name) for name in ("model", "input" if self.api else "messages")}
+        return resource.with_raw_response.create(**required, extra_body=body, timeout=seconds)
+
+    def body(self, request: Request) -> dict[str, Any]:
+        wanted = self.response_format if isinstance(self.response_format, Mapping) else None
+        if request.schema and not wanted:
+            shape = {"name": "verdict", "strict": True, "schema": request.schema}
             wanted = {"type": "json_schema", "json_schema": shape}
-        request = {
-            "messages": [{"role": role, "content": text} for role, text in turns if text],
+        if self.api:
+            return {
+                "input": request.messages,
+                "instructions": request.system or None,
+                "temperature": self.temperature,
+                "max_output_tokens": self.max_tokens,
+                "text": wanted and {"format": _flattened(wanted)},
+                "store": False,  # by default this API keeps every case for a month
+            }
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        return {
+            "messages": [*system, *request.messages],
             "temperature": self.temperature,
             "response_format": wanted,
-            "extra_body": self.extra_body,
             self._token_param(): self.max_tokens,
         }
-        return {name: value for name, value in request.items() if value is not None}
 
     def _token_param(self) -> str:
         """OpenAI's newer models refuse the old name, and many other servers ignore the new one."""
         if self.token_param != "auto":
             return self.token_param
-        host = urlsplit(self.server()).hostname or ""
-        official = host.endswith((".openai.com", ".openai.azure.com"))
+        official = vendor_of(self.server()) in ("openai", "azure")
         return "max_completion_tokens" if official else "max_tokens"
 
-    def read(self, reply: object) -> tuple[Response, str | None]:
-        completion = msgspec.convert(reply, _Completion)
-        choice = completion.choices[0]
-        functions = [call.function for call in choice.message.tool_calls or ()]
-        response = Response(
-            choice.message.content or choice.message.refusal or "",
-            tool_calls=[ToolCall(each.name, tool_arguments(each.arguments)) for each in functions],
-            usage=_usage(completion.usage or _Usage()),
-            config={"resolved_model": completion.model},
-        )
-        return response, _FLAWS.get(choice.finish_reason or "")
+    def read(self, reply: object) -> ModelReply:
+        return read_responses(reply) if self.api else read_chat(reply)
 
 
-def _usage(used: _Usage) -> Usage | None:
-    if used.prompt_tokens is None or used.completion_tokens is None:
-        return None
-    cache = used.prompt_tokens_details or _Details()
-    read, written = cache.cached_tokens or 0, cache.cache_write_tokens or 0
-    thinking = (used.completion_tokens_details or _Details()).reasoning_tokens or 0
-    fresh = max(0, used.prompt_tokens - read - written)
-    return Usage(fresh, used.completion_tokens, read, written, thinking)
+def _flattened(response_format: Mapping[str, Any]) -> dict[str, Any]:
+    """The Responses API has the fields of `json_schema` beside the type."""
+    rest = {key: value for key, value in response_format.items() if key != "json_schema"}
+    return {**rest, **response_format.get("json_schema", {})}

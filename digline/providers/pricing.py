@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from dataclasses import dataclass, fields
+from functools import partial
 
 from digline.core import values
 from digline.core.response import Usage
+from digline.providers.hosts import vendor_of
+from digline.providers.metering import Metered
+
+_MAKERS = ("openai", "anthropic", "google", "x-ai")
+_OPEN_WEIGHTS = re.compile(r"gpt-oss|llama|gemma|qwen|mi[sx]tral|deepseek|phi-?\d|\.gguf", re.I)
+_DEARER_TIERS = {"priority", "fast", "ultrafast"}
 
 
 @dataclass(frozen=True)
@@ -34,24 +42,47 @@ class Pricing:
         return round(total / 1e6, 12)
 
 
-def listed_cost(usage: Usage, provider: str, model: str, base_url: str | None) -> float | None:
-    """The cost by the list that genai-prices bundles, or None when the model is not in it.
+def reply_cost(metered: Metered, url: str | None, *models: str | None) -> float | None:
+    """Dollars for a reply: what its server reports, or else the list price. None is unknown.
 
-    The prices are those of the host at `base_url` when the list knows that host.
+    :param url: The server, whose own prices count when the list that genai-prices bundles has them.
+    :param models: The model that the reply names, and then the one that was asked for.
     """
+    if metered.cost_usd is not None or metered.usage is None:
+        return metered.cost_usd
+    vendor = vendor_of(url)
+    for model in filter(None, models):
+        if vendor is None and _OPEN_WEIGHTS.search(model):
+            return None  # the list has what others charge for running it
+        # A server that the list does not know can only be a gateway to a closed model's maker.
+        for seller in [vendor] if vendor else _MAKERS:
+            with contextlib.suppress(LookupError):
+                return listed_cost(metered, seller, model)
+    return None
+
+
+def listed_cost(metered: Metered, vendor: str, model: str) -> float | None:
+    """Raises LookupError when the list does not have `vendor` selling `model`."""
     from genai_prices import Usage as Tokens
     from genai_prices.data_snapshot import get_snapshot
 
-    prices = get_snapshot()
-    with contextlib.suppress(LookupError):
-        provider = prices.find_provider(None, None, base_url).id
-    tokens = Tokens(
-        input_tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens,
-        output_tokens=usage.output_tokens,
-        cache_read_tokens=usage.cache_read_tokens,
-        cache_write_tokens=usage.cache_write_tokens,
-    )
+    usage, tier = metered.usage or Usage(), dict(metered.tier)
+    if tier.get("service_tier") == "batch":
+        tier["processing"] = "batch"
     try:
-        return float(prices.calc(tokens, model, provider, None, None).total_price)
-    except (LookupError, ValueError):
+        tokens = Tokens(
+            input_tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=usage.cache_read_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+            **metered.units,
+        )
+        price = partial(get_snapshot().calc, tokens, model.removeprefix("models/"), vendor, None)
+        cost, standard = price(None, tier).total_price, price(None).total_price
+    except ValueError:
         return None
+    # Anthropic's priority tier is capacity that was paid for beforehand, at no price of its own.
+    dearer = _DEARER_TIERS - {"priority"} if vendor == "anthropic" else _DEARER_TIERS
+    if dearer & set(tier.values()) and cost and cost == standard:
+        return None  # the list lacks this tier, and the standard price would be too low
+    return float(cost)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, ClassVar
 
@@ -13,9 +14,14 @@ from digline.calls.retry import Unusable
 from digline.core import values
 from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import Response, Settings, Usage, known_settings
+from digline.providers.hosts import vendor_of
+from digline.providers.metering import Metered
 from digline.providers.pricing import Pricing, listed_cost
+from digline.providers.reasoning import split_reasoning
 
 Schema = Mapping[str, Any]
+#: A conversation. Each message has a `role` and a `content`.
+Messages = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -91,29 +97,57 @@ class Provider:
         """The same model, made to begin its reply with `opening`, where the API has a way."""
         return None
 
+    def converse(self, messages: Messages, system: str | None, schema: Schema | None) -> Response:
+        """Ask for a conversation's next reply. By default it is written out as one prompt."""
+        lines = (f"{each['role']}: {values.as_text(each['content'])}" for each in messages)
+        return self.complete("\n\n".join([*lines, "assistant:"]), system, schema)
+
     def __call__(
-        self, prompt: str, system: str | None = None, schema: Schema | None = None
+        self, prompt: str | Messages, system: str | None = None, schema: Schema | None = None
     ) -> Response:
-        """`complete`, with the cost and the settings filled in."""
-        try:
+        """The reply to a prompt or to a conversation, with the cost and the settings filled in."""
+        if isinstance(prompt, str):
             response = self.complete(prompt, system, schema)
-        except Unusable as exc:
-            exc.cost_usd = self.cost(exc.usage)
-            raise
-        cost = self.cost(response.usage) if response.cost_usd is None else response.cost_usd
+        else:
+            prompt = _checked(prompt)
+            response = self.converse(prompt, system, schema)
         config = {**self.settings, **response.config}
-        return replace(response, input=prompt, cost_usd=cost, config=config)
+        return self._finished(replace(response, input=prompt, config=config))
+
+    def _finished(self, response: Response) -> Response:
+        """With the cost filled in, and inline reasoning kept apart."""
+        response = replace(response, cost_usd=self._cost_of(response))
+        if not isinstance(response.output, str):
+            return response
+        answer, reasoning = split_reasoning(response.output, self.model)
+        if not reasoning:
+            return replace(response, output=answer)
+        if not (answer or response.tool_calls):
+            refusal = Unusable(f"the reply of {self.name}/{self.model} has nothing but reasoning")
+            refusal.cost_usd, refusal.usage = response.cost_usd, response.usage
+            raise refusal
+        metadata = {**response.metadata, "reasoning": reasoning}
+        return replace(response, output=answer, metadata=metadata)
+
+    def _cost_of(self, response: Response) -> float | None:
+        if response.cost_usd is not None:
+            return response.cost_usd
+        return self.cost(response.usage, response.config.get("resolved_model"))
 
     def server(self) -> str | None:
         """`base_url`, with the environment's values in it."""
         return self.base_url and connection.full_url(self.base_url, "base_url")
 
-    def cost(self, usage: Usage | None) -> float | None:
+    def cost(self, usage: Usage | None, resolved_model: str | None = None) -> float | None:
         if usage is None:
             return None
         if self.pricing:
             return self.pricing.cost(usage)
-        return listed_cost(usage, self.name, self.model, self.server())
+        vendor = vendor_of(self.server()) or self.name
+        for model in filter(None, (resolved_model, self.model)):
+            with contextlib.suppress(LookupError):
+                return listed_cost(Metered(usage), vendor, model)
+        return None
 
     @property
     def priced(self) -> bool:
@@ -135,6 +169,15 @@ class Provider:
     def definition(self) -> object:
         given = {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
         return [self.name, {name: value for name, value in given.items() if value is not None}]
+
+
+def _checked(messages: object) -> list[dict[str, Any]]:
+    every = messages if isinstance(messages, list | tuple) else ()
+    if not every or not all(
+        isinstance(m, Mapping) and {"role", "content"} <= set(m) for m in every
+    ):
+        raise UsageError("a provider takes text, or a list of messages with a role and a content")
+    return [dict(message) for message in every]
 
 
 def find_provider(

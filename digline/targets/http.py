@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Any
 
 from digline.calls import connection
-from digline.calls.retry import Reply, time_allowed, with_retries
+from digline.calls.faults import Reply
+from digline.calls.retry import time_allowed, with_retries
 from digline.calls.secrets import Secrets, expand, has_variables
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, SettingPhrase, UsageError
 from digline.core.response import LONGEST_ANSWER, Response
+from digline.targets.bodies import Body
 from digline.targets.replies import Application
 
-_REFERENCE = re.compile(r"case\.(?:(id|expected|context)|(vars|metadata)\.(.+))", re.S)
 _HEADER_VALUE = SettingPhrase("each value in headers", "headers")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
@@ -28,7 +28,8 @@ class Http(Application):
     """Posts each case as JSON. `${NAME}` in `url`, `headers` or `timeout` is read at each call.
 
     :param body: Its strings `case.id`, `case.expected`, `case.context`, `case.vars.KEY` and
-        `case.metadata.KEY` are replaced by those values. Defaults to the case's vars.
+        `case.metadata.KEY` are replaced by those values, and slots in other strings are filled.
+        Defaults to the case's vars.
     :param timeout: Seconds for a call, retries included. Defaults to the suite's.
     """
 
@@ -38,6 +39,7 @@ class Http(Application):
     body: Any = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     timeout: float | str | None = None
+    _body: Body = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         values.text(self.output_path, "output_path")
@@ -54,15 +56,13 @@ class Http(Application):
             has_variables(text, _HEADER_VALUE)
         if not (isinstance(self.timeout, str) and has_variables(self.timeout, "timeout")):
             self._timeout()
-        if not isinstance(self.body, Mapping | list | None):
-            raise UsageError("body must be a table or an array", key="body")
-        _replaced(values.plain(self.body, "body"), _check_reference)
+        object.__setattr__(self, "_body", Body(self.body, self))
 
     def __call__(self, case: Case) -> Response:
         url, headers, secrets = self._address()
-        content = json.dumps(self._body(case)).encode()
-        send = partial(_send, "POST", url, headers, content)
-        return self.read(*with_retries(send, "the application", secrets, self._timeout()), secrets)
+        send = partial(_send, "POST", url, headers, self._body.encode(case))
+        reply, latency_ms = with_retries(send, "the application", secrets, self._timeout())
+        return self.read(reply.body, latency_ms, secrets, reply.headers.get("content-type", ""))
 
     def preflight(self) -> None:
         """One HEAD, which holds no case data, must get a reply. Any status will do."""
@@ -83,7 +83,7 @@ class Http(Application):
         self._timeout()
 
     def require_fields(self, case: Case) -> None:
-        self._body(case)
+        self._body.encode(case)
 
     def _address(self) -> tuple[str, dict[str, str], Secrets]:
         url = connection.full_url(self.url, "url")
@@ -100,45 +100,6 @@ class Http(Application):
             timeout = float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else text
         return None if timeout is None else values.number(timeout, "timeout", positive=True)
 
-    def _body(self, case: Case) -> Any:
-        if self.body is None:
-            return values.plain(dict(case.vars), "a case's vars")
-        return values.plain(_replaced(self.body, partial(_field, self, case)), "body")
-
-
-def _replaced(node: Any, replace: Callable[[str], Any]) -> Any:
-    if isinstance(node, Mapping):
-        return {key: _replaced(value, replace) for key, value in node.items()}
-    if isinstance(node, list | tuple):
-        return [_replaced(value, replace) for value in node]
-    return replace(node) if isinstance(node, str) else node
-
-
-def _check_reference(text: str) -> None:
-    if re.fullmatch(r"\s*[${]*\s*case\.\w\S*[\s}]*", text) and not _REFERENCE.fullmatch(text):
-        raise UsageError(
-            "body has a string that looks like a reference, and is none of case.id, "
-            "case.expected, case.context, case.vars.KEY and case.metadata.KEY",
-            key="body",
-            private=text,
-        )
-
-
-def _field(target: Http, case: Case, text: str) -> Any:
-    if not (found := _REFERENCE.fullmatch(text)):
-        return text
-    whole, table, key = found.groups()
-    if whole:
-        return getattr(case, whole)
-    if key not in getattr(case, table):
-        raise UsageError(
-            f"body names a key that the {table} of case {case.id} lack",
-            key="body",
-            owner=target,
-            private=key,
-        )
-    return getattr(case, table)[key]
-
 
 class _Unreachable(ConnectionError):
     """No connection was made, as opposed to one that was dropped."""
@@ -152,7 +113,7 @@ def _send(
     sent = {"content-type": "application/json", **headers} if content else headers
     body = bytearray()
     try:
-        with connection.client().stream(
+        with connection.client(url).stream(
             method, url, headers=sent, content=content, timeout=seconds
         ) as response:
             for chunk in response.iter_bytes():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
@@ -11,12 +10,11 @@ from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
 from digline.core.response import Response
+from digline.core.slots import Template
 from digline.providers.builtin import as_provider
 from digline.providers.provider import Provider
 from digline.system.files import read_text
 from digline.targets.base import Target, callers_folder
-
-_SLOT = re.compile(r"\{([^{}\n]+)\}")
 
 
 @dataclass(frozen=True)
@@ -73,21 +71,4 @@ class Prompt(Target):
         return self._model.priced
 
     def _filled(self, key: str, case: Case) -> str:
-        """One pass, so that braces in a var's value are never read as a slot."""
-
-        def fill(slot: re.Match[str]) -> str:
-            name = slot[1]
-            if name in case.vars:
-                return values.as_text(case.vars[name])
-            if name == "context" and case.context:
-                return "\n\n".join(case.context)
-            if name.isidentifier():
-                raise UsageError(
-                    f"{key} names a var that case {case.id} lacks",
-                    key=key,
-                    owner=self,
-                    private=name,
-                )
-            return slot[0]
-
-        return _SLOT.sub(fill, getattr(self, key) or "")
+        return Template(getattr(self, key) or "", key, self).fill(case)

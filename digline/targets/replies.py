@@ -1,13 +1,16 @@
-"""Finds the answer, and what is known about it, in an application's JSON reply."""
+"""Finds the answer, and what is known about it, in an application's reply."""
 
 from __future__ import annotations
 
-import json
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from digline.calls.secrets import Secrets
+import msgspec
+from msgspec.structs import asdict, replace
+
+from digline.calls.secrets import Secrets, masked
 from digline.core import values
 from digline.core.refusal import RefusedError, UsageError
 from digline.core.response import (
@@ -18,13 +21,22 @@ from digline.core.response import (
     known_settings,
     tool_arguments,
 )
+from digline.providers.metering import read_usage
+from digline.providers.reading import ModelReply, read_any, read_tool_call
+from digline.providers.reasoning import split_reasoning
+from digline.providers.streams import assembled
 from digline.targets.base import Target
+from digline.targets.formats import Stream, decode
 
 _PATHS = (
     *("output_path", "cost_path", "latency_from_response", "usage_path", "tools_path"),
     *("tool_calls_path", "config_path"),
 )
 _WHOLE = "."
+_NOTHING = object()
+_OWN_COUNTS = {"cache_read_tokens", "cache_write_tokens", "thinking_tokens"}
+#: How the types end of what else stands in Anthropic's `content` and in OpenAI's `output`.
+_NOT_CALLS = ("text", "thinking", "reasoning", "message", "_result", "_output", "_list_tools")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +46,10 @@ class Application(Target):
     :param output_path: The answer.
     :param cost_path: Dollars.
     :param latency_from_response: Milliseconds, in place of the time that the call took.
-    :param usage_path: An object with the fields of `digline.Usage`.
+    :param usage_path: An object with the fields of `digline.Usage`, or OpenAI's or Anthropic's.
     :param tools_path: A list of tool names.
-    :param tool_calls_path: A list of objects with the fields of `digline.ToolCall`.
+    :param tool_calls_path: A list of objects with the fields of `digline.ToolCall`, or OpenAI's
+        or Anthropic's.
     :param config_path: An object with the model's settings.
     :param expect_config: Settings that the reply must report, or the case is an error.
     """
@@ -77,34 +90,41 @@ class Application(Target):
     def priced(self) -> bool:
         return self.cost_path is not None
 
-    def read(self, body: bytes, latency_ms: float, secrets: Secrets) -> Response:
+    def read(
+        self, body: bytes, latency_ms: float, secrets: Secrets, content_type: str = ""
+    ) -> Response:
         try:
-            return self._response(json.loads(body), latency_ms, secrets)
-        except (ValueError, RecursionError):
-            sentence = "the reply is not JSON"
+            return masked(secrets.noted(self._response(decode(body, content_type), latency_ms)))
+        except RecursionError:
+            sentence = "the reply is nested too deep"
         except RefusedError as exc:
             sentence = exc.sentence
         raise RefusedError(sentence, private=secrets.excerpt(body))
 
-    def _response(self, reply: Any, latency_ms: float, secrets: Secrets) -> Response:
-        found = {key: _at(reply, path, key) for key in _PATHS if (path := getattr(self, key))}
-        config = self._config(found.get("config_path", {}))
-        found = {key: secrets.clean(value) for key, value in found.items()}
-        if found["output_path"] is None or reply in ({}, []):
+    def _response(self, reply: Any, latency_ms: float) -> Response:
+        whole = assembled(reply.events) if isinstance(reply, Stream) else reply
+        model = read_any(whole)
+        found = {
+            key: _found(reply, path, key, whole, model)
+            for key in _PATHS
+            if (path := getattr(self, key))
+        }
+        if found["output_path"] is None or reply in ({}, [], ""):
             raise RefusedError("the reply has no answer at output_path")
         if "latency_from_response" in found:
             what = "the reply's value at latency_from_response"
             latency_ms = values.number(found["latency_from_response"], what)
         cost, usage = found.get("cost_path"), found.get("usage_path")
         key = "tool_calls_path" if self.tool_calls_path else "tools_path"
-        return Response(
+        response = Response(
             found["output_path"],
             tool_calls=None if found.get(key) is None else _tool_calls(found[key], key),
             usage=None if usage is None else _usage(usage),
             cost_usd=None if cost is None else values.number(cost, "the value at cost_path"),
             latency_ms=latency_ms,
-            config=secrets.clean(config),
+            config=self._config(found.get("config_path", {})),
         )
+        return _as_a_models(response, model) if model else response
 
     def _config(self, reported: object) -> dict[str, Any]:
         if not isinstance(reported, dict):
@@ -116,18 +136,70 @@ class Application(Target):
         return settings
 
 
-def _at(value: Any, path: str, key: str) -> Any:
+def _found(reply: Any, path: str, key: str, whole: Any, model: ModelReply | None) -> Any:
+    """The value at `path`. A `model`'s reply leaves out a part that it has nothing for."""
+    streamed = isinstance(reply, Stream)
+    if model and streamed and key in ("tools_path", "tool_calls_path"):
+        return model.tool_calls  # its events have each call in fragments
+    if model and streamed and key == "usage_path":
+        return model.metered.usage and asdict(model.metered.usage)
+    value = _in_stream(reply, path, key) if streamed else _at(reply, path)
+    if value is _NOTHING and streamed:
+        value = _at(whole, path)
+    if model and (value is None or value is _NOTHING):
+        if key == "output_path" and (model.finish == "refused" or model.asked):
+            return model.text
+        if key in ("tools_path", "tool_calls_path") and path.endswith("message.tool_calls"):
+            return []
+    if value is _NOTHING:
+        raise RefusedError(f"the reply has nothing at {key}")
+    return value
+
+
+def _at(value: Any, path: str) -> Any:
     for step in path.split(".") if path != _WHOLE else ():
         try:
             value = value[int(step)] if isinstance(value, list) else value[step]
         except (LookupError, TypeError, ValueError):
-            raise RefusedError(f"the reply has nothing at {key}") from None
+            return _NOTHING
     return value
+
+
+def _in_stream(stream: Stream, path: str, key: str) -> Any:
+    """Pieces of text are joined, and so are lists of calls. Of any other value, the last counts."""
+    if key == "output_path" and path == _WHOLE:
+        return "".join(stream.texts) if stream.texts else stream.events or None
+    found = [_at(event, path) for event in stream.events]
+    pieces = [each for each in found if each is not _NOTHING and each is not None]
+    if not pieces:
+        return _NOTHING
+    if key == "output_path" and all(isinstance(each, str) for each in pieces):
+        return "".join(pieces)
+    if key in ("tools_path", "tool_calls_path"):
+        return [call for each in pieces for call in (each if isinstance(each, list) else [each])]
+    return pieces[-1]
+
+
+def _as_a_models(response: Response, model: ModelReply) -> Response:
+    """An application that answers in a model's API is held to that API's rules."""
+    if model.finish in ("cut", "broken"):
+        raise RefusedError("the reply says that it stopped before its end")
+    if model.finish == "refused":
+        output = model.text if isinstance(response.output, str) else response.output
+        return replace(response, output=output, refused=True)
+    if not isinstance(response.output, str):
+        return response
+    answer, reasoning = split_reasoning(response.output, model.model)
+    return replace(response, output=answer, metadata={"reasoning": reasoning} if reasoning else {})
 
 
 def _usage(reported: object) -> Usage:
     if not isinstance(reported, dict):
         raise RefusedError("the reply's value at usage_path must be an object")
+    if not reported.keys() & _OWN_COUNTS:
+        with contextlib.suppress(msgspec.ValidationError):
+            if usage := read_usage(reported).usage:
+                return usage
     counts = {
         name: values.count(reported.get(name), f"{name} at usage_path", least=0, most=10**15)
         for name in Usage.__struct_fields__
@@ -139,12 +211,20 @@ def _usage(reported: object) -> Usage:
 def _tool_calls(reported: object, key: str) -> list[ToolCall]:
     if not isinstance(reported, list):
         raise RefusedError(f"the reply's value at {key} must be a list")
-    calls = []
-    for entry in reported:
-        call = entry if isinstance(entry, dict) else {"tool": entry}
-        tool = values.text(call.get("tool"), f"each tool at {key}")
-        status = None if call.get("status") is None else str(call["status"])
-        calls.append(
-            ToolCall(tool, tool_arguments(call.get("arguments")), call.get("result"), status)
-        )
-    return calls
+    return [call for entry in reported if (call := _tool_call(entry, key))]
+
+
+def _tool_call(entry: Any, key: str) -> ToolCall | None:
+    if isinstance(entry, ToolCall):
+        return entry
+    call = entry if isinstance(entry, dict) else {"tool": entry}
+    if "tool" not in call:
+        with contextlib.suppress(msgspec.ValidationError):
+            if found := read_tool_call(call):
+                return found
+        if str(call.get("type")).endswith(_NOT_CALLS):
+            return None
+    tool = values.text(call.get("tool", call.get("name")), f"each tool at {key}")
+    arguments = next((call[k] for k in ("arguments", "args", "input") if k in call), None)
+    status = None if call.get("status") is None else str(call["status"])
+    return ToolCall(tool, tool_arguments(arguments), call.get("result"), status)

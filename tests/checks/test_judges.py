@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 
@@ -98,9 +99,8 @@ def test_a_provider_is_asked_for_structured_output_and_each_attempt_is_billed(se
 @both
 def test_a_server_with_no_structured_output_is_asked_without(server, provider):
     plain = says('{"score": 1}')
-    server.reply(
-        lambda request: Reply(400) if "json_schema" in str(request.body) else plain(request)
-    )
+    no = Reply(400, {"error": {"message": "response_format json_schema is not supported"}})
+    server.reply(lambda request: no if "json_schema" in str(request.body) else plain(request))
     check = rubric(provider("m"))
     assert check("Hi") and check("Ho")
     assert len(server.requests) == 3
@@ -149,3 +149,69 @@ def test_the_model_is_part_of_the_check_and_its_address_is_not():
 
     assert digest("openai/a") == digest(OpenAI("a", base_url="${APP_URL}", pricing=Pricing(1, 1)))
     assert len({digest("openai/a"), digest("openai/b"), digest(OpenAI("a", temperature=1))}) == 3
+
+
+def test_one_stray_400_does_not_turn_the_schema_off_and_three_in_a_row_do(server):
+    no, yes = Reply(400, {"error": {"message": "Try again"}}), says('{"score": 1}')
+    server.reply(no, yes, yes, *[no, yes] * 3, yes)
+    check = rubric("openai/m")
+    assert all(check("Hi") for _ in range(6))
+    with_schema = ["response_format" in request.body for request in server.requests]
+    assert with_schema == [True, False, True, *[True, False] * 3, False]
+
+
+@both
+def test_a_judge_that_was_cut_off_is_told_to_be_brief_and_only_once(server, provider):
+    server.reply(says('{"reason": "Well', cut=True))
+    grade = rubric(provider("m"))("Hi")
+    assert grade.status == "error"
+    assert "raise max_tokens" in grade.failure.public
+    assert ["too long" in str(request.body) for request in server.requests] == [False, True]
+
+
+def test_a_judge_that_refuses_is_an_error_and_is_not_asked_again(server):
+    server.reply({"choices": [{"finish_reason": "content_filter"}]})
+    assert rubric("openai/m")("Hi").status == "error"
+    assert len(server.requests) == 1
+
+
+DRAFT = '{"reason": "fine", "score": 1}'
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        (f'<think>Maybe {DRAFT}. No.</think>{{"reason": "rude", "score": 0}}', 0),
+        (f'Maybe {DRAFT}. No. </think> {{"score": 0}}', 0),
+        ('{"reason": "it shows a <think> tag", "score": 0.5}', 0.5),
+        (f"{DRAFT}\nSo the score is 1.", 1),
+        (f"{DRAFT}\nThe score reflects its tone.", 1),
+        (f'<think>Maybe {DRAFT}.</think>{{"reason": "it says "go"", "score": 0}}', None),
+        (f"<thinking>Maybe {DRAFT}.</thinking>It is rude.", None),
+        (f"<think>Maybe {DRAFT}. But wait", None),
+        (f'At first {DRAFT}. Final: {{"reason": "rude", "score":', None),
+        (f'At first {DRAFT}. Final: {{"reason": "ru', None),
+        (f"At first {DRAFT}. Final: {{'score': 0}}", None),
+        (f"{DRAFT} On second thought, **Score:** 0", None),
+    ],
+)
+def test_a_draft_is_never_the_verdict(reply, score):
+    assert rubric(lambda prompt: reply)("Hi").score == score
+
+
+def test_an_async_judge_works_inside_a_running_loop():
+    async def judge(prompt):
+        await asyncio.sleep(0)
+        return 0.25
+
+    async def inside():
+        return rubric(judge)("Hi")
+
+    assert asyncio.run(inside()).score == 0.25
+
+
+def test_a_rubric_takes_the_cases_vars_and_keeps_a_placeholder_that_is_no_var():
+    prompts = []
+    text = r"Names {shop} and {{ shop }}, not \{shop\} or {name}."
+    LlmRubric(text, lambda p: prompts.append(p) or 1, threshold=1)("Hi", vars={"shop": "Aster"})
+    assert "Names Aster and Aster, not {shop} or {name}." in prompts[0]

@@ -1,9 +1,10 @@
 import sys
+from dataclasses import dataclass
 
 import pytest
 
-from digline import Case, RefusedError, ToolCall, Usage
-from digline.targets import Anthropic, OpenAI, Pricing, Prompt
+from digline import Case, RefusedError, Response, ToolCall, Usage
+from digline.targets import Anthropic, OpenAI, Pricing, Prompt, Provider
 from tests.loopback import completion
 
 pytestmark = pytest.mark.usefixtures("server")
@@ -78,10 +79,79 @@ def test_preflight_names_a_missing_key_or_sdk(provider, monkeypatch):
 def test_a_var_is_filled_in_once_and_other_braces_stay():
     target = Prompt("openai/m", '{a} {b} {"k": 1} {} {{b}} {context}')
     sent = target(Case("x", vars={"a": "{b}", "b": [1, "é"]}, context=["p", "q"])).input
-    assert sent == '{b} [1, "é"] {"k": 1} {} {[1, "é"]} p\n\nq'
+    assert sent == '{b} [1, "é"] {"k": 1} {} [1, "é"] p\n\nq'
 
 
 def test_a_missing_var_is_refused_and_nothing_is_sent(server):
     with pytest.raises(RefusedError, match="system names a var that case x lacks: tone"):
         Prompt("openai/m", "{a}", system="{tone}")(Case("x", vars={"a": 1}))
     assert server.requests == []
+
+
+TURNS = [
+    {"role": "user", "content": "I am Ada."},
+    {"role": "assistant", "content": "Hello."},
+    {"role": "user", "content": "Who am I?"},
+]
+
+
+@both
+def test_a_conversation_is_sent_as_messages(server, provider):
+    assert provider("m")(TURNS).input == TURNS
+    assert server.requests[0].body["messages"] == TURNS
+    with pytest.raises(RefusedError, match="a role and a content"):
+        provider("m")(["Hi"])
+
+
+def test_a_provider_that_only_completes_gets_a_conversation_as_one_prompt():
+    @dataclass(frozen=True)
+    class Echo(Provider):
+        name = "echo"
+
+        def complete(self, prompt, system, schema):
+            return Response(f"<think>Hm.</think>\n{prompt}")
+
+    response = Echo("m")(TURNS)
+    assert (
+        response.output == "user: I am Ada.\n\nassistant: Hello.\n\nuser: Who am I?\n\nassistant:"
+    )
+    assert response.metadata == {"reasoning": "Hm."}
+
+
+def test_the_responses_api_gets_its_own_form_and_is_told_to_keep_nothing(server):
+    said = {"type": "message", "content": [{"type": "output_text", "text": "Hello"}]}
+    server.reply({"output": [said], "status": "completed"})
+    model = OpenAI("m", api="responses", max_tokens=9, extra_body={"text": {"verbosity": "low"}})
+    assert model("Hi", "Be brief", {"type": "object"}).output == "Hello"
+    shape = {"type": "json_schema", "name": "verdict", "strict": True, "schema": {"type": "object"}}
+    assert server.requests[0].path == "/v1/responses"
+    assert server.requests[0].body == {
+        "model": "m",
+        "input": [{"role": "user", "content": "Hi"}],
+        "instructions": "Be brief",
+        "max_output_tokens": 9,
+        "text": {"format": shape, "verbosity": "low"},
+        "store": False,
+    }
+    assert OpenAI("m", api="chat").definition() == ["openai", {"model": "m"}]
+
+
+def test_claudes_effort_does_not_delete_the_schema(server):
+    Anthropic("m", extra_body={"output_config": {"effort": "low"}})("Hi", None, {"type": "object"})
+    shape = {"type": "json_schema", "schema": {"type": "object"}}
+    assert server.requests[0].body["output_config"] == {"format": shape, "effort": "low"}
+
+
+@both
+def test_a_query_in_base_url_stays_a_query(server, provider):
+    provider("m", base_url=f"{server.url}/x?api-version=2024-10-21")("Hi")
+    route = "/x/chat/completions" if provider is OpenAI else "/x/v1/messages"
+    assert server.requests[0].path == f"{route}?api-version=2024-10-21"
+
+
+@both
+@pytest.mark.parametrize("text", ["<think>It is 10 days", "<think>10 days</think>\n"])
+def test_reasoning_alone_is_no_answer(server, provider, text):
+    server.reply(lambda request: completion(request, text))
+    with pytest.raises(RefusedError, match="nothing but reasoning"):
+        provider("m")("Hi")

@@ -1,0 +1,84 @@
+"""Decodes an application's reply: JSON, plain text, server-sent events or NDJSON."""
+
+from __future__ import annotations
+
+import email.message
+import json
+from typing import Any, NamedTuple
+
+from digline.core.refusal import RefusedError
+
+_LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonl")
+_SIGNALS = ("ping", "done", "end", "close")
+_TEXT = ("text/plain", "text/markdown")
+
+
+class Stream(NamedTuple):
+    """A reply that came in pieces. An event that is not JSON is its text."""
+
+    events: list[Any]
+    texts: list[str]
+
+
+def decode(body: bytes, content_type: str) -> Any:
+    """A JSON value, which text is too, or a `Stream`. A page of HTML is no answer."""
+    header = email.message.Message()
+    header["content-type"] = content_type or "application/json"
+    kind = header.get_content_type()
+    if kind == "text/event-stream":
+        return _events(body)
+    try:
+        return json.loads(body)  # many servers send JSON under the type of text
+    except (ValueError, RecursionError):
+        if kind not in (*_LINES, *_TEXT):
+            raise RefusedError("the reply is not JSON") from None
+    if kind in _LINES:
+        return _lines(body)
+    try:
+        return body.decode(header.get_content_charset("utf-8-sig"))
+    except (UnicodeError, LookupError):
+        raise RefusedError("the reply is not text in the encoding that it names") from None
+
+
+def _lines(body: bytes) -> Stream:
+    try:
+        events = [json.loads(line) for line in body.splitlines() if line.strip()]
+    except (ValueError, RecursionError):
+        raise RefusedError("a line of the reply is not JSON") from None
+    return _checked(Stream(events, [event for event in events if isinstance(event, str)]))
+
+
+def _events(body: bytes) -> Stream:
+    import httpx2
+
+    # An event counts only after its blank line, which servers leave off the last one.
+    ended = httpx2.Response(
+        200, headers={"content-type": "text/event-stream"}, content=body + b"\n\n"
+    )
+    stream = Stream([], [])
+    for event in httpx2.EventSource(ended, max_event_size=None):
+        if event.event == "error":
+            raise RefusedError("the reply's stream reports an error")
+        is_signal = event.data.strip() == "[DONE]" or event.event in _SIGNALS
+        if not is_signal or event.data.startswith("{"):  # the last event often has the totals
+            _add(stream, event.data)
+    return _checked(stream)
+
+
+def _add(stream: Stream, data: str) -> None:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        if data.startswith('{"'):
+            raise RefusedError("an event of the reply is not whole") from None
+        value = data
+    stream.events.append(value)
+    if not isinstance(value, dict):
+        stream.texts.append(value if isinstance(value, str) else data)
+
+
+def _checked(stream: Stream) -> Stream:
+    for event in stream.events:
+        if isinstance(event, dict) and (event.get("error") or event.get("type") == "error"):
+            raise RefusedError("the reply's stream reports an error")
+    return stream

@@ -13,6 +13,7 @@ import pytest
 import rapidfuzz.distance  # noqa: F401
 
 import pytest_digline.session  # noqa: F401
+from digline import cli
 from digline.store.suite_store import Store
 
 pytest_plugins = ["pytester", "tests.loopback"]
@@ -131,3 +132,16 @@ def project(pytester, monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     pytester.makeini("[pytest]\n")
     return Project(pytester)
+
+
+@pytest.fixture
+def digline(capsys):
+    """Runs a reading command in this process, and gives its exit code and output."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = cli.execute(arguments)
+        out, err = capsys.readouterr()
+        return code, json.loads(out) if "--json" in arguments else out + err
+
+    return run

@@ -25,7 +25,10 @@ Limit = Annotated[int, Field(ge=1, le=1000, description="The most rows in this p
 
 
 class Tools:
-    """The two that are async return what a child process sent, and the others wire's facts."""
+    """The server's tools.
+
+    The two that are async return what a child process sent, and the others wire's facts.
+    """
 
     def __init__(self, root: Root, patience: float) -> None:
         self._root = root
@@ -95,7 +98,9 @@ class Tools:
         self, suite: AnySuite = None, run: Key = "latest", offset: Offset = 0, limit: Limit = ROWS
     ) -> comparisons.ComparisonFacts:
         """Compare a stored run with today's baseline: the verdict, then the cases that changed."""
-        return comparisons.compare_stored(self._root.suite(suite), run, Page(offset, limit))
+        return comparisons.comparison_facts(
+            self._root.suite(suite).result(run), Page(offset, limit)
+        )
 
     def diff(
         self,

@@ -3,66 +3,84 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import FrameType
+from typing import Any
 
 import pytest
 from msgspec.structs import replace
 
 from digline.core.case import Case, own_copy
-from digline.core.documents import CaseResult, Verdict
-from digline.core.gate import UNJUDGED, WORSE, CaseComparison
+from digline.core.documents import Verdict
+from digline.core.gate import CaseComparison
+from digline.core.modes import Mode
 from digline.core.refusal import Failure, describe
 from digline.core.words import listed
-from digline.engine.inline import Inline
+from digline.engine.inline import GetLoop, Inline
 from digline.engine.pool import Pool
-from digline.engine.sampler import Sampler
+from digline.engine.sampler import ENOUGH_CONFIRMED, Sampler
 from digline.engine.steps import Raised
 from digline.engine.work import Job, Work
-from pytest_digline import capture, fixtures, outcome
-from pytest_digline.collection import Variant
-from pytest_digline.item import CaseItem
-from pytest_digline.messages import Masked, Message, Note, Stopped
+from digline.runs.suite_run import Advice, Event, Masked, Stopped, SuiteRun
+from pytest_digline import capture, fixtures, internals, outcome
+from pytest_digline.item import CaseItem, Variant
+from pytest_digline.options import OPTIONS
 from pytest_digline.progress import Counter
-from pytest_digline.sources import Source
-
-if TYPE_CHECKING:
-    from pytest_digline.session import SuiteSession
+from pytest_digline.schedule import Schedule
 
 _FOREVER = 1e9
 _SLOW = 5.0
 
 
 class Caller:
-    """A batch is a stretch of this suite's items with no other test between them.
+    """Runs the cases of one suite, a batch at a time.
 
-    Shared fixtures and the pool last for one batch.
+    A batch is a stretch of this suite's items with no other test between them. Shared fixtures
+    and the pool last for one batch.
     """
 
-    def __init__(self, session: SuiteSession, variant: Variant, source: Source) -> None:
-        self._session = session
-        self._config = config = session.config
+    def __init__(
+        self,
+        config: pytest.Config,
+        schedule: Schedule,
+        variant: Variant,
+        suite_run: SuiteRun,
+        send: Callable[[Event], None],
+    ) -> None:
+        self._config = config
+        self._schedule = schedule
         self._suite = suite = variant.suite
-        self._options = options = source.options
-        self.variant = variant
-        self.source = source
-        debugging = bool(config.getoption("usepdb", False) or config.getoption("trace", False))
+        self._options = options = config.stash[OPTIONS]
+        self.suite_run = suite_run
+        self.send = send
+        self._tracing = bool(config.getoption("trace", False))
+        debugging = self._tracing or bool(config.getoption("usepdb", False))
         self.concurrency = 1 if debugging else options.concurrency or suite.concurrency
         self._timeout = _FOREVER if debugging else suite.timeout
-        self.send: Callable[[Message], None] = partial(session.send, variant.node_id)
+        first = variant.items[0]
+        self._parameters = internals.parameter_names(first)
+        self._loop_scope = fixtures.loop_scope(first)
+        #: The fixtures that keep this suite's cases from overlapping.
+        self._per_case = (
+            fixtures.needing_the_case(first) if suite.shared_fixtures else fixtures.per_item(first)
+        )
+        self.shares_fixtures = suite.shared_fixtures and not self._per_case
         self._sampler = Sampler(
             suite,
-            source.gate,
-            self.send,
-            source.samples,
-            session.budget,
-            confirm=not (options.promote or options.rejudge),
-            rejudge=bool(options.rejudge),
+            suite_run.gate,
+            send,
+            suite_run.samples,
+            schedule.budget,
+            confirm=suite_run.mode.calls_target and not options.promote,
+            enough_confirmed=max(ENOUGH_CONFIRMED // schedule.workers, 1),
+            rejudge=suite_run.mode is Mode.REJUDGED,
             skips=(pytest.skip.Exception,),
             keep_exceptions=debugging,
         )
-        self._inline = Inline(self._sampler, session.alarm, self._timeout)
+        self._inline = Inline(self._sampler, schedule.alarm, self._timeout)
         self._pool: Pool | None = None
         self._batch: contextlib.ExitStack | None = None
         self._first_function: Any = None
@@ -74,24 +92,20 @@ class Caller:
         self._checked = self._stop_told = False
         self.finalizers: list[Callable[[], object]] = []
 
-    @cached_property
-    def _per_case(self) -> list[str]:
-        """The fixtures that keep this suite's cases from overlapping."""
-        first = self.variant.items[0]
-        shared = self._suite.shared_fixtures
-        return fixtures.needing_the_case(first) if shared else fixtures.per_item(first)
-
-    @property
-    def shares_fixtures(self) -> bool:
-        return self._suite.shared_fixtures and not self._per_case
-
     def needs_fixtures(self, case_id: str) -> bool:
         if case_id in self._works:
             return True
-        return not (case_id in self._results or self._sampler.stopped or self._finished(case_id))
+        return not (self._sampler.stopped or self._result(case_id))
 
-    def _finished(self, case_id: str) -> CaseResult | None:
-        return self.source.finished(case_id) if self.source.stored else None
+    def _result(self, case_id: str) -> CaseComparison | None:
+        """What is known of a case so far, from its calls or from the stored run."""
+        if case_id not in self._results:
+            work = self._works.get(case_id)
+            if work and work.comparison:
+                self._results[case_id] = work.comparison
+            elif kept := self.suite_run.kept_result(case_id):
+                self._results[case_id] = self.suite_run.gate.compare_case(kept)
+        return self._results.get(case_id)
 
     def was_set_up(self, item: CaseItem) -> None:
         if self._batch is None and item.parent:
@@ -101,7 +115,7 @@ class Caller:
             item.parent.addfinalizer(self.release)
 
     def was_torn_down(self) -> None:
-        if getattr(self._session.next_item, "caller", None) is not self:
+        if getattr(self._schedule.next_item, "caller", None) is not self:
             self.release()
 
     def release(self) -> None:
@@ -122,7 +136,7 @@ class Caller:
     def advise(self) -> None:
         if self._serial_seconds > _SLOW and self._begun > 1 and self.concurrency == 1:
             way = "set concurrency=8, or pass --digline-concurrency=8, to overlap them"
-            self.send(Note(f"the calls were slow and ran one at a time: {way}"))
+            self.send(Advice(f"the calls were slow and ran one at a time: {way}"))
 
     def abandon(self) -> None:
         if self._pool:
@@ -139,53 +153,43 @@ class Caller:
 
     def run(self, item: CaseItem) -> None:
         """Get the item's result, and raise what pytest should report. A rerun gets the same."""
-        case_id = item.case_id
-        work = self._works.get(case_id)
-        if case_id not in self._results and not (work and work.done):
-            if stored := self._finished(case_id):
-                self._results[case_id] = self.source.gate.compare_case(stored)
-            elif work or not self._sampler.stopped:
-                try:
-                    work = self._call(item)
-                except Exception as exc:  # what user code raises has become a value by now
-                    self._sampler.stopped = describe(exc)
-        if work:
-            if work.output:
-                capture.replay(self._config, work)
-            if work.comparison:
-                self._results[case_id] = work.comparison
+        work = self._works.get(item.case_id)
+        if not (work and work.done) and self.needs_fixtures(item.case_id):
+            try:
+                work = self._call(item)
+            except Exception as exc:  # what user code raises has become a value by now
+                self._sampler.stopped = describe(exc)
+        if work and work.output:
+            capture.replay(self._config, work)
         self._tell_stop()
-        outcome.report(self.variant, self.source, self._results.get(case_id), work)
+        outcome.report(item, self.suite_run, self._result(item.case_id), work)
 
     def _call(self, item: CaseItem) -> Work | None:
-        loop = fixtures.owning_loop(item) if self._has_async_fixtures else None
-        get_loop = (lambda: loop) if loop else self._session.loops.inline
+        loop = fixtures.owning_loop(item, self._loop_scope)
+        get_loop = (lambda: loop) if loop else self._schedule.loops.inline
         if not self._checked:
             self._checked = True
             self._preflight(get_loop)
             if self._sampler.stopped:
                 return None
-        arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
+        arguments = {name: item.funcargs[name] for name in self._parameters}
         overlap = self.concurrency > 1 and not self._per_case
-        if overlap or (not self._session.watched and self._timeout != _FOREVER):
+        if overlap or (not self._schedule.has_alarm and self._timeout != _FOREVER):
             return self._call_in_pool(item, arguments, loop, overlap)
         work, jobs = self._begin(item, item.case_id, arguments)
-        self._inline.run(jobs, get_loop)
+        with _stopping_in(item.obj) if self._tracing else contextlib.nullcontext():
+            self._inline.run(jobs, get_loop)
         self._serial_seconds += work.seconds
         return work
 
-    @cached_property
-    def _has_async_fixtures(self) -> bool:
-        return bool(fixtures.made_async(self.variant.items[0]))
-
-    def _preflight(self, get_loop: Any) -> None:
+    def _preflight(self, get_loop: GetLoop) -> None:
         if self.concurrency > 1 and self._per_case:
             way = "" if self._suite.shared_fixtures else ": widen its scope, or set shared_fixtures"
             names = listed(self._per_case)
             self.send(
-                Note(f"warning: cases ran one at a time, as each sets up fixture {names}{way}")
+                Advice(f"warning: cases ran one at a time, as each sets up fixture {names}{way}")
             )
-        for preflight in self._suite.preflights(calls_target=not self._options.rejudge):
+        for preflight in self._suite.preflights(calls_target=self.suite_run.mode.calls_target):
             returned = self._inline.call(preflight, get_loop)
             if isinstance(returned, Raised):
                 if isinstance(returned.exception, pytest.skip.Exception):
@@ -200,7 +204,7 @@ class Caller:
         # In a class, shared fixtures have set up the instance of the batch's first item.
         function = self._first_function if self.shares_fixtures else item.obj
         target = partial(_call_on_a_copy, function, arguments, self._suite.planned[case_id].case)
-        earlier = partial(self.source.earlier, case_id) if self.source.stored else None
+        earlier = partial(self.suite_run.kept_samples, case_id) if self.suite_run.stored else None
         work, jobs = self._sampler.begin(case_id, target, earlier)
         self._works[case_id] = work
         self._begun += 1
@@ -209,17 +213,17 @@ class Caller:
     def _call_in_pool(
         self, item: CaseItem, arguments: dict[str, Any], loop: Any, overlap: bool
     ) -> Work | None:
-        session = self._session
+        schedule = self._schedule
         if self._pool is None or not overlap:
             size = self.concurrency if overlap else 1
-            driven = (loop, session.alarm) if loop else None
-            self._pool = Pool(self._sampler, size, self._timeout, session.loops.background, driven)
+            driven = (loop, schedule.alarm) if loop else None
+            self._pool = Pool(self._sampler, size, self._timeout, schedule.loops.background, driven)
             if self._batch and not self._called_ahead:
                 self._batch.enter_context(capture.routed(self._config))
         pool = self._pool
         wanted = [item]
-        if overlap and (session.bounded or not self._called_ahead):
-            wanted += session.following(item, 2 * self.concurrency if session.bounded else None)
+        if overlap and (schedule.bounded or not self._called_ahead):
+            wanted += schedule.following(item, 2 * self.concurrency if schedule.bounded else None)
         self._called_ahead = True
         for each in wanted:
             # Marks of its own may skip an item, so it is called only when its turn has come.
@@ -241,15 +245,12 @@ class Caller:
     def reported(self, item: CaseItem, report: pytest.TestReport) -> None:
         """Notice what pytest made of an item that differs from what digline found."""
         case_id = item.case_id
-        work = self._works.get(case_id)
-        compared = self._results.get(case_id) or (work.comparison if work else None)
-        if compared is None and (stored := self._finished(case_id)):  # a mark skipped its item
-            compared = self.source.gate.compare_case(stored)
-        red = compared is not None and compared.outcome in WORSE | UNJUDGED - {"pending"}
+        work, compared = self._works.get(case_id), self._result(case_id)
+        red = compared is not None and compared.red
         if report.when == "call":
             if work and self._pool:
                 report.duration = work.seconds
-            if report.failed and compared and compared.outcome in UNJUDGED:
+            if report.failed and compared and outcome.is_error(self.suite_run, compared, work):
                 outcome.mark_error(report)
             if work and compared and not red:
                 del self._works[case_id]
@@ -265,6 +266,23 @@ class Caller:
 
 def _call_on_a_copy(function: Callable[..., Any], arguments: dict[str, Any], case: Case) -> Any:
     return function(**{**arguments, "case": own_copy(case)})
+
+
+@contextlib.contextmanager
+def _stopping_in(target: Callable[..., Any]) -> Iterator[None]:
+    """Enter the debugger when `target` starts, which for an async one is after its call."""
+    code = inspect.unwrap(target).__code__
+
+    def watch(frame: FrameType, event: str, argument: object) -> None:
+        if event == "call" and frame.f_code is code:
+            sys.setprofile(None)
+            internals.debug_from(frame)
+
+    sys.setprofile(watch)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
 
 
 def skip_of(report: pytest.TestReport | pytest.CollectReport, sentence: str) -> Failure:

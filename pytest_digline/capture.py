@@ -6,12 +6,12 @@ import contextlib
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import pytest
 
 from digline.engine.pool import WORKING_ON
 from digline.engine.work import Work
+from pytest_digline import internals
 
 
 class _PoolRecordFilter(logging.Filter):
@@ -22,16 +22,11 @@ class _PoolRecordFilter(logging.Filter):
 
 
 class _PoolRecordHandler(logging.Handler):
-    """pytest's handlers come and go with each item's phases, and this one stays."""
+    """Keeps a pool thread's records for its case. pytest's handlers come and go."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if work := WORKING_ON.get():
             work.output.append(record)
-
-
-def _handlers(config: pytest.Config) -> list[logging.Handler]:
-    plugin = config.pluginmanager.get_plugin("logging-plugin")
-    return [plugin.caplog_handler, plugin.report_handler] if plugin else []
 
 
 def _diverted(name: str, write: Callable[[str], int]) -> Callable[[str], int]:
@@ -49,18 +44,13 @@ def _diverted(name: str, write: Callable[[str], int]) -> Callable[[str], int]:
 def routed(config: pytest.Config) -> Iterator[None]:
     """While this is open, the pool's output goes to each case's `Work`."""
     with contextlib.ExitStack() as undo:
-        # Between an item's phases, pytest puts the streams that it found back in place.
-        capture: Any = getattr(
-            config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None
-        )
         for name in ("stdout", "stderr") if config.getoption("capture", "no") != "no" else ():
-            side = getattr(capture, name.removeprefix("std"), None)
-            found = getattr(getattr(side, "syscapture", side), "_old", None)
+            found = internals.stream_between_phases(config, name)
             for stream in {getattr(sys, name), getattr(sys, f"__{name}__"), found}:
                 if stream and hasattr(stream, "__dict__") and "write" not in vars(stream):
                     stream.write = _diverted(name, stream.write)
                     undo.callback(vars(stream).pop, "write", None)
-        if handlers := _handlers(config):
+        if handlers := internals.log_handlers(config):
             keeper, diversion = _PoolRecordHandler(), _PoolRecordFilter()
             logging.root.addHandler(keeper)
             undo.callback(logging.root.removeHandler, keeper)
@@ -75,7 +65,7 @@ def replay(config: pytest.Config, work: Work) -> None:
     output, work.output = work.output, []
     for entry in output:
         if isinstance(entry, logging.LogRecord):
-            for handler in _handlers(config):
+            for handler in internals.log_handlers(config):
                 if entry.levelno >= handler.level:
                     handler.handle(entry)
         else:

@@ -4,43 +4,18 @@ from __future__ import annotations
 
 import inspect
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pluggy
 import pytest
 
-from digline.core.names import answers_to
 from digline.core.refusal import UsageError
 from digline.core.shards import shard_of
 from digline.suites.suite import Suite
-from pytest_digline.item import CaseItem
+from pytest_digline import internals
+from pytest_digline.item import CaseItem, Variant
 from pytest_digline.messages import Collected
 from pytest_digline.options import Options
-
-
-@dataclass(eq=False)
-class Variant:
-    """A suite, or one of those that further parametrization makes of it.
-
-    `function` is what follows the file in its node id, and None for a file that is one suite.
-    `place` is the function's file and line, once pytest has looked them up.
-    `hooks` are those that apply in its folder, once every conftest.py is loaded.
-    """
-
-    suite: Suite
-    label: str | None
-    path: Path
-    function: str | None
-    node_id: str
-    items: list[CaseItem] = field(default_factory=list)
-    place: tuple[str, int | None] | None = None
-    hooks: pluggy.HookRelay | None = None
-
-    @property
-    def name(self) -> str:
-        return self.suite.name if self.label is None else f"{self.suite.name}[{self.label}]"
 
 
 class _WholeVariant(pytest.Item):
@@ -53,7 +28,7 @@ class _WholeVariant(pytest.Item):
 
 
 class Collection:
-    """Paths are relative to `project`."""
+    """The suites that pytest has met so far. Paths are relative to `project`."""
 
     def __init__(self, config: pytest.Config, project: Path) -> None:
         self._config = config
@@ -78,7 +53,7 @@ class Collection:
         variants: dict[str | None, Variant] = {}
         items = list(made or ())
         for item in items:
-            label = "-".join(item.callspec._idlist[:-1]) or None
+            label = "-".join(internals.parameter_ids(item)[:-1]) or None
             if label not in variants:
                 variants[label] = self._declare(collector, name, suite, label)
             # The item keeps all that pytest and other plugins gave it, and changes how it runs.
@@ -89,19 +64,13 @@ class Collection:
             if (reason := suite.planned[item.case_id].blank.reason) is not None:
                 item.add_marker(pytest.mark.skip(reason=f"suspended: {reason}"))
         for label, variant in variants.items():
-            self._rerun_if_it_failed(variant)
+            # --lf knows only items, and a suite-level result is none: its cases stand in for it.
+            internals.fail_along(self._config, variant.node_id, variant.items)
             own = f"{name}[{label}]"
             if label and any(argument.endswith(f"::{own}") for argument in self._config.args):
                 items.append(whole := _WholeVariant.from_parent(collector, name=own))
                 whole.variant = variant
         return items
-
-    def _rerun_if_it_failed(self, variant: Variant) -> None:
-        """--lf knows only items, and a suite-level result is none: its cases stand in for it."""
-        plugin = self._config.pluginmanager.get_plugin("lfplugin")
-        if plugin and plugin.active and variant.node_id in map(str, plugin.lastfailed):
-            # Before pytest 9.2 the keys are strings.
-            plugin.lastfailed.update((getattr(i, "id", i.nodeid), True) for i in variant.items)
 
     def _declare(
         self, collector: pytest.Collector, name: str, suite: Suite, label: str | None
@@ -155,13 +124,17 @@ def expand_variants(items: list[pytest.Item]) -> None:
         items[:] = dict.fromkeys(item for part in every for item in part)
 
 
-def is_chosen(item: CaseItem, options: Options) -> bool:
-    """Whether the shard, and the names that a driving program gave, include this case."""
-    variant = item.variant
-    named = answers_to(options.suite, variant.suite.tenant, variant.name)
-    if not named or (options.cases and item.case_id not in options.cases):
-        return False
-    return options.shard is None or shard_of(item.case_id, options.shard[1]) == options.shard[0]
+def selected_cases(items: list[pytest.Item], options: Options) -> dict[Variant, set[str]]:
+    """The ids of the cases that the shard, and the names that a driving program gave, include."""
+    selected: dict[Variant, set[str]] = {}
+    for item in items:
+        if isinstance(item, CaseItem) and item.variant.answers_to(options.suite):
+            case_ids = selected.setdefault(item.variant, set())  # an empty shard is needed to merge
+            shard = options.shard
+            in_shard = shard is None or shard_of(item.case_id, shard[1]) == shard[0]
+            if in_shard and (not options.cases or item.case_id in options.cases):
+                case_ids.add(item.case_id)
+    return {variant: ids for variant, ids in selected.items() if ids or options.shard}
 
 
 def gather(items: list[pytest.Item], together: set[Variant]) -> None:

@@ -3,63 +3,55 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
-import sys
-from typing import Any
 
 import pytest
+
+from pytest_digline import internals
 
 _SCOPES = ("function", "class", "module", "package", "session")
 
 
-def _definitions(item: pytest.Function) -> dict[str, Any]:
-    """The fixtures that the item uses, without its plain parameters."""
-    found = {name: defs[-1] for name, defs in item._fixtureinfo.name2fixturedefs.items() if defs}
-    return {
-        name: definition
-        for name, definition in found.items()
-        if getattr(definition.func, "__name__", "") != "get_direct_param_fixture_func"
-    }
-
-
 def needing_the_case(item: pytest.Function) -> list[str]:
     """Fixtures that differ from case to case, and so can never be shared."""
-    return [name for name, each in _definitions(item).items() if "case" in each.argnames]
+    return [each.name for each in internals.fixtures_of(item) if "case" in each.parameters]
 
 
 def per_item(item: pytest.Function) -> list[str]:
     """Fixtures that pytest sets up anew for each case."""
     narrow = _SCOPES[:1] if item.cls else _SCOPES[:2]
-    names = [name for name, each in _definitions(item).items() if each.scope in narrow]
-    return names + ["request"] * ("request" in item._fixtureinfo.argnames)
+    names = [each.name for each in internals.fixtures_of(item) if each.scope in narrow]
+    if "request" in internals.parameter_names(item):
+        names.append("request")
+    return names or (["the event loop"] if loop_scope(item) in narrow else [])
 
 
 def may_set_environment(item: pytest.Function) -> bool:
     """Whether the item has a fixture other than those of pytest and its async plugins."""
-    modules = (getattr(each.func, "__module__", "") for each in _definitions(item).values())
-    return any(
-        not module.startswith(("_pytest.", "pytest_asyncio.", "anyio.")) for module in modules
-    )
+    modules = (getattr(each.function, "__module__", "") for each in internals.fixtures_of(item))
+    return any(not name.startswith(("_pytest.", "pytest_asyncio.", "anyio.")) for name in modules)
 
 
-def made_async(item: pytest.Function) -> list[Any]:
-    return [
-        each
-        for each in _definitions(item).values()
-        if inspect.iscoroutinefunction(each.func) or inspect.isasyncgenfunction(each.func)
-    ]
+def loop_scope(item: pytest.Function) -> str | None:
+    """The scope of the loop that pytest-asyncio gives the item, or None when any loop will do."""
+    config = item.config
+    if "anyio_backend" in item.fixturenames or not any(
+        map(config.pluginmanager.has_plugin, ("asyncio", "pytest_asyncio.plugin"))
+    ):
+        return None
+    mark = item.get_closest_marker("asyncio")
+    marked: str | None = mark.kwargs.get("loop_scope", mark.kwargs.get("scope")) if mark else None
+    made_async = [f for f in internals.fixtures_of(item) if internals.is_async(f.function)]
+    if not (marked or made_async):
+        return None
+    internals.check_asyncio_version()
+    default = config.getini("asyncio_default_fixture_loop_scope")
+    default = None if default == "fixture-scope" else default
+    scopes = (each.loop_scope or default or each.scope for each in made_async)
+    return marked or min(scopes, key=_SCOPES.index)
 
 
-def owning_loop(item: pytest.Function) -> asyncio.AbstractEventLoop | None:
-    """The event loop that the item's async fixtures were made on."""
-    runner = getattr(sys.modules.get("anyio.pytest_plugin"), "_current_runner", None)
-    if "anyio_backend" not in item.fixturenames or not hasattr(runner, "get_loop"):
-        if not any(map(item.config.pluginmanager.has_plugin, ("asyncio", "pytest_asyncio.plugin"))):
-            return None
-        default = item.config.getini("asyncio_default_fixture_loop_scope")
-        scopes = [
-            getattr(f.func, "_loop_scope", None) or default or f.scope for f in made_async(item)
-        ]
-        runner = item._request.getfixturevalue(f"_{min(scopes, key=_SCOPES.index)}_scoped_runner")
-    loop: asyncio.AbstractEventLoop = runner.get_loop()  # type: ignore[union-attr]
-    return loop
+def owning_loop(item: pytest.Function, scope: str | None) -> asyncio.AbstractEventLoop | None:
+    """The event loop that the item must run on. `scope` is its `loop_scope`."""
+    if scope:
+        return internals.asyncio_loop(item, scope)
+    return internals.anyio_loop() if "anyio_backend" in item.fixturenames else None

@@ -4,15 +4,56 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
 
 import pluggy
 import pytest
 
-if TYPE_CHECKING:
-    from pytest_digline.caller import Caller
-    from pytest_digline.collection import Variant
+from digline.core.names import answers_to
+from digline.suites.suite import Suite
+
+
+@dataclass(eq=False)
+class Variant:
+    """A suite, or one of those that further parametrization makes of it.
+
+    `function` is what follows the file in its node id, and None for a file that is one suite.
+    `place` is the function's file and line, once pytest has looked them up.
+    `hooks` are those that apply in its folder, once every conftest.py is loaded.
+    """
+
+    suite: Suite
+    label: str | None
+    path: Path
+    function: str | None
+    node_id: str
+    items: list[CaseItem] = field(default_factory=list)
+    place: tuple[str, int | None] | None = None
+    hooks: pluggy.HookRelay | None = None
+
+    @property
+    def name(self) -> str:
+        return self.suite.name if self.label is None else f"{self.suite.name}[{self.label}]"
+
+    def answers_to(self, asked: str | None) -> bool:
+        return answers_to(asked, self.suite.tenant, self.name)
+
+
+class CaseRunner(Protocol):
+    """What an item needs of its suite's `Caller`."""
+
+    finalizers: list[Callable[[], object]]
+    shares_fixtures: bool
+
+    def needs_fixtures(self, case_id: str) -> bool: ...
+    def was_set_up(self, item: CaseItem) -> None: ...
+    def setup_failed(self, item: CaseItem, exc: BaseException) -> None: ...
+    def run(self, item: CaseItem) -> None: ...
+    def reported(self, item: CaseItem, report: pytest.TestReport) -> None: ...
+    def was_torn_down(self) -> None: ...
 
 
 class CaseItem(pytest.Function):
@@ -21,7 +62,7 @@ class CaseItem(pytest.Function):
     variant: Variant
     case_id: str
     #: None when pytest only sets up fixtures, as under --setup-only.
-    caller: Caller | None = None
+    caller: CaseRunner | None = None
 
     def setup(self) -> None:
         if self.caller is None:

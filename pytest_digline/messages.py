@@ -3,58 +3,31 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import msgspec
 
 from digline.core import codec
-from digline.core.documents import CaseResult, Code, Header, Plan, Record, Sample
-from digline.core.refusal import Failure
+from digline.core.documents import Record
+from digline.runs.suite_run import Event, Opening
 
 
 class Opened(Record, frozen=True, tag="opened"):
-    """A suite is about to run.
+    """A suite that is about to run, with the calls that it plans to the target and to judges."""
 
-    `header` and `plan` describe it as it is now. The run with the key `stored` is used in place
-    of a new one, and is added to when `resumed`.
-    """
-
-    header: Header
-    plan: Plan
-    calls: int
-    judge_calls: int
-    stored: str | None = None
-    resumed: bool = False
-
-
-class Masked(Record, frozen=True, tag="masked"):
-    """pytest showed a case green that was not."""
-
-    case: str
-
-
-class Stopped(Record, frozen=True, tag="stopped"):
-    failure: Failure
-
-
-class Note(Record, frozen=True, tag="note"):
-    """Advice for the summary."""
-
-    text: str
+    opening: Opening
+    calls: tuple[int, int]
 
 
 class Collected(Record, frozen=True, tag="collected"):
     """The suites that exist, by tenant and name, and the files that were collected or skipped."""
 
-    declared: tuple[tuple[str, str], ...]
-    whole: tuple[str, ...]
-    skipped: tuple[str, ...]
+    declared: tuple[tuple[str, str], ...] = ()
+    whole: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
 
 
-Message = Opened | Sample | CaseResult | Code | Masked | Stopped | Note | Collected
-
-#: Takes the node id of a suite, and a message about it.
-Send = Callable[[str, Message], None]
+Message = Opened | Collected | Event
 
 _decode = msgspec.json.Decoder(tuple[str, Message]).decode
 
@@ -65,8 +38,8 @@ class Outbox:
     def __init__(self) -> None:
         self._lines: list[bytes] = []
 
-    def send(self, suite: str, message: Message) -> None:
-        self._lines.append(codec.encode((suite, message)))
+    def receive(self, node_id: str, message: Message) -> None:
+        self._lines.append(codec.encode((node_id, message)))
 
     def pack(self) -> str | None:
         """Empty the outbox into one ASCII string. Other threads may be adding to it."""

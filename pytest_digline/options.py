@@ -2,9 +2,12 @@
 
 import argparse
 import math
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import pytest
+
+if TYPE_CHECKING:
+    from digline.core.modes import RunRequest
 
 
 class Options(NamedTuple):
@@ -29,6 +32,17 @@ class Options(NamedTuple):
     suite: str | None = None
     cases: tuple[str, ...] | None = None
     max_calls: int | None = None
+
+    @property
+    def mode(self) -> str:
+        flags = {"reused": self.run, "rejudged": self.rejudge, "resumed": self.resume}
+        return next((mode for mode, flag in flags.items() if flag), "fresh")
+
+    def request(self) -> "RunRequest":
+        from digline.core.modes import Mode, RunRequest
+
+        key = self.run or self.rejudge
+        return RunRequest(Mode(self.mode), key, self.promote, self.quick, self.env, self.shard)
 
 
 OPTIONS = pytest.StashKey[Options]()

@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+from pytest_digline import internals
+
 _PATIENCE = 1.0
 
 
@@ -14,6 +16,7 @@ class Counter:
     """Writes after the dots and steps back, so that pytest's next dot overwrites it."""
 
     def __init__(self, config: pytest.Config) -> None:
+        self._config = config
         self._terminal = config.pluginmanager.get_plugin("terminalreporter")
         self._capture = config.pluginmanager.get_plugin("capturemanager")
         self._since = time.monotonic()
@@ -33,6 +36,4 @@ class Counter:
         self._text = text
         capture = self._capture
         with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():
-            file = self._terminal._tw._file  # type: ignore[union-attr]
-            file.write(text + "\b" * len(text))
-            file.flush()
+            internals.write_past_capture(self._config, text + "\b" * len(text))

@@ -1,12 +1,10 @@
-"""Stores and gates every suite of a session. Under xdist it lives on the controller."""
+"""Reports a session's runs through pytest. Under xdist it lives on the controller."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import threading
-from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -14,54 +12,69 @@ from msgspec.structs import astuple, replace
 
 from digline.core.comparison import GOT_WORSE, Finding
 from digline.core.refusal import RefusedError
+from digline.core.results import SessionResult, SuiteResult
 from digline.core.words import counted
-from digline.report import console, summary
+from digline.report import console, markdown, summary
 from digline.report.failure import printable
+from digline.runs.suite_run import SuiteRun
 from digline.store import clock
 from digline.store.location import find_store
-from digline.store.orphans import Orphan, find_orphans
-from digline.store.provenance import git_state
-from digline.store.suite_store import Baseline, Store
-from pytest_digline import messages, outcome
-from pytest_digline.account import Account, SuiteResult
+from digline.store.orphans import find_orphans
+from digline.store.suite_store import Store
+from pytest_digline import internals, messages, outcome
 from pytest_digline.messages import Collected, Message, Opened
 from pytest_digline.options import OPTIONS
 
 
 class Reporter:
-    """After `conclude`, `results` and `orphans` hold all that the session found."""
+    """Holds the session's runs by node id, and after `finish` its `result`."""
 
     NAME = "digline-reporter"
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self.store = Store(find_store(config.rootpath))
-        self._accounts: dict[str, Account] = {}
-        self._collected = Collected((), (), ())
+        self._store = Store(find_store(config.rootpath))
+        self._runs: dict[str, SuiteRun] = {}
+        self._collected = Collected()
         self._lock = threading.Lock()
         #: All runs of a session share it, which is how --digline-resume knows them.
-        self._start = clock.now()
+        self._started_at = clock.now()
         self._expected = 0
-        self._failed = False
+        self._interrupted = False
         self._unwritten: str | None = None
-        self.results: list[SuiteResult] = []
-        self.orphans: list[Orphan] = []
+        self.result = SessionResult()
         config.pluginmanager.register(self, self.NAME)
-        outcome.Errors(config)
+        outcome.register_errors(config)
         console.tolerate(sys.__stdout__)
 
-    @cached_property
-    def _git(self) -> tuple[str | None, str | None]:
-        return git_state(self.store.project)
+    def start(
+        self, node_id: str, run: SuiteRun, calls: tuple[int, int], session: pytest.Session | None
+    ) -> None:
+        try:
+            run.start(self._started_at)
+        except RefusedError as exc:
+            raise pytest.UsageError(exc.failure.headline) from exc
+        self._runs[node_id] = run
+        if session:  # count the suite-level result in pytest's percentages from the start
+            self._expected += 1
+            session.testscollected += 1
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and any(calls):
+            judges = f" and {counted(calls[1], 'judge call')}" if calls[1] else ""
+            planned = counted(calls[0], "call") + judges
+            terminal.write_line(f"digline: {run.suite_store.suite} plans {planned}")
 
     def receive(self, node_id: str, message: Message) -> None:
         with self._lock:
             if isinstance(message, Collected):
                 self._collected = message
             elif not isinstance(message, Opened):
-                self._accounts[node_id].receive(message)
-            elif node_id not in self._accounts:  # every worker sends one
-                self._open(node_id, message)
+                self._runs[node_id].add(message)
+            elif node_id not in self._runs:  # every worker sends one
+                header = message.opening.header
+                suite_store = self._store.suite(header.tenant, header.suite)
+                run = SuiteRun(suite_store, message.opening, suite_store.baseline())
+                self.start(node_id, run, message.calls, None)
 
     def unpack(self, parcel: str) -> None:
         """Take in a worker's messages. When they cannot be stored, the workers are stopped."""
@@ -69,67 +82,44 @@ class Reporter:
             try:
                 self.receive(node_id, message)
             except RefusedError as exc:
-                if node_id not in self._accounts:
+                if node_id not in self._runs:
                     raise pytest.UsageError(exc.failure.headline) from exc
-                self._config.pluginmanager.get_plugin("dsession").shouldstop = exc.sentence  # type: ignore[union-attr]
+                internals.stop_workers(self._config, exc.sentence)
 
-    def _open(self, node_id: str, opened: Opened) -> None:
-        header = opened.header
-        suite_store = self.store.suite(header.tenant, header.suite)
-        # The digest is the worker's: a promotion must not replace a baseline that it never saw.
-        baseline = Baseline(suite_store.baseline().run, header.against)
-        if opened.stored is None:
-            header = replace(
-                header, commit=self._git[0], changes=self._git[1], started_at=self._start
-            )
-        self._accounts[node_id] = Account.open(
-            node_id, suite_store, replace(opened, header=header), baseline
-        )
-        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
-        if terminal and (opened.calls or opened.judge_calls):
-            judges = f" and {counted(opened.judge_calls, 'judge call')}" * bool(opened.judge_calls)
-            terminal.write_line(
-                f"digline: {header.suite} plans {counted(opened.calls, 'call')}{judges}"
-            )
-
-    def expect(self, session: pytest.Session) -> None:
-        """Count the suite-level results in pytest's percentages from the start."""
-        self._expected = len(self._accounts)
-        session.testscollected += self._expected
-
-    def conclude(self, session: pytest.Session) -> None:
+    def finish(self, session: pytest.Session) -> None:
         """Finish every run, and report each suite as one more test."""
-        options = self._config.stash[OPTIONS]
-        ending = sys.exception()
-        cut_short = ending is not None
-        interrupted = cut_short and not isinstance(ending, session.Failed | session.Interrupted)
-        self._failed = interrupted
-        for account in self._accounts.values():
-            self.results.append(account.conclude(options, interrupted=interrupted))
-        if options.suite is None:
-            self.orphans = list(find_orphans(self.store, *astuple(self._collected), ci=options.ci))
-        failing = [orphan for orphan in self.orphans if orphan.finding.exit_code]
-        session.testscollected += len(self.results) - self._expected + len(failing)
-        for result in self.results:
-            if not interrupted:
-                self._report_suite(result, already_red=cut_short and session.testsfailed > 0)
+        options, ending = self._config.stash[OPTIONS], sys.exception()
+        self._interrupted = not isinstance(ending, session.Failed | session.Interrupted | None)
+        suites = tuple(
+            run.finish(ci=options.ci, promote=options.promote, interrupted=self._interrupted)
+            for run in self._runs.values()
+        )
+        orphans = find_orphans(self._store, *astuple(self._collected), ci=options.ci)
+        self.result = SessionResult(suites, () if options.suite else tuple(orphans))
+        failing = [orphan for orphan in self.result.orphans if orphan.finding.exit_code]
+        session.testscollected += len(suites) - self._expected + len(failing)
+        for node_id, result in zip(self._runs, suites, strict=True):
+            if not self._interrupted:
+                already_red = ending is not None and session.testsfailed > 0
+                self._report_suite(node_id, result, already_red=already_red)
             self._config.hook.pytest_digline_run_finished(
                 config=self._config, run=result.run, comparison=result.comparison
             )
         for orphan in failing:
-            self._report(self._from_root(orphan.file), [orphan.finding])
+            file = Path(os.path.relpath(orphan.project / orphan.file, self._config.rootpath))
+            self._report(file.as_posix(), [orphan.finding])
 
-    def _report_suite(self, result: SuiteResult, *, already_red: bool) -> None:
+    def _report_suite(self, node_id: str, result: SuiteResult, *, already_red: bool) -> None:
         findings = [] if result.promoted else list(result.comparison.findings)
         if result.refusal:
             findings = [Finding("refused", result.refusal.headline)]
         unfinished = [f for f in findings if f.kind == "incomplete" and not f.failure]
         if already_red and unfinished == findings != []:
-            self._report(result.node_id, [], skip="pytest stopped before the suite had finished")
-        elif not findings and result.run.in_state("skipped") and not result.run.in_state("judged"):
-            self._report(result.node_id, [], skip="pytest skipped the suite")
+            self._report(node_id, [], skip="pytest stopped before the suite had finished")
+        elif result.conclusion == "nothing judged" and result.run.in_state("skipped"):
+            self._report(node_id, [], skip="pytest skipped the suite")
         else:
-            self._report(result.node_id, findings)
+            self._report(node_id, findings)
 
     def _report(self, node_id: str, findings: list[Finding], skip: str | None = None) -> None:
         hook = self._config.hook
@@ -148,65 +138,33 @@ class Reporter:
             hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=node_id, location=location)
 
-    def _from_root(self, file: str) -> str:
-        return Path(os.path.relpath(self.store.project / file, self._config.rootpath)).as_posix()
-
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         # `pytest.exit(returncode=0)` must not make an unfinished suite green.
-        if self._failed and session.exitstatus == 0 and any(r.exit_code for r in self.results):
+        if self._interrupted and session.exitstatus == 0 and self.result.exit_code:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
+        result = replace(self.result, pytest_status=int(session.exitstatus))
+        options, here = self._config.stash[OPTIONS], self._config.invocation_params.dir
         try:
-            self._write_reports(int(session.exitstatus))
+            if options.markdown:
+                markdown.save(here / options.markdown, result)
+            if options.html:
+                from digline.report.html import document
+
+                document.save(here / options.html, document.session_report(result))
         except RefusedError as exc:
             self._unwritten = exc.failure.headline
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
-    def _write_reports(self, pytest_status: int) -> None:
-        options, here = self._config.stash[OPTIONS], self._config.invocation_params.dir
-        if options.markdown:
-            from pytest_digline import markdown_file
-
-            markdown_file.write(here / options.markdown, self.results, self.orphans, pytest_status)
-        if options.html:
-            from pytest_digline import html_file
-
-            html_file.write(here / options.html, self.results, self.orphans, pytest_status)
-
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self.results or self.orphans:
+        if self.result.suites or self.result.orphans:
             terminalreporter.section("digline")
-        for orphan in self.orphans:
-            terminalreporter.line(
-                summary.finding_text(orphan.finding), red=bool(orphan.finding.exit_code)
-            )
-        for result in self.results:
-            colour = "red" if result.exit_code else "green"
-            terminalreporter.line(summary.headline(result.comparison), bold=True, **{colour: True})
-            for line in "\n".join(self._lines(result)).split("\n"):
-                terminalreporter.line(f"  {printable(line)}")
+        for orphan in self.result.orphans:
+            text = summary.finding_text(orphan.finding)
+            terminalreporter.line(text, red=bool(orphan.finding.exit_code))
+        for result in self.result.suites:
+            headline, *lines = summary.suite_lines(result, self._config.invocation_params.dir)
+            red = bool(result.exit_code)
+            terminalreporter.line(headline, bold=True, red=red, green=not red)
+            terminalreporter.line(printable("\n".join(lines)))
         if self._unwritten:
             terminalreporter.line(f"digline: {self._unwritten}", red=True)
-
-    def _lines(self, result: SuiteResult) -> list[str]:
-        key = result.run.header.key
-        baseline = self._typed(result.suite_store.baseline_path)
-        if result.promoted and not result.rewritten:
-            return [f"run {key} changes nothing, so {baseline} stays as it is"]
-        if result.promoted:
-            lines = summary.accepted(result.comparison, result.unguarded)
-            return [*lines, f"promoted run {key}: review and commit {baseline}"]
-        file = self._typed(
-            self.store.project / (self._accounts[result.node_id].opened.header.source or "")
-        )
-        return [
-            *summary.details(result.comparison),
-            *result.advice,
-            *([result.refusal.headline] if result.refusal else []),
-            summary.next_command(result.run, result.comparison, file, stale=result.stale),
-        ]
-
-    def _typed(self, path: Path) -> str:
-        """A path as the person would type it."""
-        with contextlib.suppress(ValueError):
-            return os.path.relpath(path, self._config.invocation_params.dir)
-        return str(path)

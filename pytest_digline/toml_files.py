@@ -16,14 +16,11 @@ from digline.suites.toml_suite import read_suite
 
 
 class TomlFile(pytest.Module):
-    """Its cases are then ordinary items, with the fixtures of the conftest.py files above it."""
-
-    def _getobj(self) -> ModuleType:
-        module = ModuleType(self.path.name)
-        module.__file__ = str(self.path)
-        return module
+    """A TOML suite. Its cases are ordinary items, with the fixtures of a conftest.py above it."""
 
     def collect(self) -> Iterable[pytest.Item | pytest.Collector]:
+        self.obj = ModuleType(self.path.name)
+        self.obj.__file__ = str(self.path)
         catalogue = Catalogue(self._offered("checks"), self._offered("providers"))
         function = read_suite(self.path, find_store(self.config.rootpath).parent, catalogue)
         name = re.sub(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from digline.store.location import find_store
-from pytest_digline.options import MAIL, OPTIONS, Options, from_controller
+from pytest_digline.options import MAIL, OPTIONS, Options
 
 if TYPE_CHECKING:
     from pytest_digline.reporter import Reporter
@@ -58,36 +58,17 @@ class Controller:
             return (yield)
         finally:
             if self._reporter:
-                self._reporter.conclude(session)
+                self._reporter.finish(session)
 
 
 def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:
     """The baselines, and the stored runs that the flags can mean."""
     paths = list(root.glob("*/baselines/*.jsonl"))
-    if options.run or options.rejudge or options.resume:
+    if options.mode != "fresh":
+        from digline.runs.opening import stored_run
         from digline.store.suite_store import Store
-        from pytest_digline.sources import stored_run
 
-        suite_stores = Store(root).suites()
-        paths += [
-            file.path for suite_store in suite_stores if (file := stored_run(suite_store, options))
-        ]
+        for each in Store(root).suites():
+            if run := stored_run(each, options.request()):
+                paths.append(each.run_file(run.header.key).path)
     return ((path.relative_to(root).as_posix(), path.read_bytes()) for path in paths)
-
-
-def queued_items(session: pytest.Session) -> list[pytest.Item]:
-    """The items that this worker is sure to run after the current one.
-
-    xdist tells a worker only its next item, so this reads its private queue. Where that has
-    changed, or where items can be stolen from it, calling ahead would call cases twice.
-    """
-    plugins = session.config.pluginmanager.get_plugins()
-    try:
-        worker = next(plugin for plugin in plugins if type(plugin).__name__ == "WorkerInteractor")
-        indexes = [worker.nextitem_index]
-        if (from_controller(session.config) or {}).get("dist") != "worksteal":
-            with worker.torun.lock() as queue:
-                indexes += queue
-        return [session.items[index] for index in indexes if type(index) is int]
-    except (AttributeError, StopIteration, TypeError):
-        return []

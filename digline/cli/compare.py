@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from digline.cli import shared
-from digline.core.comparison import compare
 from digline.core.documents import Run
 from digline.core.projection import load_projection
+from digline.core.results import stored_result
 from digline.report import stored
 from digline.system.disk import refusing
 from digline.wire import Page
@@ -37,21 +37,19 @@ def command(
     With FILE and --against, compare two files from `digline export`. That needs no store.
     """
     if file and against and not suite and key == "latest":
-        suite_store, run = None, _projection(file)
-        comparison = compare(run, _projection(against))
+        result = stored_result(_projection(file), _projection(against))
     elif file or against:
         raise click.UsageError(
             "FILE and --against FILE go together, and without --suite or --run. "
             "For two stored runs, use `digline diff`"
         )
     else:
-        suite_store = shared.store().pick(suite)
-        run = suite_store.run(key)
-        comparison = compare(run, suite_store.baseline().run)
+        result = shared.store().pick(suite).result(key)
     page = Page(offset, limit)
-    lines = stored.comparison_lines(run, comparison, suite_store, page)
-    shared.print_reply(comparison_facts(comparison, suite_store, page), lines, as_json)
-    return comparison.exit_code
+    shared.print_reply(
+        comparison_facts(result, page), stored.comparison_lines(result, page), as_json
+    )
+    return result.exit_code
 
 
 def _projection(path: Path) -> Run:

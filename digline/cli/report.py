@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from digline.cli.shared import run_option, store, suite_option
-from digline.core.comparison import compare
 from digline.core.refusal import UsageError
+from digline.core.results import stored_result
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.document import report, save
 from digline.store.page_data import PageData, ProjectedPageData
@@ -31,8 +31,7 @@ def command(suite: str | None, key: str, projected: bool, output: Path | None) -
     if output is None and sys.stdout.isatty():
         raise UsageError("say where the report goes, as in: digline report -o report.html")
     data = (ProjectedPageData if projected else PageData)(store().pick(suite))
-    run = data.run(key)
-    page = report([ComparisonPage(data, run, compare(run, data.baseline()))])
+    page = report([ComparisonPage(data, stored_result(data.run(key), data.baseline()))])
     if output:
         save(output, page)
     else:

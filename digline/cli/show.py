@@ -36,6 +36,8 @@ def command(
     else:
         run = runs.approved(suite_store) if baseline else suite_store.run(key)
         shared.print_lines(
-            stored.case_lines(suite_store, run, case) if case else stored.run_lines(run, page)
+            stored.case_lines(suite_store, run, case)
+            if case
+            else stored.run_lines(suite_store, run, page)
         )
     return 0

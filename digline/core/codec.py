@@ -17,6 +17,8 @@ _decode = msgspec.json.Decoder(AnyRecord).decode
 
 
 class _Versioned(msgspec.Struct):
+    """Any record, read for its format alone."""
+
     format: int = FORMAT
 
 

@@ -30,7 +30,9 @@ class Finding(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
-    """`findings` fail the suite-level result, and `notes` are only announced.
+    """A run beside a baseline.
+
+    `findings` fail the suite-level result, and `notes` are only announced.
 
     `unguarded` lists the baseline's verdicts that only the drift test guards.
     """

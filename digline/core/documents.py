@@ -25,7 +25,10 @@ State = Literal["judged", "suspended", "skipped", "pending", "deselected"]
 
 
 class Document(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """Documents form trees, never cycles, so the garbage collector need not visit them."""
+    """A stored value.
+
+    Documents form trees, never cycles, so the garbage collector need not visit them.
+    """
 
 
 class Record(Document, frozen=True, tag_field="type"):

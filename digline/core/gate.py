@@ -22,6 +22,7 @@ Outcome = Literal[
 OUTCOMES: tuple[Outcome, ...] = Outcome.__args__  # type: ignore[attr-defined]
 WORSE = frozenset({"worse", "failing", "moved"})
 UNJUDGED = frozenset({"error", "unconfirmed", "pending"})
+_RED = WORSE | UNJUDGED
 _GRAVITY = {outcome: place for place, outcome in enumerate(OUTCOMES)}
 
 
@@ -46,6 +47,15 @@ class CaseComparison(Struct, frozen=True, gc=False):
     result: CaseResult
     outcome: Outcome
     changes: tuple[Change, ...] = ()
+
+    @property
+    def red(self) -> bool:
+        """It ran, and got worse or could not be judged."""
+        return bool(self.changes) and self.outcome in _RED
+
+    @property
+    def red_checks(self) -> list[str]:
+        return [change.rule.name for change in self.changes if change.outcome in _RED]
 
 
 class Gate:

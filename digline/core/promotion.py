@@ -19,7 +19,10 @@ from digline.core.words import counted, listed
 class PromotionBlocker(Struct, frozen=True):
     """One reason to refuse a promotion, with the way out."""
 
-    kind: Literal["stale", "rejudged", "incomplete", "errored", "calibration", "projection"]
+    kind: Literal[
+        "stale", "rejudged", "incomplete", "errored", "aggregate", "strict", "calibration",
+        "projection",
+    ]  # fmt: skip
     sentence: str
 
 
@@ -77,7 +80,7 @@ def _blockers(run: Run, current: Header | None) -> Iterator[PromotionBlocker]:
         empty := [result.name for result in aggregates_of(run) if result.status == "error"]
     ):
         yield PromotionBlocker(
-            "errored", f"{listed(empty)} has an empty denominator: add cases that it counts"
+            "aggregate", f"{listed(empty)} has an empty denominator: add cases that it counts"
         )
     failing = [
         (case, rule)
@@ -88,7 +91,7 @@ def _blockers(run: Run, current: Header | None) -> Iterator[PromotionBlocker]:
     ]
     if strict := [f"{rule.name} of {c.id}" for c, rule in failing if rule.strict and not c.band]:
         yield PromotionBlocker(
-            "errored", f"a strict check fails ({listed(strict)}): mend the answer"
+            "strict", f"a strict check fails ({listed(strict)}): mend the answer"
         )
     if lost := [case.id for case, _ in failing if case.band]:
         yield PromotionBlocker(

@@ -12,14 +12,16 @@ import time
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from digline import wire
 from digline.core.comparison import NOT_JUDGED
 from digline.core.refusal import Failure
+from digline.core.results import SessionFailure, SessionResult
 from digline.driver.channel import Channel, Done, Progress, Request
 from digline.system import processes
 from digline.system.disk import refusing
 from digline.wire import commands
-from digline.wire.failures import error
 from digline.wire.sessions import session_facts
 
 #: Seconds between two polls, and those that a child gets to tear down its fixtures and go.
@@ -27,7 +29,9 @@ POLL, _GRACE = 0.02, 2.0
 
 
 class Child:
-    """`poll` never blocks, so that a server can wait for it as well as a command can.
+    """A pytest process that is running.
+
+    `poll` never blocks, so that a server can wait for it as well as a command can.
 
     :param patience: The seconds after which a child that gives no sign of life counts as hung.
     """
@@ -85,7 +89,8 @@ class Child:
     def _lost(self, failure: Failure) -> dict[str, Any]:
         request = self._request
         again = commands.rerun(self._cwd, request.arguments, loading=request.listing)
-        return wire.plain(session_facts([NOT_JUDGED], [error(failure, again)]))
+        lost = SessionFailure(replace(failure, reproduce=again), NOT_JUDGED)
+        return wire.plain(session_facts(SessionResult(failures=(lost,))))
 
     def stop(self) -> None:
         """Give a detached child Ctrl-C and a moment, and then kill it and all that it started."""

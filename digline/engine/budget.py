@@ -11,7 +11,10 @@ UNPRICED = "--digline-max-usd cannot cap calls whose price is unknown"
 
 
 class Budget:
-    """Shared by all suites of a process. Calls that are under way at the cap still finish."""
+    """The caps of one process.
+
+    Shared by all suites of a process. Calls that are under way at the cap still finish.
+    """
 
     def __init__(self, max_usd: float | None = None, max_calls: int | None = None) -> None:
         self.max_usd = max_usd

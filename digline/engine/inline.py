@@ -18,7 +18,10 @@ GetLoop = Callable[[], asyncio.AbstractEventLoop]
 
 
 class Inline:
-    """`get_loop` gives the event loop for async calls, and is called only when there is one."""
+    """Runs a suite's jobs in turn.
+
+    `get_loop` gives the event loop for async calls, and is called only when there is one.
+    """
 
     def __init__(self, sampler: Sampler, alarm: Alarm, timeout: float) -> None:
         self._sampler = sampler

@@ -10,7 +10,10 @@ from typing import Any
 
 
 class Loops:
-    """Each lasts the whole session, since a client made at import time binds to its first loop."""
+    """Two event loops, made when first needed.
+
+    Each lasts the whole session, since a client made at import time binds to its first loop.
+    """
 
     def __init__(self) -> None:
         self._inline: asyncio.AbstractEventLoop | None = None
@@ -41,7 +44,10 @@ class Loops:
 
 
 class _DaemonExecutor(ThreadPoolExecutor):
-    """For `asyncio.to_thread`, whose usual threads are few and block the exit when one hangs."""
+    """Runs each function on a daemon thread.
+
+    For `asyncio.to_thread`, whose usual threads are few and block the exit when one hangs.
+    """
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()

@@ -41,7 +41,9 @@ class _Call:
 
 
 class Pool:
-    """Each result is stored when it completes. The thread that waits enforces the time-outs.
+    """Runs a suite's jobs on several threads.
+
+    Each result is stored when it completes. The thread that waits enforces the time-outs.
 
     :param get_loop: Gives a running event loop for async calls.
     :param driven: A loop to use in its place, which `wait` runs, as that of an async fixture.

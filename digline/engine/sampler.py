@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from digline.calls.retry import Unusable
 from digline.checks.base import failed_grade, grade
 from digline.core.documents import CaseResult, Grade, Sample
-from digline.core.gate import UNJUDGED, WORSE, Change, Gate
+from digline.core.gate import WORSE, Change, Gate
 from digline.core.refusal import Failure, RefusedError, StopSuite, describe
 from digline.core.response import Response, Usage, as_response
 from digline.engine.budget import Budget
@@ -27,6 +27,8 @@ ENOUGH_CONFIRMED = 10
 
 
 class _NoAnswer(NamedTuple):
+    """Why a call gave no answer, and what it cost all the same."""
+
     failure: Failure
     cost_usd: float | None = None
     usage: Usage | None = None
@@ -39,6 +41,7 @@ class Sampler:
     :param emit: Stores records as soon as they exist.
     :param samples: How many are planned for each case.
     :param confirm: Whether suspects are sampled again.
+    :param enough_confirmed: This process's share of `ENOUGH_CONFIRMED`.
     :param rejudge: Answers come from the earlier samples, and the target is never called.
     :param skips: Exceptions with which a target skips its case.
     :param keep_exceptions: For a debugger.
@@ -50,6 +53,7 @@ class Sampler:
     samples: int
     budget: Budget = field(default_factory=Budget)
     confirm: bool = True
+    enough_confirmed: int = ENOUGH_CONFIRMED
     rejudge: bool = False
     skips: tuple[type[BaseException], ...] = ()
     keep_exceptions: bool = False
@@ -169,7 +173,7 @@ class Sampler:
             result = replace(work.planned.blank, state="skipped", reason=why.message, failure=why)
         if result is not None:
             compared = self.gate.compare_case(result)
-            if compared.outcome in WORSE or compared.outcome == "unconfirmed":
+            if compared.red:
                 if jobs := self._confirmation(work, result, compared.changes):
                     return jobs
                 self._confirmed += compared.outcome in WORSE and work.drawn > self.samples
@@ -177,18 +181,21 @@ class Sampler:
             self._store(result)
         work.seconds = time.perf_counter() - (work.started or time.perf_counter())
         work.earlier = {}
-        if not (result and (compared.outcome in WORSE or compared.outcome in UNJUDGED)):
-            work.shown, work.grades = None, {}
+        if not (work.comparison and work.comparison.red):
+            work.samples = {}
         work.done = True
         return []
 
     def _confirmation(self, work: Work, result: CaseResult, changes: Sequence[Change]) -> list[Job]:
-        if not self.confirm or self.stopped or self._confirmed >= ENOUGH_CONFIRMED:
+        if not self.confirm or self.stopped:
             return []
         # A suspect that lost a sample to an error stays unconfirmed.
         extra = work.drawn - self.samples
         suspects = [c for c in changes if c.wanted and len(c.after.confirmation) == extra]
         if not suspects or result.errored:
+            return []
+        if self._confirmed >= self.enough_confirmed:
+            work.spared = True
             return []
         names = {change.rule.name for change in suspects}
         checks = tuple(pair for pair in work.planned.checks if pair[0].name in names)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -11,7 +11,6 @@ from digline.checks.base import Check
 from digline.core.documents import CaseResult, CheckRule, Grade, Rules, Sample, Verdict
 from digline.core.gate import CaseComparison
 from digline.core.refusal import Failure
-from digline.core.response import Response
 from digline.core.verdicts import fold
 from digline.suites.suite import PlannedCase
 
@@ -30,15 +29,17 @@ class Job(NamedTuple):
 
 
 class Work:
-    """`comparison` is set when the case has a result, and `done` when nothing more will happen.
+    """One case while it is being called.
+
+    `comparison` is set when the case has a result, and `done` when nothing more will happen.
 
     :param target: Calls the target on this case.
     :param load: Gives the `earlier` samples of a stored run, by index, to finish or rejudge.
     """
 
     __slots__ = (
-        *("comparison", "done", "drawn", "earlier", "exception", "grades", "output", "planned"),
-        *("load", "seconds", "shown", "skipped", "started", "target", "waiting"),
+        *("comparison", "done", "drawn", "earlier", "exception", "samples", "output", "planned"),
+        *("load", "seconds", "spared", "skipped", "started", "target", "waiting"),
     )
 
     def __init__(self, planned: PlannedCase, target: Callable[[], Any], load: Load | None) -> None:
@@ -49,10 +50,10 @@ class Work:
         self.comparison: CaseComparison | None = None
         self.done = False
         self.skipped: Failure | None = None
-        #: Each sample's grades by check, or why it has no answer.
-        self.grades: dict[int, dict[str, Grade] | Failure] = {}
-        #: The lowest answer, to show when the case fails.
-        self.shown: tuple[float, Response] | None = None
+        #: By index, with long answers cut. They are kept to show a case that is red.
+        self.samples: dict[int, Sample] = {}
+        #: A suspect that was not sampled again, since its suite is red anyway.
+        self.spared = False
         self.exception: BaseException | None = None
         self.drawn = 0
         self.waiting = 0
@@ -62,51 +63,32 @@ class Work:
         self.output: list[Any] = []
 
     def add(self, sample: Sample) -> None:
-        self.grades[sample.index] = sample.failure or {g.check: g for g in sample.grades}
-        if (response := sample.response) and not sample.confirming:
-            total = sum([-1 if g.score is None else g.score for g in sample.grades])
-            if self.shown is None or total < self.shown[0]:
-                if isinstance(response.output, str) and len(response.output) > _LONGEST_SHOWN:
-                    response = replace(response, output=response.output[:_LONGEST_SHOWN])
-                self.shown = total, response
+        response = sample.response
+        if response and isinstance(response.output, str) and len(response.output) > _LONGEST_SHOWN:
+            cut = replace(response, output=response.output[:_LONGEST_SHOWN])
+            sample = replace(sample, response=cut)
+        self.samples[sample.index] = sample
 
     def result(self, rules: Rules, samples: int) -> CaseResult | None:
         """The case's result, or None while one of its planned `samples` is missing."""
-        try:
-            planned = [self.grades[index] for index in range(samples)]
-        except KeyError:
+        if any(index not in self.samples for index in range(samples)):
             return None
         blank = self.planned.blank
+        drawn = [self.samples.get(index) for index in range(self.drawn)]
+        by_check = [{grade.check: grade for grade in each.grades} if each else {} for each in drawn]
         verdicts: list[Verdict] = []
         for rule, _ in self.planned.checks:
-            grades = [each[rule.name] if isinstance(each, dict) else None for each in planned]
-            verdict = fold(rule, grades, rules.min_agreement, blank.band)
-            if len(self.grades) > samples:
-                verdict = replace(verdict, confirmation=self._confirmation(rule.name, samples))
+            grades = [each.get(rule.name) for each in by_check]
+            verdict = fold(rule, grades[:samples], rules.min_agreement, blank.band)
+            if len(grades) > samples:
+                verdict = replace(verdict, confirmation=tuple(_until_an_error(grades[samples:])))
             verdicts.append(verdict)
-        return replace(blank, state="judged", verdicts=tuple(verdicts), failure=self.failure())
+        failure = next((each.failure for each in drawn if each and each.failure), None)
+        return replace(blank, state="judged", verdicts=tuple(verdicts), failure=failure)
 
-    def _confirmation(self, check: str, start: int) -> tuple[float, ...]:
-        scores = []
-        for index in range(start, self.drawn):
-            grades = self.grades.get(index)
-            grade = grades.get(check) if isinstance(grades, dict) else None
-            if grade is None or grade.score is None:
-                break
-            scores.append(grade.score)
-        return tuple(scores)
 
-    def failure(self) -> Failure | None:
-        """Why the first sample that has no answer has none."""
-        missing = [index for index, each in self.grades.items() if isinstance(each, Failure)]
-        first = self.grades[min(missing)] if missing else None
-        return first if isinstance(first, Failure) else None
-
-    def lowest_grades(self) -> dict[str, Grade]:
-        """Each check's lowest grade, which has the reason worth reading."""
-        lowest: dict[str, Grade] = {}
-        for _, grades in sorted(self.grades.items()):
-            for check, grade in grades.items() if isinstance(grades, dict) else ():
-                if check not in lowest or (grade.score or 0) < (lowest[check].score or 0):
-                    lowest[check] = grade
-        return lowest
+def _until_an_error(grades: Sequence[Grade | None]) -> Iterator[float]:
+    for grade in grades:
+        if grade is None or grade.score is None:
+            return
+        yield grade.score

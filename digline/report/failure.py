@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from digline.core.documents import CaseInput, Grade
-from digline.core.gate import UNJUDGED, WORSE, CaseComparison, Change
+from digline.core.documents import CaseInput, Grade, Sample
+from digline.core.gate import WORSE, CaseComparison, Change
 from digline.core.response import Response
+from digline.core.shown import approved_to_show, reason_for, sample_to_show
 from digline.report.phrases import as_text, change_phrase
 
 _HEADLINES = {
@@ -31,18 +32,22 @@ def printable(text: str) -> str:
 def case_failure(
     suite: str,
     case: CaseComparison,
+    samples: Sequence[Sample],
+    earlier: Sequence[Sample],
     *,
-    grades: Mapping[str, Grade],
-    given: CaseInput | None,
-    answer: Response | None,
-    approved: Response | None,
+    spared: bool = False,
 ) -> str:
-    """The checks that are red, the input, and the answer beside the `approved` one."""
+    """The checks that are red, the input, and the answer beside one of the `earlier` samples."""
+    now = sample_to_show(samples, case.red_checks)
+    then = approved_to_show(earlier) if any(change.before for change in case.changes) else None
+    answer, approved = _answer(now), _answer(then)
+    given = next((sample.given for sample in samples if sample.given), None)
     result = case.result
     headline = _HEADLINES[case.outcome]
     if result.band and case.outcome in WORSE:
         headline = f"left its calibration band of {result.band[0]:g} to {result.band[1]:g}"
-    red = [c for c in case.changes if c.outcome in WORSE | UNJUDGED and c.outcome != "error"]
+    red = [c for c in case.changes if c.rule.name in case.red_checks and c.outcome != "error"]
+    grades = {c.rule.name: reason_for(c.rule.name, samples, now) for c in red} if now else {}
     rows = [(change.rule.name, _change_row(change, grades.get(change.rule.name))) for change in red]
     if (shown := _input(given, answer)) is not None:
         rows.append(("input", shown))
@@ -60,8 +65,14 @@ def case_failure(
         said = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
         lines += (f"  {line}" for line in str(failure).splitlines()[said:])
     if case.outcome == "unconfirmed":
-        lines.append("  the samples that would tell it from noise were not drawn: run it again")
+        why = ", as the suite is red anyway" if spared else ": run it again"
+        lines.append(f"  the samples that would tell it from noise were not drawn{why}")
     return printable("\n".join(lines))
+
+
+def _answer(sample: Sample | None) -> Response | None:
+    kept = sample and sample.response and sample.response.output is not None
+    return sample.response if sample and kept else None
 
 
 def known_failure(case: CaseComparison) -> str:

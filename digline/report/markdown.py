@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from digline.core.results import SessionResult
 from digline.report.failure import printable
 from digline.report.listings import sides_phrase
 from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
 from digline.system.disk import refusing
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
+from digline.wire.facts import MOST_ROWS
 from digline.wire.failures import Error
-from digline.wire.sessions import SessionFacts
+from digline.wire.sessions import SessionFacts, session_facts
 
 #: GitHub takes a comment of 65,536 characters.
 _LONGEST = 60_000
@@ -22,11 +24,11 @@ _HARMLESS = re.compile(
 )
 
 
-def save(path: Path, session: SessionFacts) -> None:
+def save(path: Path, session: SessionResult) -> None:
     # Written in place, since a CI system may hand out a link or a file that it holds open.
     with refusing("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(render(session), "utf-8", "replace")
+        path.write_text(render(session_facts(session, MOST_ROWS)), "utf-8", "replace")
 
 
 def render(session: SessionFacts) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from pathlib import Path
 
-from digline.core.comparison import Comparison
+from digline.core.comparison import GOT_WORSE, Comparison
 from digline.core.documents import CaseResult, Run, Sample
-from digline.core.gate import UNJUDGED, WORSE, CaseComparison
+from digline.core.gate import CaseComparison
+from digline.core.results import SuiteResult, recorded_conclusion
 from digline.report import summary
 from digline.report.failure import case_failure, labelled_rows
 from digline.report.listings import columns, more
@@ -19,16 +20,17 @@ from digline.report.phrases import (
     verdict_phrase,
 )
 from digline.store.page_data import PageData
-from digline.store.suite_store import SuiteStore
+from digline.store.suite_store import Store, SuiteStore
 from digline.wire import Page
 from digline.wire.comparisons import changed_cases
-from digline.wire.runs import chosen_cases, ending
+from digline.wire.runs import chosen_cases
 
 
-def run_lines(run: Run, page: Page) -> Iterator[str]:
+def run_lines(suite_store: SuiteStore, run: Run, page: Page) -> Iterator[str]:
     header = run.header
     counts = counts_phrase(header.summary.counts) if header.summary else None
-    standing = "the baseline" if header.promoted_at else ending(header)
+    conclusion = recorded_conclusion(header, suite_store.baseline_key())
+    standing = "the baseline" if header.promoted_at else conclusion
     facts = [f"{header.suite} {header.key}: {standing}", counts, cost_phrase(header.totals)]
     yield " · ".join(filter(None, facts))
     if header.stopped:
@@ -97,47 +99,30 @@ def _sample_rows(sample: Sample) -> Iterator[tuple[str, str]]:
         yield grade.check, f"{grade.status}{score}   {grade.reason or ''}"
 
 
-def comparison_lines(
-    run: Run, comparison: Comparison, suite_store: SuiteStore | None, page: Page
-) -> Iterator[str]:
-    """What pytest said of the run, against today's baseline. Projections have no `suite_store`."""
+def comparison_lines(result: SuiteResult, page: Page) -> Iterator[str]:
+    """What pytest said of the run, against today's baseline."""
+    comparison, suite_store = result.comparison, Store.holding(result)
+    got_worse = comparison.exit_code == GOT_WORSE
     changed = changed_cases(comparison)
     cases, next_offset = page.of(changed)
     data = PageData(suite_store) if suite_store else None
     rows = []
     for case in cases:
-        if case.outcome in WORSE | UNJUDGED:
-            yield _explained(comparison, case, data) + "\n"
+        if case.red:
+            yield _explained(comparison, case, data, got_worse) + "\n"
         else:
             moved = (c for c in case.changes if c.outcome == case.outcome)
             phrases = ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in moved)
             rows.append((case.result.id, case.outcome, phrases or _remark(case.result)))
     yield from columns(("case", "outcome", ""), rows)
     yield from more(next_offset, len(changed))
-    yield summary.headline(comparison)
-    yield from (f"  {line}" for line in summary.details(comparison))
-    if suite_store:
-        file = os.path.relpath(suite_store.store.project / (run.header.source or ""))
-        yield f"  {summary.next_command(run, comparison, file)}"
+    yield from summary.suite_lines(result, Path.cwd())
 
 
-def _explained(comparison: Comparison, case: CaseComparison, data: PageData | None) -> str:
-    """The lowest answer, beside the best one of the run that was approved."""
+def _explained(
+    comparison: Comparison, case: CaseComparison, data: PageData | None, spared: bool
+) -> str:
     id, baseline = case.result.id, comparison.baseline
     samples = data.samples(comparison.run.key, id) if data else []
-    paired = any(change.before for change in case.changes)
-    approved = data.samples(baseline.key, id) if data and baseline and paired else []
-    lowest, best = _ranked(samples)[:1], _ranked(approved)[-1:]
-    return case_failure(
-        comparison.run.suite,
-        case,
-        grades={grade.check: grade for sample in lowest for grade in sample.grades},
-        given=samples[0].given if samples else None,
-        answer=lowest[0].response if lowest else None,
-        approved=best[0].response if best else None,
-    )
-
-
-def _ranked(samples: Sequence[Sample]) -> list[Sample]:
-    kept = (s for s in samples if s.response and s.response.output is not None and not s.confirming)
-    return sorted(kept, key=lambda sample: sum(grade.score or 0 for grade in sample.grades))
+    approved = data.samples(baseline.key, id) if data and baseline else []
+    return case_failure(comparison.run.suite, case, samples, approved, spared=spared)

@@ -10,7 +10,10 @@ from digline.report.console import tolerate
 
 
 class _Pipe(io.FileIO):
-    """On a closed pipe pytest would stop, and click exit 1, which here means "worse"."""
+    """A stream that outlives its reader.
+
+    On a closed pipe pytest would stop, and click exit 1, which here means "worse".
+    """
 
     def write(self, data: Any, /) -> int:
         try:

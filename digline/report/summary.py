@@ -2,15 +2,44 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from digline.core.comparison import Comparison, Finding
-from digline.core.documents import Run
-from digline.core.gate import UNJUDGED, WORSE, Change
+from digline.core.gate import WORSE, Change, Gate
 from digline.core.promotion import promotion_blockers
+from digline.core.results import SuiteResult
 from digline.core.words import counted, listed
 from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
+from digline.store.suite_store import Store
+
+
+def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) -> list[str]:
+    """The headline, and what stands under it. Paths are as a person in `here` would type them."""
+    comparison, key, suite_store = result.comparison, result.run.header.key, Store.holding(result)
+    if result.promoted and suite_store:
+        baseline = _typed(suite_store.baseline_path, here)
+        lines = [f"run {key} changes nothing, so {baseline} stays as it is"]
+        if result.rewritten:
+            unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
+            lines = [*accepted(comparison, unguarded)]
+            lines.append(f"promoted run {key}: review and commit {baseline}")
+    else:
+        lines = [*(red_cases(comparison) if naming_cases else ()), *details(comparison)]
+        lines += [*result.advice, *([result.refusal.headline] if result.refusal else [])]
+        if suite_store:
+            file = suite_store.store.project / (result.source or result.run.header.source or "")
+            lines.append(next_command(result, _typed(file, here)))
+    return [headline(comparison), *(f"  {line}" for line in "\n".join(lines).split("\n"))]
+
+
+def _typed(path: Path, here: Path) -> str:
+    with contextlib.suppress(ValueError):  # they are on two drives
+        return os.path.relpath(path, here)
+    return str(path)
 
 
 def headline(comparison: Comparison) -> str:
@@ -39,8 +68,9 @@ def red_cases(comparison: Comparison) -> Iterator[str]:
     changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
     if worse := [pair for pair in changes if pair[1].outcome in WORSE]:
         yield f"worse: {_changes(worse, 10)}"
-    if unjudged := [case.result.id for case in comparison.cases if case.outcome in UNJUDGED]:
-        yield f"not judged: {listed(unjudged, 10)}"
+    for label, outcomes in (("unconfirmed", {"unconfirmed"}), ("not judged", {"error", "pending"})):
+        if ids := [case.result.id for case in comparison.cases if case.outcome in outcomes]:
+            yield f"{label}: {listed(ids, 10)}"
 
 
 def _aggregates(comparison: Comparison) -> Iterator[str]:
@@ -110,14 +140,14 @@ def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> It
         yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {names}"
 
 
-def next_command(run: Run, comparison: Comparison, file: str, *, stale: bool = False) -> str:
+def next_command(result: SuiteResult, file: str) -> str:
     """What to type now. `file` is the suite's, as seen from where the person is."""
-    header = run.header
+    run, comparison, header = result.run, result.comparison, result.run.header
     pytest = f"pytest {shlex.quote(file)}"
     show = f"digline show --suite {shlex.quote(header.suite)} --run {header.key}"
     blockers = {blocker.kind for blocker in promotion_blockers(run)}
     unfinished = run.in_state("pending") or "error" in comparison.counts
-    if stale:
+    if result.stale:
         return f"run {header.key} is out of date: {pytest}"
     if unfinished and not header.rejudged_from:
         options = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""

@@ -109,6 +109,8 @@ def _draw() -> str:
 
 
 class _OpenNameTable:
+    """A name table inside one transaction."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._known: dict[Kind, dict[str, str]] = {}

@@ -3,20 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
 from digline.core.comparison import GOT_WORSE, NOT_JUDGED, REFUSED, Finding
 from digline.core.refusal import RefusedError, describe
-from digline.store.suite_store import Store, SuiteStore
-
-
-@dataclass(frozen=True)
-class Orphan:
-    """`file` is the suite's, or else the baseline's. A finding with exit code 0 only announces."""
-
-    suite_store: SuiteStore
-    file: str
-    finding: Finding
+from digline.core.results import Orphan
+from digline.store.suite_store import Store
 
 
 def find_orphans(
@@ -37,7 +28,7 @@ def find_orphans(
             header = suite_store.baseline_header()
         except RefusedError as exc:
             sentence = f"the baseline of {name} cannot be read"
-            yield Orphan(suite_store, path, Finding("damaged", sentence, REFUSED, describe(exc)))
+            yield Orphan(path, Finding("damaged", sentence, REFUSED, describe(exc)), store.project)
             continue
         if header is None or header.source is None:
             continue
@@ -45,13 +36,15 @@ def find_orphans(
         way = f"delete {path}, rename it after a renamed suite, or promote a moved one"
         if not (store.project / source).exists():
             sentence = f"suite {name} has a baseline, and its file {source} is gone: {way}"
-            yield Orphan(suite_store, path, Finding("orphan", sentence, GOT_WORSE))
+            yield Orphan(path, Finding("orphan", sentence, GOT_WORSE), store.project)
         elif source in whole:
             sentence = f"suite {name} has a baseline, and {source} no longer declares it: {way}"
-            yield Orphan(suite_store, source, Finding("orphan", sentence, GOT_WORSE))
+            yield Orphan(source, Finding("orphan", sentence, GOT_WORSE), store.project)
         elif any(source == skip or source.startswith(f"{skip}/") for skip in skipped):
             sentence = f"pytest skipped suite {name} with its file, {source}"
-            yield Orphan(suite_store, source, Finding("skipped", sentence, NOT_JUDGED if ci else 0))
+            yield Orphan(
+                source, Finding("skipped", sentence, NOT_JUDGED if ci else 0), store.project
+            )
         elif ci:
             sentence = f"suite {name} has a baseline, and did not run"
-            yield Orphan(suite_store, source, Finding("not run", sentence, 0))
+            yield Orphan(source, Finding("not run", sentence, 0), store.project)

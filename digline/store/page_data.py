@@ -164,4 +164,4 @@ def _projected_baseline(suite_store: SuiteStore, state: object) -> Run | None:
 
 
 class NoSuchToken(UsageError):
-    """It was never minted, or it was erased."""
+    """The refusal of an unknown token. It was never minted, or it was erased."""

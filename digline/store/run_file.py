@@ -29,6 +29,8 @@ _TAIL = 256_000
 
 
 class _Owner(msgspec.Struct):
+    """A sample, read for its case's id alone."""
+
     case: str
 
 

@@ -19,6 +19,8 @@ _NOTHING = msgspec.Raw()
 
 
 class _Answered(msgspec.Struct, gc=False):
+    """A sample, read without parsing its answer."""
+
     case: str
     index: int
     response: msgspec.Raw = _NOTHING

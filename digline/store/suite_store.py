@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,11 +16,10 @@ from digline.core import codec
 from digline.core.codec import AnyRecord
 from digline.core.documents import RUN_KEY, Header, Run
 from digline.core.names import answers_to
-from digline.core.promotion import promotion_blockers, to_baseline
 from digline.core.refusal import RefusedError, UsageError
+from digline.core.results import SuiteResult, stored_result
 from digline.core.values import digest_bytes
 from digline.core.words import listed
-from digline.store import clock
 from digline.store.location import FOLDER, find_store
 from digline.store.run_file import RunFile
 from digline.system.disk import refusing, write_whole
@@ -34,9 +33,6 @@ _GITIGNORE = b"""\
 """
 _LONGEST_STEM = 240
 
-#: Set in the environment of a pytest that an agent started, and so of all that it starts.
-NO_PROMOTION = "DIGLINE_NO_PROMOTION"
-
 
 class Baseline(NamedTuple):
     """A baseline as it was read, and the digest by which a later change to its file shows."""
@@ -47,9 +43,10 @@ class Baseline(NamedTuple):
 
 @dataclass(frozen=True)
 class Store:
-    """A `.digline` folder. It need not exist until something is written."""
+    """A `.digline` folder, which need not exist yet. Only a copy has a `home` but its parent."""
 
     root: Path
+    home: Path | None = None
 
     @classmethod
     def near(cls, start: Path) -> Store:
@@ -63,12 +60,18 @@ class Store:
     @property
     def project(self) -> Path:
         """What the paths in its documents are relative to."""
-        return self.root.parent
+        return self.home or self.root.parent
 
     def suite(self, tenant: str, suite: str) -> SuiteStore:
         if tenant in ("", "..", ".") or re.search(r"[/\\\0]", tenant):
             raise UsageError("a tenant's name must be a plain folder name")
         return SuiteStore(self, tenant, suite)
+
+    @classmethod
+    def holding(cls, result: SuiteResult) -> SuiteStore | None:
+        """None for a projection, which is in no store."""
+        header = result.run.header
+        return cls(result.store).suite(header.tenant, header.suite) if result.store else None
 
     def suites(self) -> list[SuiteStore]:
         """Every suite that has a baseline or a run."""
@@ -151,6 +154,11 @@ class SuiteStore:
             raise codec.damaged(path, 1, "a header must come first")
         return first
 
+    def baseline_key(self) -> str | None:
+        with contextlib.suppress(RefusedError):  # what needs the baseline will say what is wrong
+            return header.key if (header := self.baseline_header()) else None
+        return None
+
     def _check_belongs(self, header: Header, path: Path) -> None:
         if header.projection:
             raise RefusedError(f"{path} is a projection, and a store holds none: move it out")
@@ -181,6 +189,10 @@ class SuiteStore:
         self._check_belongs(run.header, file.path)
         return run
 
+    def result(self, key: str) -> SuiteResult:
+        """A stored run beside today's baseline."""
+        return stored_result(self.run(key), self.baseline().run, self.store.root)
+
     def add_run(self, header: Header, records: Iterable[AnyRecord]) -> Path:
         """Write a new run's file, which `RunWriter` can then add to."""
         path = self.runs_folder / f"{header.key}.jsonl"
@@ -190,33 +202,20 @@ class SuiteStore:
         write_whole(path, lines, private=True)
         return path
 
-    def promote(self, run: Run, current: Header, read: Baseline) -> Run | None:
-        """Make `run` the baseline, and return that, or None when it would change nothing.
-
-        :param current: The header that a run of the suite would get now.
-        :param read: The baseline that the person was shown `run` against.
-        """
+    def replace_baseline(self, new: Run | None, *, reviewed: str | None, key: str) -> None:
+        """Write `new`, unless the file has lost the digest with which run `key` was `reviewed`."""
         from filelock import FileLock
 
-        if os.environ.get(NO_PROMOTION):
-            raise RefusedError("promotion is a person's act, and an agent started this run")
-        if blockers := promotion_blockers(run, current):
-            reasons = "".join(f"\n  - {blocker.sentence}" for blocker in blockers)
-            raise RefusedError(f"run {run.header.key} cannot be promoted:{reasons}")
-        self._check_belongs(run.header, self.baseline_path)
-        placed = replace(run.header, source=current.source, function=current.function)
-        new = to_baseline(Run(placed, run.cases), read.run, clock.now())
         lock = self.folder / "promotion.lock"
         self.store.prepare()
         with refusing("lock", lock), FileLock(lock):
-            if self.baseline().digest != read.digest:
+            if self.baseline().digest != reviewed:
                 raise RefusedError(
                     f"the baseline of {self.suite} moved after it was read, so another promotion "
-                    f"won: review run {run.header.key} against the new one, and promote it again"
+                    f"won: review run {key} against the new one, and promote it again"
                 )
             if new:
                 write_whole(self.baseline_path, [codec.dump(new)])
-        return new
 
 
 def one_of(found: Sequence[SuiteStore], asked: str | None) -> SuiteStore:

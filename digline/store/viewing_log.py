@@ -19,7 +19,10 @@ _FILE = "disclosures.jsonl"
 
 
 class Viewing(Document, frozen=True):
-    """`token` is the case's, so that erasing a name also takes it out of the log."""
+    """One entry of the log.
+
+    `token` is the case's, so that erasing a name also takes it out of the log.
+    """
 
     format: int
     at: str

@@ -24,12 +24,13 @@ def view_in_clear(request: PageRequest) -> Response:
     opened = data.view_in_clear(
         request.key(data), request.asked("case"), reader=request.reader, reason=reason
     )
+    case = Gate(opened.rules, None).compare_case(opened.case)
     return request.page(
         "viewing.html",
         data,
         logged=opened.logged,
-        case=Gate(opened.rules, None).compare_case(opened.case),
-        evidence=arrange(opened.samples, [], FULL),
+        case=case,
+        evidence=arrange(case, opened.samples, [], FULL),
     )
 
 

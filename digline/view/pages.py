@@ -13,6 +13,7 @@ from digline.core.comparison import check_comparable, compare
 from digline.core.documents import Header, Run
 from digline.core.gate import Gate
 from digline.core.refusal import RefusedError
+from digline.core.results import SuiteResult, stored_result
 from digline.report.html import charts
 from digline.report.html.comparison_page import ComparisonPage, Filter
 from digline.report.html.evidence import FULL, gather
@@ -79,13 +80,16 @@ def _baseline_header(data: PageData) -> tuple[Header | None, bool]:
 def run(request: PageRequest) -> Response:
     data = request.data()
     shown = _run(request, data)
-    return _comparison_page(request, ComparisonPage(data, shown, compare(shown, None), alone=True))
+    return _comparison_page(
+        request, ComparisonPage(data, SuiteResult(shown, compare(shown, None)), alone=True)
+    )
 
 
 def comparison(request: PageRequest) -> Response:
     data = request.data()
     shown, (against, other) = _run(request, data), _other(request, data)
-    return _comparison_page(request, ComparisonPage(data, shown, compare(shown, other), against))
+    result = SuiteResult(shown, compare(shown, other)) if against else stored_result(shown, other)
+    return _comparison_page(request, ComparisonPage(data, result, against))
 
 
 def _comparison_page(request: PageRequest, page: ComparisonPage) -> Response:
@@ -142,7 +146,7 @@ def result(request: PageRequest) -> Response:
         header=shown.header,
         other=headers[1],
         case=compared,
-        evidence=gather(data, case.id, *headers, FULL, request.number("sample")),
+        evidence=gather(data, compared, *headers, FULL, request.number("sample")),
         against="nothing" if alone else against,
     )
 

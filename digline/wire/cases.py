@@ -16,7 +16,10 @@ from digline.wire.failures import Error, error
 
 
 class VerdictFacts(Facts, frozen=True, kw_only=True):
-    """`confirmation` has the scores drawn to test a drop, and `errors` counts unscored samples."""
+    """One check on one case.
+
+    `confirmation` has the scores drawn to test a drop, and `errors` counts unscored samples.
+    """
 
     check: str
     status: Status
@@ -38,6 +41,8 @@ class DisclosedMetadata(Facts, frozen=True, kw_only=True):
 
 
 class CaseFacts(Facts, frozen=True, kw_only=True):
+    """One case of a run."""
+
     id: str
     state: State
     group: str | None = None

@@ -5,23 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from digline.core.aggregates import AggregateChange
-from digline.core.comparison import Comparison, Finding, compare
+from digline.core.comparison import Comparison, Finding
 from digline.core.documents import Status, Totals, Verdict
 from digline.core.gate import OUTCOMES, CaseComparison, Change, Outcome
+from digline.core.results import Conclusion, SuiteResult
 from digline.core.words import counted
-from digline.store.suite_store import SuiteStore
+from digline.store.suite_store import Store
 from digline.wire import commands
 from digline.wire.cases import Origin
-from digline.wire.facts import MOST_ROWS, Facts, Page, Result
+from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error
-from digline.wire.runs import result_of
 
 #: Only counted. A finding names the cases that did not finish.
 _AS_BEFORE = frozenset({"unchanged", "known", "suspended", "deselected", "pending"})
 
 
 class Side(Facts, frozen=True, kw_only=True):
-    """`score` is the mean of the planned samples, and `measured` is in the check's `unit`.
+    """A verdict in one of two runs.
+
+    `score` is the mean of the planned samples, and `measured` is in the check's `unit`.
 
     Samples that can only pass or fail are counted in `passed`, as in "3/5", with any confirmation.
     """
@@ -33,6 +35,8 @@ class Side(Facts, frozen=True, kw_only=True):
 
 
 class CheckChange(Facts, frozen=True, kw_only=True):
+    """A verdict beside the baseline's."""
+
     check: str
     outcome: Outcome
     before: Side | None = None
@@ -42,7 +46,7 @@ class CheckChange(Facts, frozen=True, kw_only=True):
 
 
 class CaseChange(Facts, frozen=True, kw_only=True):
-    """Only the checks that changed are listed."""
+    """A case that changed. Only the checks that changed are listed."""
 
     id: str
     outcome: Outcome
@@ -52,7 +56,10 @@ class CaseChange(Facts, frozen=True, kw_only=True):
 
 
 class AggregateMove(Facts, frozen=True, kw_only=True):
-    """One over a partial run, or with errors, is `shown_only` and does not gate."""
+    """An aggregate beside the baseline's.
+
+    One over a partial run, or with errors, is `shown_only` and does not gate.
+    """
 
     check: str
     outcome: Outcome
@@ -70,12 +77,14 @@ class FindingFacts(Facts, frozen=True, kw_only=True):
 
 
 class ComparisonFacts(Facts, frozen=True, kw_only=True):
-    """`counts` has every case by outcome, and `changed` a page of them from the gravest.
+    """A suite's result.
+
+    `counts` has every case by outcome, and `changed` a page of them from the gravest.
 
     `review` is the command with which a person sees the answers, and how to promote the run.
     """
 
-    verdict: Result
+    verdict: Conclusion
     exit_code: int
     suite: str
     tenant: str
@@ -92,29 +101,21 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     review: str | None = None
 
 
-def compare_stored(suite_store: SuiteStore, key: str, page: Page) -> ComparisonFacts:
-    return comparison_facts(
-        compare(suite_store.run(key), suite_store.baseline().run), suite_store, page
-    )
-
-
 def changed_cases(comparison: Comparison) -> list[CaseComparison]:
     changed = (case for case in comparison.cases if case.outcome not in _AS_BEFORE)
     return sorted(changed, key=lambda case: OUTCOMES.index(case.outcome))
 
 
-def comparison_facts(
-    comparison: Comparison, suite_store: SuiteStore | None, page: Page
-) -> ComparisonFacts:
-    """`suite_store` is None for projections, which are in no store."""
+def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
+    comparison, suite_store = result.comparison, Store.holding(result)
     header, baseline = comparison.run, comparison.baseline
     origin = Origin(suite_store, header)
     changed, next_offset = page.of(changed_cases(comparison))
-    scored = any(case.changes and not case.result.band for case in comparison.cases)
     aggregates = sorted(comparison.aggregates, key=lambda change: OUTCOMES.index(change.outcome))
     return ComparisonFacts(
-        verdict=result_of(comparison.exit_code, baseline=bool(baseline), scored=scored),
-        exit_code=comparison.exit_code,
+        verdict=result.conclusion,
+        exit_code=result.exit_code,
+        promoted=bool(result.promoted),
         suite=header.suite,
         tenant=header.tenant,
         key=header.key,

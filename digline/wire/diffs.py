@@ -18,6 +18,8 @@ from digline.wire.runs import approved
 
 
 class RunIdentity(Facts, frozen=True, kw_only=True):
+    """One of the runs in a diff."""
+
     suite: str
     key: str
     settings: Settings | None = None
@@ -25,7 +27,10 @@ class RunIdentity(Facts, frozen=True, kw_only=True):
 
 
 class CheckDiff(Facts, frozen=True, kw_only=True):
-    """The mean over the shared `cases`. `low` and `high` bound `after - before` at about 95%."""
+    """One check in a diff.
+
+    The mean over the shared `cases`. `low` and `high` bound `after - before` at about 95%.
+    """
 
     check: str
     outcome: Literal["worse", "better", "noise"]
@@ -47,7 +52,10 @@ class Move(Facts, frozen=True, kw_only=True):
 
 
 class DiffFacts(Facts, frozen=True, kw_only=True):
-    """`verdict` is about `run`, and `before` is `against`. `unpaired` verdicts were left out."""
+    """Two runs, tested both ways.
+
+    `verdict` is about `run`, and `before` is `against`. `unpaired` verdicts were left out.
+    """
 
     verdict: Answer
     exit_code: int

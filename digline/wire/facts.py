@@ -4,34 +4,23 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
 from digline.core import codec
-from digline.core.comparison import BUG, FINE, GOT_WORSE, NOT_JUDGED, REFUSED
 
 Row = TypeVar("Row")
-
-#: "no baseline" and "nothing judged" exit 0 as "no worse" does, and promise less.
-Result = Literal[
-    "no worse", "no baseline", "nothing judged", "promoted", "worse", "not judged", "refused",
-    "digline failed",
-]  # fmt: skip
-RESULTS: dict[int, Result] = {
-    FINE: "no worse",
-    GOT_WORSE: "worse",
-    NOT_JUDGED: "not judged",
-    REFUSED: "refused",
-    BUG: "digline failed",
-}
 
 #: How many rows a reply has unless more are asked for, and the most that a list without pages has.
 ROWS, MOST_ROWS = 10, 20
 
 
 class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """Its fields are the allow-list. One that is withheld or unknown is absent, not empty."""
+    """A reply, or a part of one.
+
+    Its fields are the allow-list. One that is withheld or unknown is absent, not empty.
+    """
 
 
 def plain(facts: Facts) -> dict[str, Any]:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from digline.core.comparison import BUG, REFUSED
 from digline.core.refusal import Failure
-from digline.wire.facts import RESULTS, Facts, Result
+from digline.core.results import CONCLUSIONS, Conclusion
+from digline.wire.facts import Facts
 
 WITHHELD = "the message may quote case data; the command in `reproduce` shows it to a person"
 
 
 class Error(Facts, frozen=True, kw_only=True):
-    """`kind` is the exception's class. `unexpected` marks a bug in digline."""
+    """A failure, without foreign text.
+
+    `kind` is the exception's class. `unexpected` marks a bug in digline.
+    """
 
     sentence: str
     kind: str | None = None
@@ -25,7 +29,7 @@ class Error(Facts, frozen=True, kw_only=True):
 class Refused(Facts, frozen=True, kw_only=True):
     """The reply to a request that has no other."""
 
-    verdict: Result
+    verdict: Conclusion
     exit_code: int
     errors: tuple[Error, ...]
 
@@ -54,4 +58,4 @@ def refused(failure: Failure, reproduce: str | None = None) -> Refused:
     """`reproduce` is the command that makes the same request as a person."""
     code = BUG if failure.unexpected else REFUSED
     errors = (error(failure, reproduce if withholds(failure) else None),)
-    return Refused(verdict=RESULTS[code], exit_code=code, errors=errors)
+    return Refused(verdict=CONCLUSIONS[code], exit_code=code, errors=errors)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from typing import Literal
 
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from digline.core.documents import Header, Totals
 from digline.core.refusal import RefusedError, UsageError, describe
 from digline.core.response import Settings
+from digline.core.results import recorded_conclusion
 from digline.core.verdicts import Tally
 from digline.store.run_lookup import find_case
 from digline.store.suite_store import SuiteStore
@@ -19,11 +19,14 @@ from digline.wire import commands
 from digline.wire.cases import CaseFacts, Origin, case_facts
 from digline.wire.facts import Facts, Page
 from digline.wire.failures import Error, error
-from digline.wire.runs import Ending, ending
+from digline.wire.runs import Ending
 
 
 class RunRow(Facts, frozen=True, kw_only=True):
-    """`verdict` is against the baseline that the run met. `bars` keep it from promotion."""
+    """A run in a list.
+
+    `verdict` is against the baseline that the run met. `bars` keep it from promotion.
+    """
 
     key: str
     suite: str
@@ -38,13 +41,17 @@ class RunRow(Facts, frozen=True, kw_only=True):
 
 
 class RunList(Facts, frozen=True, kw_only=True):
+    """A page of runs."""
+
     total_runs: int
     runs: tuple[RunRow, ...]
     next_offset: int | None = None
 
 
 class HistoryRow(Facts, frozen=True, kw_only=True):
-    """Of the `case`, which is absent from a run that lacks it, or else of the whole run.
+    """One run in a history.
+
+    Of the `case`, which is absent from a run that lacks it, or else of the whole run.
 
     `scores` has each check's mean, and `model` is the one that answered.
     """
@@ -60,6 +67,8 @@ class HistoryRow(Facts, frozen=True, kw_only=True):
 
 
 class History(Facts, frozen=True, kw_only=True):
+    """A case, or a suite, across runs."""
+
     suite: str
     tenant: str
     case: str | None = None
@@ -72,7 +81,7 @@ def list_runs(suite_stores: Sequence[SuiteStore], page: Page, newest: str = "lat
     """`newest` is the key of the run to start from."""
     runs = _runs(suite_stores, newest)
     shown, next_offset = page.of(runs)
-    baselines = {suite_store: _baseline_key(suite_store) for suite_store in suite_stores}
+    baselines = {suite_store: suite_store.baseline_key() for suite_store in suite_stores}
     rows = (_run_row(suite_store, key, key == baselines[suite_store]) for key, suite_store in shown)
     return RunList(total_runs=len(runs), runs=tuple(rows), next_offset=next_offset)
 
@@ -82,7 +91,7 @@ def history(
 ) -> History:
     runs = _runs([suite_store], newest)
     shown, next_offset = page.of(runs)
-    baseline = _baseline_key(suite_store)
+    baseline = suite_store.baseline_key()
     rows = [_history_row(suite_store, key, case_id, key == baseline) for key, _ in shown]
     known = any(row.case or row.error for row in rows)
     if case_id is not None and rows and not known and len(rows) == len(runs):
@@ -107,12 +116,6 @@ def _runs(suite_stores: Sequence[SuiteStore], newest: str) -> list[tuple[str, Su
     return [run for run in runs if run[0] <= newest]
 
 
-def _baseline_key(suite_store: SuiteStore) -> str | None:
-    with contextlib.suppress(RefusedError):  # what needs the baseline will say what is wrong
-        return header.key if (header := suite_store.baseline_header()) else None
-    return None
-
-
 def _unreadable(suite_store: SuiteStore, key: str, exc: RefusedError) -> Error:
     return error(describe(exc), commands.about(suite_store, "show", f"--run={key}"))
 
@@ -131,7 +134,7 @@ def _run_row(suite_store: SuiteStore, key: str, is_baseline: bool) -> RunRow:
         return replace(row, error=_unreadable(suite_store, key, exc))
     return replace(
         row,
-        verdict=ending(header),
+        verdict=recorded_conclusion(header, key if is_baseline else None),
         counts=header.summary.counts if header.summary else None,
         cost_usd=header.totals.cost_usd if header.totals else None,
         commit=_short_commit(header),

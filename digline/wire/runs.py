@@ -5,21 +5,22 @@ from __future__ import annotations
 from typing import Literal
 
 from digline.core.aggregates import aggregates_of
-from digline.core.documents import CaseResult, CheckRule, Disclosure, Header, Run, Status, Totals
+from digline.core.documents import CaseResult, CheckRule, Disclosure, Run, Status, Totals
 from digline.core.refusal import UsageError
 from digline.core.response import Settings
+from digline.core.results import Conclusion, recorded_conclusion
 from digline.store.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 from digline.wire.cases import CaseFacts, Origin, case_facts, disclosed
-from digline.wire.facts import RESULTS, Facts, Page, Result
+from digline.wire.facts import Facts, Page
 from digline.wire.failures import Error
 
 #: How a run came out against the baseline that it met, or that it never came out.
-Ending = Result | Literal["unfinished"]
+Ending = Conclusion | Literal["unfinished"]
 
 
 class CheckFacts(Facts, frozen=True, kw_only=True):
-    """`judge` has the settings of the model that judges."""
+    """A check's rule. `judge` has the settings of the model that judges."""
 
     check: str
     threshold: float
@@ -29,7 +30,7 @@ class CheckFacts(Facts, frozen=True, kw_only=True):
 
 
 class AggregateFacts(Facts, frozen=True, kw_only=True):
-    """Over the `counted` cases, with `errors` left out."""
+    """An aggregate's result. Over the `counted` cases, with `errors` left out."""
 
     check: str
     status: Status
@@ -39,7 +40,7 @@ class AggregateFacts(Facts, frozen=True, kw_only=True):
 
 
 class ArtifactFacts(Facts, frozen=True, kw_only=True):
-    """It has its `text` only under a Disclosure."""
+    """A file under test. It has its `text` only under a Disclosure."""
 
     path: str
     pinned: bool = False
@@ -47,7 +48,10 @@ class ArtifactFacts(Facts, frozen=True, kw_only=True):
 
 
 class RunFacts(Facts, frozen=True, kw_only=True):
-    """`verdict` and `counts` are against the baseline that the run met. A baseline has neither."""
+    """A run or a baseline.
+
+    `verdict` and `counts` are against the baseline that the run met. A baseline has neither.
+    """
 
     verdict: Ending | None = None
     suite: str
@@ -89,19 +93,6 @@ def approved(suite_store: SuiteStore) -> Run:
     return baseline
 
 
-def result_of(exit_code: int, *, baseline: bool, scored: bool) -> Result:
-    """A green run is "no worse" only if something was scored, and had something to be beside."""
-    if exit_code or (baseline and scored):
-        return RESULTS[exit_code]
-    return "no baseline" if scored else "nothing judged"
-
-
-def ending(header: Header) -> Ending:
-    if (summary := header.summary) is None:
-        return "unfinished"
-    return result_of(summary.exit_code, baseline=bool(header.against), scored=bool(summary.scores))
-
-
 def chosen_cases(run: Run, case_id: str | None) -> list[CaseResult]:
     """That case, or all of them: those with an error first, and then those that fail."""
     if case_id is None:
@@ -130,7 +121,7 @@ def _run_facts(
         return case_facts(case, origin, disclosed(samples, released.metadata))
 
     return RunFacts(
-        verdict=ending(header) if file else None,
+        verdict=recorded_conclusion(header, suite_store.baseline_key()) if file else None,
         suite=header.suite,
         tenant=header.tenant,
         key=header.key,

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from digline.core.comparison import gravest
+from digline.core.refusal import Failure
+from digline.core.results import Conclusion, Orphan, SessionResult
 from digline.core.words import counted
-from digline.store.orphans import Orphan
 from digline.suites.suite import Suite, calls_of
 from digline.wire import commands
-from digline.wire.comparisons import ComparisonFacts, FindingFacts
-from digline.wire.facts import MOST_ROWS, RESULTS, Facts, Result
+from digline.wire.comparisons import ComparisonFacts, FindingFacts, comparison_facts
+from digline.wire.facts import MOST_ROWS, ROWS, Facts, Page
 from digline.wire.failures import Error, error
 
 
 class SessionFacts(Facts, frozen=True, kw_only=True):
-    """`findings` are about baselines whose suite is gone or was skipped."""
+    """A session's result. `findings` are about baselines whose suite is gone or was skipped."""
 
-    verdict: Result
+    verdict: Conclusion
     exit_code: int
     errors: tuple[Error, ...] = ()
     findings: tuple[FindingFacts, ...] = ()
@@ -25,7 +25,10 @@ class SessionFacts(Facts, frozen=True, kw_only=True):
 
 
 class SuiteFacts(Facts, frozen=True, kw_only=True):
-    """`calls` is what a whole run plans, to the target and to judges, before any confirmation."""
+    """A suite as it is declared.
+
+    `calls` is what a whole run plans, to the target and to judges, before any confirmation.
+    """
 
     suite: str
     tenant: str
@@ -46,37 +49,28 @@ class SuiteList(Facts, frozen=True, kw_only=True):
     suites: tuple[SuiteFacts, ...]
 
 
-def session_facts(
-    codes: Collection[int],
-    errors: Sequence[Error],
-    suites: Sequence[ComparisonFacts] = (),
-    orphans: Sequence[Orphan] = (),
-) -> SessionFacts:
-    """`codes` are the exit codes that the errors call for."""
-    code = gravest(
-        [*codes, *(o.finding.exit_code for o in orphans), *(suite.exit_code for suite in suites)]
-    )
-    weaker = (suite.verdict for suite in suites if not code and suite.verdict != RESULTS[code])
+def session_facts(session: SessionResult, rows: int = ROWS) -> SessionFacts:
+    """Each suite lists up to `rows` changed cases."""
+    suites = sorted(session.suites, key=lambda suite: not suite.exit_code)
     return SessionFacts(
-        verdict=next(weaker, RESULTS[code]) if suites or code else "nothing judged",
-        exit_code=code,
-        errors=_first(errors),
-        findings=tuple(map(_orphan, orphans)),
-        suites=tuple(sorted(suites, key=lambda suite: not suite.exit_code)),
+        verdict=session.conclusion,
+        exit_code=session.exit_code,
+        errors=_first(session.errors),
+        findings=tuple(map(_orphan, session.orphans)),
+        suites=tuple(comparison_facts(suite, Page(limit=rows)) for suite in suites),
     )
 
 
 def _orphan(orphan: Orphan) -> FindingFacts:
     finding = orphan.finding
-    again = commands.command(orphan.suite_store.store.project, "run")
+    again = commands.command(orphan.project, "run")
     cause = error(finding.failure, again) if finding.failure else None
     return FindingFacts(kind=finding.kind, sentence=finding.sentence, error=cause)
 
 
-def suite_list(
-    codes: Collection[int], errors: Sequence[Error], suites: Sequence[SuiteFacts]
-) -> SuiteList:
-    return SuiteList(exit_code=gravest(codes), errors=_first(errors), suites=tuple(suites))
+def suite_list(session: SessionResult, suites: Sequence[SuiteFacts]) -> SuiteList:
+    errors = _first(session.errors)
+    return SuiteList(exit_code=session.exit_code, errors=errors, suites=tuple(suites))
 
 
 def suite_facts(suite: Suite, name: str, file: str, *, has_baseline: bool) -> SuiteFacts:
@@ -95,8 +89,8 @@ def suite_facts(suite: Suite, name: str, file: str, *, has_baseline: bool) -> Su
     )
 
 
-def _first(errors: Sequence[Error]) -> tuple[Error, ...]:
-    distinct = sorted(dict.fromkeys(errors), key=lambda each: not each.unexpected)
+def _first(failures: Sequence[Failure]) -> tuple[Error, ...]:
+    distinct = sorted(dict.fromkeys(map(error, failures)), key=lambda each: not each.unexpected)
     if (left := len(distinct) - MOST_ROWS) <= 0:
         return tuple(distinct)
     return (*distinct[:MOST_ROWS], Error(sentence=f"{counted(left, 'error')} more"))

@@ -1,24 +1,8 @@
-import json
 import os
 import subprocess
 import sys
 
 import pytest
-
-from digline import cli
-
-
-@pytest.fixture
-def digline(capsys):
-    """Runs a reading command in this process, and gives its exit code and output."""
-
-    def run(*arguments):
-        capsys.readouterr()
-        code = cli.execute(arguments)
-        out, err = capsys.readouterr()
-        return code, json.loads(out) if "--json" in arguments else out + err
-
-    return run
 
 
 @pytest.fixture
@@ -62,7 +46,7 @@ def test_a_damaged_run_hides_no_other(regressed, digline):
     regressed.suite_store().run_file("latest").path.write_text("{\n")
     code, reply = digline("list", "--json")
     assert code == 0
-    assert [run["verdict"] for run in reply["runs"]] == ["unreadable", "no baseline"]
+    assert [run["verdict"] for run in reply["runs"]] == ["unreadable", "promoted"]
     assert "damaged at line 1" in digline("history")[1]
 
 
@@ -123,7 +107,7 @@ def test_a_wrong_request_exits_64_and_names_the_cause(project, digline, argument
 
 
 def test_a_bug_exits_70_with_a_traceback_for_the_person_alone(regressed, digline, monkeypatch):
-    monkeypatch.setattr("digline.wire.runs.RESULTS", {})
+    monkeypatch.setattr("digline.core.results.CONCLUSIONS", {})
     code, text = digline("show")
     assert code == 70 and "Traceback" in text
     code, reply = digline("show", "--json")

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from digline import RefusedError
-from digline.store.merging import merge
+from digline.runs.merging import merge
 
 MANY = tuple(f"c{number}" for number in range(12))
 

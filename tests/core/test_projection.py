@@ -41,7 +41,7 @@ FATES = {
         CaseResult.digest CaseResult.label CaseResult.reason Artifact.digest Header.source
         Header.function Header.variant Header.changes Header.against Disclosure.metadata
         Failure.sentence Failure.kind Failure.locations Failure.reproduce Failure.public
-        Failure.message Failure.traceback Summary.counts Summary.bars ProjectionMark.seal
+        Failure.message Failure.traceback Summary.counts Summary.blockers ProjectionMark.seal
     """,
 }
 

@@ -181,6 +181,40 @@ def test_an_async_target_runs_on_the_loop_of_its_fixture(
     project.pytest("-p", plugin, "-W", "error", *options).assert_outcomes(passed=5)
 
 
+ASYNCIO = ("-p", "pytest_asyncio.plugin", "-o", "asyncio_default_fixture_loop_scope=function")
+ON_THE_SESSIONS_LOOP = """
+LOOPS = set()
+@pytest.mark.asyncio(loop_scope="session")
+async def test_plain(): LOOPS.add(asyncio.get_running_loop())
+@pytest.mark.asyncio(loop_scope="session")
+@suite(2)
+async def test_it(case): return "ok" if asyncio.get_running_loop() in LOOPS else "another loop"
+"""
+
+
+def test_the_loop_scope_of_a_mark_is_honoured(project, write):
+    write(ON_THE_SESSIONS_LOOP)
+    project.pytest(*ASYNCIO).assert_outcomes(passed=4)
+
+
+def test_a_pytest_asyncio_that_would_use_another_loop_is_refused(project, write, monkeypatch):
+    write(ON_THE_SESSIONS_LOOP)
+    monkeypatch.delattr("pytest_asyncio.plugin._session_scoped_runner")  # as before 1.1
+    project.pytest(*ASYNCIO).stderr.fnmatch_lines(["*install pytest-asyncio 1.1 or later"])
+
+
+def test_a_loop_scope_that_follows_the_fixtures_is_honoured(project, write):
+    if not hasattr(pytest.importorskip("pytest_asyncio.plugin"), "_MATCH_FIXTURE_SCOPE"):
+        pytest.skip("this pytest-asyncio has no such setting")
+    write(
+        "import pytest_asyncio\n@pytest_asyncio.fixture(scope='module')\n"
+        "async def loop(): return asyncio.get_running_loop()\n@suite(2)\n"
+        "async def test_it(case, loop): return 'ok' * (loop is asyncio.get_running_loop())\n"
+    )
+    setting = "asyncio_default_fixture_loop_scope=fixture-scope"
+    project.pytest(*ASYNCIO, "-o", setting).assert_outcomes(passed=3)
+
+
 def test_a_case_that_its_own_mark_skips_is_not_called_ahead(project):
     project.suite(settings="concurrency=4")
     project.write(

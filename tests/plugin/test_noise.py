@@ -127,6 +127,15 @@ def test_after_ten_confirmed_cases_no_more_is_spent_on_confirmation(sampled):
     assert (result.ret, len(sampled.calls())) == (1, 150 + 10 * 35)
 
 
+@pytest.mark.parametrize("flags", [(), ("-n", "2")])
+def test_a_suspect_in_a_suite_that_is_red_anyway_fails_and_is_no_error(sampled, flags):
+    sampled.answers(**dict.fromkeys(IDS, "0"))
+    result = sampled.pytest(*flags)
+    result.assert_outcomes(failed=31)
+    result.stdout.fnmatch_lines(["*the suite is red anyway*", "support: 10 worse, 20 unconfirmed"])
+    sampled.pytest("--digline-run=latest").assert_outcomes(failed=31)
+
+
 def test_verdicts_too_flaky_to_confirm_are_listed_at_promotion_and_counted_later(project):
     write(project)
     project.answers(c4="10000")

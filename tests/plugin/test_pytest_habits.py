@@ -1,9 +1,11 @@
 """Ways around the gate that people take by accident. None of them ends green."""
 
+import sys
+
 import pytest
 
 from digline import RefusedError
-from digline.store.merging import merge
+from digline.runs.merging import merge
 
 TWO = """
 @digline.suite([Case("other")], [Contains("Northwind")])
@@ -144,3 +146,35 @@ def test_a_merge_is_red_when_a_suites_file_is_gone(promoted):
     result.stdout.fnmatch_lines(["suite gone has a baseline, and its file test_gone.py is gone*"])
     assert "digline: worse" in (promoted.path / "summary.md").read_text()
     assert result.ret == 1
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_trace_stops_in_the_target(project, kind):
+    project.suite(ids=("refund",))
+    suite = project.path / "test_support.py"
+    suite.write_text(suite.read_text().replace("def test_support", f"{kind} test_support"))
+    result = project.pytester.run(
+        sys.executable, "-m", "pytest", "--trace", stdin=b"p case.id.upper()\nc\n"
+    )
+    result.stdout.fnmatch_lines(["> *test_support.py(*)test_support()", "*'REFUND'", "*2 passed*"])
+
+
+def test_runxfail_fails_a_known_failure(project):
+    project.suite()
+    project.answers(refund="Sorry")
+    project.promote()
+    project.pytest("--runxfail").assert_outcomes(failed=1, passed=3)
+
+
+def test_a_private_part_of_pytest_that_has_gone_is_a_refusal_that_names_the_release(project):
+    project.suite()
+    project.write(
+        "conftest.py",
+        """
+        def pytest_collection_modifyitems(items):
+            items[0]._fixtureinfo = None
+        """,
+    )
+    result = project.pytest()
+    result.stderr.fnmatch_lines([f"*does not fit pytest {pytest.__version__}*"])
+    assert (result.ret, project.calls()) == (4, [])

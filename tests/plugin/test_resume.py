@@ -27,6 +27,24 @@ def test_resume_calls_only_the_errored_case_and_the_run_can_be_promoted(errored)
     errored.pytest("--digline-resume").stderr.fnmatch_lines(["*no unfinished run*"])
 
 
+def test_a_failing_strict_check_of_another_suite_does_not_hide_a_run_to_resume(
+    errored, monkeypatch
+):
+    errored.write(
+        "test_strict.py",
+        """
+        import digline
+        @digline.suite([digline.Case("a")], [digline.check(lambda output: False, strict=True)])
+        def test_strict(case): return "no"
+        """,
+    )
+    with monkeypatch.context() as later:
+        later.setattr("digline.store.clock.now", lambda: "2999-01-01T00:00:00Z")
+        assert errored.pytest("test_strict.py").ret == 1
+    errored.pytest("--digline-resume").assert_outcomes(passed=4, deselected=1)
+    assert errored.calls() == ["refund"]
+
+
 def test_resume_works_under_xdist(errored):
     errored.pytest("-n", "2", "--digline-resume").assert_outcomes(passed=4)
     assert errored.calls() == ["refund"]

@@ -12,7 +12,7 @@ from digline.core.diff import diff
 from digline.core.promotion import promotion_blockers, to_baseline
 from digline.core.refusal import RefusedError
 from digline.report import summary
-from digline.store.merging import merge
+from digline.runs.merging import merge
 from digline.store.suite_store import Store
 
 STRANGE = [
@@ -65,7 +65,7 @@ def use(suite_store, key):
     if not promotion_blockers(run):
         to_baseline(run, baseline, "now")
     if run.header.shard:
-        for merged in merge(suite_store.store, [suite_store.runs_folder]):
+        for merged in merge(suite_store.store, [suite_store.runs_folder]).suites:
             suite_store.run_file(merged.run.header.key).path.unlink()
 
 

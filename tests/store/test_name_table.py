@@ -16,7 +16,7 @@ import json, pathlib, random, sys
 from digline.store.name_table import NameTable
 from digline.store.suite_store import Store
 
-table = NameTable(Store(pathlib.Path(sys.argv[1])).suite_store("default", "support"))
+table = NameTable(Store(pathlib.Path(sys.argv[1])).suite("default", "support"))
 wanted = [(kind, f"name {n}") for kind in ("case id", "group") for n in range(40)]
 random.shuffle(wanted)
 print("ready", flush=True)

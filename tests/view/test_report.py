@@ -38,7 +38,7 @@ def test_the_report_of_a_red_session_does_not_look_green(project):
     assert "No worse than the baseline" in report() and "pytest failed" not in report()
     assert "cannot be promoted" in report("--digline-promote", "-k", "refund")
     project.write("test_other.py", "def test_plain():\n    assert False")
-    assert "The cause is outside the suites" in report()
+    assert "for a reason that is no suite" in report()
     (project.path / "test_support.py").unlink()
     assert "test_support.py" in report()
 

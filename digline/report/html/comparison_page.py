@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from digline.core.comparison import FINE, NO_BASELINE, Comparison
+from digline.core.comparison import NO_BASELINE, Comparison
 from digline.core.documents import CheckRule, Run
-from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Change
+from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change
 from digline.core.promotion import promotion_blockers
+from digline.core.results import SuiteResult
 from digline.core.verdicts import mean
 from digline.report.html import labels
 from digline.report.html.evidence import BRIEF, Evidence, gather
@@ -22,7 +23,10 @@ from digline.store.page_data import PageData
 
 
 class Filter(NamedTuple):
-    """An empty field lets every case through. With a `check`, the `outcome` is that check's."""
+    """Which cases a page lists.
+
+    An empty field lets every case through. With a `check`, the `outcome` is that check's.
+    """
 
     outcome: str = ""
     group: str = ""
@@ -50,6 +54,8 @@ class CheckLine(NamedTuple):
 
 
 class FileChange(NamedTuple):
+    """An artifact's text in two runs."""
+
     path: str
     before: Marked
     after: Marked
@@ -57,13 +63,23 @@ class FileChange(NamedTuple):
 
 @dataclass(frozen=True)
 class ComparisonPage:
-    """A run that is shown `alone` was compared with nothing. `against` is another run's key."""
+    """A result as a page shows it.
+
+    A run that is shown `alone` was compared with nothing. `against` is another run's key.
+    """
 
     data: PageData
-    run: Run
-    comparison: Comparison
+    result: SuiteResult
     against: str | None = None
     alone: bool = False
+
+    @property
+    def run(self) -> Run:
+        return self.result.run
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.result.comparison
 
     @property
     def labels(self) -> Mapping[str, Label]:
@@ -71,7 +87,7 @@ class ComparisonPage:
 
     @property
     def headline(self) -> Label:
-        return labels.headline(self.comparison, "the other run" if self.against else "the baseline")
+        return labels.headline(self.result, "the other run" if self.against else "the baseline")
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -92,19 +108,17 @@ class ComparisonPage:
         return {"": case.outcome, **{change.rule.name: change.outcome for change in case.changes}}
 
     @staticmethod
-    def is_red(case: CaseComparison) -> bool:
-        return bool(case.changes) and case.outcome in WORSE | UNJUDGED
-
-    @staticmethod
     def telling(case: CaseComparison) -> list[Change]:
         """The verdicts that gave the case its outcome, unless that is nothing to remark on."""
         if case.outcome == "unchanged":
             return []
         return [change for change in case.changes if change.outcome == case.outcome]
 
-    def evidence(self, case_id: str, room: int = BRIEF, sample: int | None = None) -> Evidence:
+    def evidence(
+        self, case: CaseComparison, room: int = BRIEF, sample: int | None = None
+    ) -> Evidence:
         sides = self.comparison.run, self.comparison.baseline
-        return gather(self.data, case_id, *sides, room, sample)
+        return gather(self.data, case, *sides, room, sample)
 
     @cached_property
     def groups(self) -> list[str]:
@@ -125,9 +139,6 @@ class ComparisonPage:
         yield from (note for note in comparison.notes if not (self.alone and note == NO_BASELINE))
         if now.projection and then and then.config_hash != now.config_hash:
             yield "the cases or rules differ, and an edited case is compared here as if it were not"
-        was_red = now.summary and now.summary.exit_code != FINE
-        if was_red and then and not self.against and comparison.exit_code == FINE:
-            yield f"when this run was made, its gate was red ({labels.of_run(now).word})"
 
     @property
     def file_changes(self) -> list[FileChange]:

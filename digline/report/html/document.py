@@ -5,17 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from digline.core.results import SessionResult
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.rendering import render
+from digline.report.summary import finding_text
+from digline.store.page_data import PageData
+from digline.store.suite_store import Store
 from digline.system.disk import refusing
 
 
 def report(pages: Sequence[ComparisonPage], problems: Sequence[str] = ()) -> bytes:
     """`problems` are what went wrong outside the comparisons. Suites that failed come first."""
-    ordered = sorted(pages, key=lambda page: not page.comparison.exit_code)
+    ordered = sorted(pages, key=lambda page: not page.result.exit_code)
     projected = any(page.data.projected for page in pages)
     context = {"pages": ordered, "problems": problems, "projected": projected}
     return render("report.html", links=None, reader=None, **context)
+
+
+def session_report(session: SessionResult) -> bytes:
+    """A report of a red session never looks green, whatever made it red."""
+    problems = [finding_text(each.finding) for each in session.orphans if each.finding.exit_code]
+    problems += [failure.headline for failure in session.errors]
+    held = ((Store.holding(result), result) for result in session.suites)
+    return report([ComparisonPage(PageData(s), result) for s, result in held if s], problems)
 
 
 def save(path: Path, html: bytes) -> None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from digline.core.documents import CaseInput, Grade, Header, Sample
+from digline.core.gate import CaseComparison
+from digline.core.shown import approved_to_show, reason_for, sample_to_show
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import as_text
 from digline.store.page_data import PageData
@@ -25,7 +27,10 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """A side is missing when its run holds no sample of the case, or is not on this machine."""
+    """A case's samples in two runs.
+
+    A side is missing when its run holds no sample of the case, or is not on this machine.
+    """
 
     before: Side | None
     after: Side | None
@@ -44,33 +49,35 @@ class Evidence:
         return new is not None and old == new
 
     def grade(self, check: str) -> Grade | None:
-        """The check's lowest grade, which has the reason worth reading, or the chosen sample's."""
         if self.after is None:
             return None
-        samples = [self.after.shown] if self.chosen else self.after.samples
-        grades = [g for sample in samples for g in sample.grades if g.check == check]
-        return min(grades, key=lambda grade: grade.score or 0, default=None)
+        return reason_for(check, [] if self.chosen else self.after.samples, self.after.shown)
 
 
 def gather(
     data: PageData,
-    case_id: str,
+    case: CaseComparison,
     run: Header,
     other: Header | None,
     room: int,
     sample: int | None = None,
 ) -> Evidence:
+    case_id = case.result.id
     then = data.samples(other.key, case_id) if other and other.key != run.key else []
-    return arrange(data.samples(run.key, case_id), then, room, sample)
+    return arrange(case, data.samples(run.key, case_id), then, room, sample)
 
 
 def arrange(
-    now: Sequence[Sample], then: Sequence[Sample], room: int, sample: int | None = None
+    case: CaseComparison,
+    now: Sequence[Sample],
+    then: Sequence[Sample],
+    room: int,
+    sample: int | None = None,
 ) -> Evidence:
     """The lowest answer `now`, or the `sample` with this index, beside the highest one `then`."""
     chosen = next((each for each in now if each.index == sample), None)
-    new = chosen or min(_planned(now), key=_total, default=None)
-    old = max(_planned(then), key=_total, default=None)
+    new = chosen or sample_to_show(now, case.red_checks)
+    old = approved_to_show(then)
     old_text, new_text = (_answer(each) if each else None for each in (old, new))
     marked: Sequence[Marked | None]
     if old_text is not None and new_text is not None:
@@ -83,16 +90,6 @@ def arrange(
         room,
         chosen is not None,
     )
-
-
-def _planned(samples: Sequence[Sample]) -> list[Sample]:
-    return [sample for sample in samples if not sample.confirming]
-
-
-def _total(sample: Sample) -> float:
-    if sample.response is None:
-        return float("-inf")
-    return sum(-1 if grade.score is None else grade.score for grade in sample.grades)
 
 
 def _answer(sample: Sample) -> str | None:

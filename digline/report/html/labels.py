@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from digline.core.comparison import FINE, GOT_WORSE, Comparison
 from digline.core.documents import Header
 from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, Change
+from digline.core.results import SuiteResult, recorded_conclusion
 from digline.core.words import counted
 
 
 class Label(NamedTuple):
-    """`tone` is a class in the style sheet."""
+    """An outcome as a page shows it. `tone` is a class in the style sheet."""
 
     tone: str
     sign: str
@@ -42,12 +42,25 @@ STATUSES: Mapping[str, Label] = {
 }
 #: For a run that is shown beside no other, where only thresholds count.
 ALONE: Mapping[str, Label] = {**COMPARED, "failing": STATUSES["fail"], "new": STATUSES["pass"]}
+CONCLUDED: Mapping[str, Label] = {
+    word: Label(tone, sign, word)
+    for tone, sign, words in (
+        ("good", "✓", ("no worse", "no baseline", "promoted")),
+        ("idle", "–", ("nothing judged",)),
+        ("bad", "▼", ("worse",)),
+        ("warn", "!", ("not judged", "refused", "digline failed")),
+        ("warn", "…", ("unfinished",)),
+    )
+    for word in words
+}
 BASELINE = Label("solid", "★", "baseline")
 DAMAGED = Label("warn", "!", "cannot be read")
 BLOCKERS = {
     "rejudged": "rejudged",
     "incomplete": "incomplete",
-    "errored": "error or strict failure",
+    "errored": "error",
+    "aggregate": "undefined aggregate",
+    "strict": "strict failure",
     "calibration": "calibration lost",
 }
 
@@ -62,16 +75,7 @@ def gravest_first(changes: Iterable[Change]) -> list[Change]:
 
 def of_run(header: Header, baseline: str | None = None) -> Label:
     """How a run came out against the baseline that it met, unless its key is today's `baseline`."""
-    summary = header.summary
-    if header.key == baseline:
-        return BASELINE
-    if summary is None:
-        return Label("warn", "…", "unfinished")
-    if summary.exit_code == FINE:
-        return Label("good", "✓", "passed")
-    if summary.exit_code != GOT_WORSE:
-        return Label("warn", "!", "not judged")
-    return Label("bad", "▼", "worse") if "worse" in summary.counts else Label("bad", "✕", "failed")
+    return BASELINE if header.key == baseline else CONCLUDED[recorded_conclusion(header)]
 
 
 def blockers_of(header: Header) -> list[str]:
@@ -80,23 +84,28 @@ def blockers_of(header: Header) -> list[str]:
     return [BLOCKERS.get(kind, kind) for kind in kinds]
 
 
-def headline(comparison: Comparison, other: str) -> Label:
-    """The verdict in a line. `other` is what the run stands beside, as in "the baseline"."""
-    counts = comparison.counts
-    if "worse" in counts:
-        return Label("bad", "▼", f"{counted(counts['worse'], 'case')} got worse")
-    if failed := _total(counts, WORSE):
-        return Label("bad", "✕", f"{counted(failed, 'case')} failed")
-    if comparison.exit_code == GOT_WORSE:
-        return Label("bad", "✕", "The suite failed as a whole")
-    if comparison.exit_code != FINE:
+def headline(result: SuiteResult, other: str) -> Label:
+    """The conclusion in a line. `other` is what the run stands beside, as in "the baseline"."""
+    comparison, conclusion = result.comparison, result.conclusion
+    counts, label = comparison.counts, CONCLUDED[conclusion]
+    if conclusion == "worse":
+        if "worse" in counts:
+            return label._replace(word=f"{counted(counts['worse'], 'case')} got worse")
+        failed = _total(counts, WORSE)
+        what = f"{counted(failed, 'case')} failed" if failed else "The suite failed as a whole"
+        return Label("bad", "✕", what)
+    if conclusion == "not judged":
         unjudged = _total(counts, UNJUDGED)
         what = counted(unjudged, "case") if unjudged else "The suite"
-        return Label("warn", "!", f"{what} could not be judged")
+        return label._replace(word=f"{what} could not be judged")
+    if conclusion == "nothing judged":
+        return label._replace(word="Nothing was judged")
+    if conclusion not in ("no worse", "no baseline"):
+        return label._replace(word=conclusion.capitalize())
     left_out = _total(counts, frozenset({"deselected", "skipped"}))
     scope = f", in {len(comparison.cases) - left_out:,} of {counted(len(comparison.cases), 'case')}"
-    verdict = f"No worse than {other}" if comparison.baseline else "No threshold missed"
-    return Label("good", "✓", verdict + scope * bool(left_out))
+    words = f"No worse than {other}" if comparison.baseline else "No threshold missed"
+    return label._replace(word=words + scope if left_out else words)
 
 
 def _total(counts: Mapping[str, int], outcomes: frozenset[str]) -> int:

@@ -25,10 +25,11 @@ from pytest_digline.item import CaseItem
 _MAIL = "digline-failures"
 
 
-class SessionFailure(Struct, frozen=True):
-    """One that was met while `collecting` shows again without a call.
+class Caught(Struct, frozen=True):
+    """An exception that is no case's result.
 
-    pytest has `shown` the person its traceback, or else it gave just the message or nothing.
+    One that was met while `collecting` shows again without a call. pytest has `shown` the person
+    its traceback, or else it gave just the message or nothing.
     """
 
     failure: Failure
@@ -38,8 +39,10 @@ class SessionFailure(Struct, frozen=True):
 
 
 class FailureCollector:
+    """The plugin that catches them."""
+
     def __init__(self) -> None:
-        self.failures: list[SessionFailure] = []
+        self.failures: list[Caught] = []
         self.skipped_files: list[Failure] = []
         self._collecting = self._loading = True
         self._last: BaseException | None = None
@@ -68,7 +71,7 @@ class FailureCollector:
             locations=failure.locations or ((place,) if place else ()),
         )
         code = BUG if failure.unexpected else REFUSED if self._loading or own else NOT_JUDGED
-        self.failures.append(SessionFailure(failure, code, self._collecting, shown or own))
+        self.failures.append(Caught(failure, code, self._collecting, shown or own))
 
     def tell_the_operator(self) -> None:
         for noted in self.failures:
@@ -148,7 +151,7 @@ class FailureCollector:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         if mail := getattr(node, "workeroutput", {}).pop(_MAIL, None):
-            sent = msgspec.json.decode(mail, type=list[SessionFailure])
+            sent = msgspec.json.decode(mail, type=list[Caught])
             self.failures += [noted for noted in sent if noted not in self.failures]
 
 

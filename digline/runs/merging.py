@@ -2,29 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from digline.core.comparison import Comparison, compare
 from digline.core.documents import RUN_KEY, CaseResult, Code, Plan, Run, Sample
 from digline.core.refusal import UsageError
+from digline.core.results import SessionResult
 from digline.core.shards import check_same_code, join
+from digline.runs.suite_run import Event, Opening, Stopped, SuiteRun
 from digline.store import clock
-from digline.store.recording import Recording
+from digline.store.orphans import find_orphans
 from digline.store.run_file import RunFile
 from digline.store.suite_store import Store, SuiteStore
 
 
-class Merged(NamedTuple):
-    suite_store: SuiteStore
-    run: Run
-    comparison: Comparison
-
-
-def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> list[Merged]:
+def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> SessionResult:
     """Store and gate one run for each suite that has shards among `paths`.
 
     A path is a run's file, or a folder to search. With none, the store's latest shards are joined.
@@ -37,29 +32,31 @@ def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> list[Merg
             "no shard was found: name the files that --digline-shard wrote, or a folder"
         )
     # Nothing is stored until every suite is known to join.
-    suite_stores = {name: store.suite(*name) for name in suites}
-    baselines = {name: suite_store.baseline() for name, suite_store in suite_stores.items()}
-    joined = {
-        name: join([run for _, run in each], clock.new_key()) for name, each in suites.items()
-    }
-    for (_, suite), each in suites.items():
-        check_same_code(suite, [file.code() for file, _ in each])
-    merged = []
-    for name, whole in joined.items():
-        files = [file for file, _ in suites[name]]
-        header = replace(whole.header, against=baselines[name].digest, stopped=None)
-        blanks = tuple(_blank(case) for case in whole.cases.values())
-        recording = Recording.start(suite_stores[name], header, Plan(blanks, files[0].plan().texts))
-        for file in files:
-            for _, record in file.records():
-                if isinstance(record, Sample | Code):
-                    recording.add(record)
-        for case in whole.cases.values():
-            recording.add(case)
-        run = recording.run(whole.header.stopped)
-        comparison = compare(run, baselines[name].run, ci=ci)
-        merged.append(Merged(suite_stores[name], recording.close(run, comparison), comparison))
-    return merged
+    joined = [_joined(store.suite(*name), shards) for name, shards in suites.items()]
+    for suite_run, events in joined:
+        suite_run.start(suite_run.opening.header.started_at)
+        for event in events:
+            suite_run.add(event)
+    results = tuple(suite_run.finish(ci=ci) for suite_run, _ in joined)
+    return SessionResult(results, tuple(find_orphans(store, suites, ci=ci)))
+
+
+def _joined(
+    suite_store: SuiteStore, shards: Sequence[tuple[RunFile, Run]]
+) -> tuple[SuiteRun, Iterator[Event]]:
+    """A new run, and what to fill it with."""
+    files, baseline = [file for file, _ in shards], suite_store.baseline()
+    whole = join([run for _, run in shards], clock.new_key())
+    check_same_code(suite_store.suite, [file.code() for file in files])
+    header = replace(whole.header, against=baseline.digest, stopped=None)
+    plan = Plan(tuple(map(_blank, whole.cases.values())), files[0].plan().texts)
+    records = (record for file in files for _, record in file.records())
+    events: Iterator[Event] = itertools.chain(
+        (record for record in records if isinstance(record, Sample | Code)),
+        whole.cases.values(),
+        [Stopped(whole.header.stopped)] if whole.header.stopped else [],
+    )
+    return SuiteRun(suite_store, Opening(header, plan), baseline), events
 
 
 def _blank(case: CaseResult) -> CaseResult:

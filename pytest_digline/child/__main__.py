@@ -14,10 +14,10 @@ import pytest
 from digline import wire
 from digline.driver.channel import Channel, Done, Progress
 from digline.report import streams
-from digline.store.suite_store import NO_PROMOTION
+from digline.runs.suite_run import NO_PROMOTION
 from digline.system import processes
-from pytest_digline import failures
-from pytest_digline.driven import Driven
+from pytest_digline.child import failures
+from pytest_digline.child.plugin import DrivenSession
 from pytest_digline.item import CaseItem
 
 _BEAT = 0.5
@@ -84,7 +84,7 @@ def main(folder: str) -> None:
     if request.detached:
         _end_with_the_driver(folder)
     streams.harden()
-    driven = Driven(request, Path.cwd())
+    driven = DrivenSession(request, Path.cwd())
     plugins: list[object] = [driven, driven.collector]
     if request.for_agent:
         os.environ[NO_PROMOTION] = "1"

@@ -7,30 +7,32 @@ from collections.abc import Generator
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from digline.core.comparison import REFUSED
 from digline.core.refusal import Failure, RefusedError, UsageError
+from digline.core.results import SessionFailure, SessionResult
 from digline.core.words import listed
 from digline.driver.channel import Request
 from digline.store.location import find_store
 from digline.store.suite_store import Store
 from digline.wire import Facts, commands
-from digline.wire.failures import Error, error, withholds
-from digline.wire.sessions import SuiteFacts, suite_facts, suite_list
-from pytest_digline.collection import Variant, is_chosen
-from pytest_digline.facts import gather
-from pytest_digline.failures import FailureCollector, SessionFailure
-from pytest_digline.item import CaseItem
+from digline.wire.failures import withholds
+from digline.wire.sessions import SuiteFacts, session_facts, suite_facts, suite_list
+from pytest_digline.child.failures import Caught, FailureCollector
+from pytest_digline.item import CaseItem, Variant
 from pytest_digline.options import OPTIONS, Options
 from pytest_digline.reporter import Reporter
 
 
-class Driven:
+class DrivenSession:
+    """The plugin that applies a `Request`, and gathers the reply."""
+
     def __init__(self, request: Request, cwd: Path) -> None:
         self._request = request
         self._cwd = cwd
         self._arguments = request.arguments
-        self._reporter: Reporter | None = None
+        self._result = SessionResult()
         self._listed: list[SuiteFacts] = []
         self._missed = False
         self.collector = FailureCollector()
@@ -83,7 +85,7 @@ class Driven:
     def _select(self, variants: list[Variant]) -> None:
         """A name that matches nothing is refused, since running less would look green."""
         request = self._request
-        chosen = [v for v in variants if is_chosen(v.items[0], Options(suite=request.suite))]
+        chosen = [v for v in variants if v.answers_to(request.suite)]
         if not chosen:
             self._missed = True
             where = listed(request.arguments) or "the root"
@@ -98,34 +100,30 @@ class Driven:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._reporter = session.config.pluginmanager.get_plugin(Reporter.NAME)
+        if reporter := session.config.pluginmanager.get_plugin(Reporter.NAME):
+            self._result = reporter.result
 
     def reply(self, status: int) -> Facts:
-        failures = list(self.collector.failures)
+        caught = list(self.collector.failures)
         if self._missed or self._request.listing:  # these may be why a suite is not there
-            failures += [
-                SessionFailure(skip, 0, True, True) for skip in self.collector.skipped_files
-            ]
-        codes = [noted.exit_code for noted in failures]
-        errors = [self._error(noted) for noted in failures]
+            caught += [Caught(skip, 0, True, True) for skip in self.collector.skipped_files]
+        failures = tuple(SessionFailure(self._reproducible(c), c.exit_code) for c in caught)
         if self._request.listing:
-            return suite_list(codes, errors, self._listed)
-        results, orphans = (
-            (self._reporter.results, self._reporter.orphans) if self._reporter else ([], [])
-        )
+            return suite_list(SessionResult(failures=failures), self._listed)
+        session = replace(self._result, failures=failures)
         only_loads = "--collect-only" in self._request.arguments
-        if not (
-            only_loads or results or failures or any(orphan.finding.exit_code for orphan in orphans)
-        ):
-            codes, errors = [REFUSED], [error(Failure("pytest ran no suite"))]
+        if not (only_loads or session.suites or failures or session.exit_code):
+            failures = (SessionFailure(Failure("pytest ran no suite"), REFUSED),)
         again = commands.rerun(self._cwd, self._arguments, loading=False)
-        return gather(results, orphans, status, codes=codes, errors=errors, reproduce=again)
+        return session_facts(
+            replace(session, failures=failures, pytest_status=status, reproduce=again)
+        )
 
-    def _error(self, noted: SessionFailure) -> Error:
-        failure = noted.failure
+    def _reproducible(self, caught: Caught) -> Failure:
+        failure = caught.failure
         # A refusal of the request is told whole, and running without its limits would not show it.
-        if not (noted.collecting or failure.traceback or withholds(failure)):
-            return error(failure)
-        again = commands.rerun(self._cwd, self._arguments, loading=noted.collecting)
+        if failure.reproduce or not (caught.collecting or failure.traceback or withholds(failure)):
+            return failure
+        again = commands.rerun(self._cwd, self._arguments, loading=caught.collecting)
         skipped = failure in self.collector.skipped_files
-        return error(failure, again + " -rs" * skipped)
+        return replace(failure, reproduce=f"{again} -rs" if skipped else again)

@@ -1,0 +1,34 @@
+"""What is stored of a run that has `record_responses` off."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from digline.core.codec import AnyRecord
+from digline.core.documents import CaseResult, Header, Sample
+from digline.core.refusal import Failure
+
+
+def without_payload(record: AnyRecord) -> AnyRecord:
+    """The record without the input, the answer, or any text that could quote them."""
+    if isinstance(record, Header):
+        return replace(record, stopped=_bare(record.stopped))
+    if isinstance(record, CaseResult):
+        verdicts = tuple(replace(v, failure=_bare(v.failure)) for v in record.verdicts)
+        return replace(record, verdicts=verdicts, reason=None, failure=_bare(record.failure))
+    if not isinstance(record, Sample):
+        return record
+    response = record.response and replace(
+        record.response, output=None, input=None, tool_calls=None, metadata={}
+    )
+    grades = tuple(
+        replace(grade, reason=None, metadata=None, failure=_bare(grade.failure))
+        for grade in record.grades
+    )
+    return replace(
+        record, response=response, grades=grades, given=None, failure=_bare(record.failure)
+    )
+
+
+def _bare(failure: Failure | None) -> Failure | None:
+    return failure and replace(failure, message=failure.public, traceback=None)

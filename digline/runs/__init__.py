@@ -1,0 +1,1 @@
+"""The life of a run: opened, filled, finished and promoted."""

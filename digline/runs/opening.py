@@ -1,0 +1,144 @@
+"""Opens the runs of a session, and refuses what cannot work before anything is paid for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from digline.core import modes, values
+from digline.core.documents import FORMAT, Header, Plan, Run
+from digline.core.modes import Mode, RunRequest
+from digline.core.refusal import UsageError
+from digline.core.words import counted, listed
+from digline.engine.budget import UNPRICED
+from digline.runs.suite_run import Opening, SuiteRun
+from digline.store import clock
+from digline.store.provenance import file_digests, git_state
+from digline.store.suite_store import SuiteStore
+from digline.suites.suite import Suite, calls_of
+
+
+class Selection(NamedTuple):
+    """A suite, where it is declared, and the cases of it that were chosen. See `Header`."""
+
+    suite: Suite
+    suite_store: SuiteStore
+    source: str
+    function: str | None
+    variant: str | None
+    case_ids: Collection[str]
+
+
+def open_runs(selections: Sequence[Selection], request: RunRequest) -> list[SuiteRun | None]:
+    """A run for each selection, and None for a suite that the request leaves out."""
+    if (request.promote or request.key) and not selections:
+        raise UsageError("no suite was selected, so there is no run to use or to promote")
+    stored = [stored_run(each.suite_store, request) for each in selections]
+    if request.mode is Mode.RESUMED:
+        # The suites that its session finished are resumed too, so that their results count.
+        session = modes.session_to_resume(filter(None, stored))
+        stored = [run if run and run.header.started_at == session else None for run in stored]
+    git = cache(git_state)
+    runs: list[SuiteRun | None] = []
+    for selection, run in zip(selections, stored, strict=True):
+        if run or request.mode is Mode.FRESH:
+            state = git(selection.suite_store.store.project)
+            runs.append(_open(selection, request, run, state))
+        elif request.key == "latest":
+            name = selection.suite_store.suite
+            raise UsageError(f"suite {name} has no run on this machine: run it first")
+        else:  # a key names one suite's run, and so selects that suite
+            runs.append(None)
+    if request.key and not any(runs):
+        names = listed(each.suite_store.suite for each in selections)
+        raise UsageError(f"there is no run {request.key} of {names}: `digline list` shows the keys")
+    if request.mode is Mode.RESUMED and not any(run and run.writes for run in runs):
+        raise UsageError("there is no unfinished run to resume")
+    return runs
+
+
+def stored_run(suite_store: SuiteStore, request: RunRequest) -> Run | None:
+    """The run of this suite that the request means, if it has one."""
+    runs = map(suite_store.run, suite_store.run_keys() if request.mode is not Mode.FRESH else ())
+    if request.mode is Mode.RESUMED:
+        return modes.run_to_resume(runs, request.shard)
+    if request.mode is Mode.REJUDGED and request.key == "latest":
+        return next((run for run in runs if not run.header.rejudged_from), None)
+    return suite_store.run(request.key) if request.key and suite_store.find(request.key) else None
+
+
+def _open(
+    selection: Selection,
+    request: RunRequest,
+    stored: Run | None,
+    git: tuple[str | None, str | None],
+) -> SuiteRun:
+    suite, suite_store = selection.suite, selection.suite_store
+    baseline = suite_store.baseline()
+    key = stored.header.key if stored else None
+    header = Header(
+        format=FORMAT,
+        key=clock.new_key(),
+        tenant=suite.tenant,
+        suite=suite_store.suite,
+        environment=values.name(request.environment or suite.environment, "--digline-env"),
+        started_at=clock.now(),
+        config_hash=suite.config_hash,
+        size=len(suite.planned),
+        rules=suite.rules,
+        source=selection.source,
+        function=selection.function,
+        variant=selection.variant,
+        artifacts=suite.files,
+        commit=git[0],
+        changes=git[1],
+        against=baseline.digest,
+        quick=suite.samples > 1 and (stored.header.quick if stored else request.quick),
+        rejudged_from=key if request.mode is Mode.REJUDGED else None,
+        shard=request.shard,
+        recorded=suite.record_responses,
+        disclosure=suite.disclosure,
+    )
+    if stored and request.mode is Mode.REJUDGED and not stored.header.recorded:
+        raise UsageError(f"run {key} kept no answers: it had record_responses off")
+    if stored and request.mode is Mode.RESUMED:
+        then = suite_store.run_file(stored.header.key).code()
+        now = file_digests(suite_store.store.project, then)
+        modes.check_resumable(stored.header, header, [p for p in now if now[p] != then[p]])
+    cases = tuple(
+        each.blank
+        if id in selection.case_ids or each.blank.state == "suspended"
+        else replace(each.blank, state="deselected")
+        for id, each in suite.planned.items()
+    )
+    plan = Plan(cases, suite.texts if suite.record_responses else {})
+    return SuiteRun(suite_store, Opening(header, plan, request.mode, key), baseline)
+
+
+def planned_calls(suite: Suite, run: SuiteRun) -> tuple[int, int]:
+    """The calls to the target, and those to judges, before any confirmation."""
+    to_target, to_judges = calls_of([suite.planned[id] for id in run.cases_to_call()])
+    return to_target * run.samples if run.mode.calls_target else 0, to_judges * run.samples
+
+
+def check_caps(
+    runs: Sequence[tuple[Suite, SuiteRun]], max_calls: int | None, max_usd: float | None
+) -> None:
+    if max_calls is not None and (n := sum(sum(planned_calls(*run)) for run in runs)) > max_calls:
+        could_be_quick = any(run.samples > 1 for _, run in runs)
+        raise UsageError(
+            f"the run would make {counted(n, 'call')}, and max_calls is {max_calls}: raise it, "
+            + (
+                "choose fewer cases, or make it quick"
+                if could_be_quick
+                else "or choose fewer cases"
+            )
+        )
+    for suite, run in runs if max_usd else ():
+        to_target, to_judges = planned_calls(suite, run)
+        checks = (check for each in suite.planned.values() for _, check in each.checks)
+        if (to_target and not suite.priced) or (to_judges and not all(c.priced for c in checks)):
+            raise UsageError(f"{UNPRICED}, as in suite {run.suite_store.suite}: set its pricing")

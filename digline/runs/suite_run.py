@@ -1,0 +1,233 @@
+"""The one owner of a suite's run."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from digline.core import modes
+from digline.core.closing import closing_header, tallied
+from digline.core.codec import AnyRecord
+from digline.core.comparison import NOT_JUDGED, Finding, compare
+from digline.core.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
+from digline.core.gate import WORSE, Gate
+from digline.core.modes import Mode
+from digline.core.promotion import is_stale, promotion_blockers, to_baseline
+from digline.core.refusal import Failure, RefusedError, describe
+from digline.core.results import SuiteResult
+from digline.core.unrecorded import without_payload
+from digline.core.verdicts import Tally
+from digline.core.words import counted, listed
+from digline.store import clock
+from digline.store.run_file import RunFile, RunWriter
+from digline.store.suite_store import Baseline, SuiteStore
+
+#: Set in the environment of a pytest that an agent started, and so of all that it starts.
+NO_PROMOTION = "DIGLINE_NO_PROMOTION"
+
+
+class Opening(Record, frozen=True, tag="opening"):
+    """All that a run starts from. `header` and `plan` describe the suite as it is now."""
+
+    header: Header
+    plan: Plan
+    mode: Mode = Mode.FRESH
+    stored_key: str | None = None
+
+
+class Masked(Record, frozen=True, tag="masked"):
+    """A case that the runner showed green though it was not."""
+
+    case: str
+
+
+class Stopped(Record, frozen=True, tag="stopped"):
+    """Why no more calls are made."""
+
+    failure: Failure
+
+
+class Advice(Record, frozen=True, tag="advice"):
+    """A line for the summary."""
+
+    text: str
+
+
+Event = Sample | CaseResult | Code | Masked | Stopped | Advice
+
+
+class SuiteRun:
+    """One suite's run: `start` it, `add` what happens, and `finish` it.
+
+    Making one only reads the store. An xdist worker has such a copy, to know what to call, and
+    sends its events to the controller's. Answers go to the disk as they come, and are not kept.
+    """
+
+    def __init__(self, suite_store: SuiteStore, opening: Opening, baseline: Baseline) -> None:
+        self.suite_store = suite_store
+        self.opening = opening
+        self.mode = opening.mode
+        self.baseline = baseline
+        key = opening.stored_key
+        self.stored = suite_store.run(key) if key else None
+        self._stored_file = suite_store.run_file(key) if key else None
+        self._header, self._cases = self._starting_point()
+        self.gate = Gate(self._header.rules, baseline.run)
+        self._writer: RunWriter | None = None
+        self._tally = Tally()
+        self._masked: set[str] = set()
+        self._advice: dict[str, None] = {}
+        self._stopped: Failure | None = None
+        self._write_failure: Failure | None = None
+
+    def _starting_point(self) -> tuple[Header, dict[str, CaseResult]]:
+        """A stored run is seen through today's selection of cases."""
+        planned = {case.id: case for case in self.opening.plan.cases}
+        if self.stored is None or self.mode.is_new:
+            return self.opening.header, planned
+        cases = dict(self.stored.cases)
+        for id in planned.keys() & cases.keys():
+            state = planned[id].state
+            if self.mode is Mode.REUSED and state == "deselected":
+                cases[id] = replace(cases[id], state=state, verdicts=(), failure=None)
+            elif self.mode is Mode.RESUMED and state == "pending" and cases[id].state != "judged":
+                cases[id] = planned[id]
+        return self.stored.header, cases
+
+    @property
+    def samples(self) -> int:
+        """How many are planned for each case."""
+        return 1 if self._header.quick else self._header.rules.samples
+
+    def kept_result(self, case_id: str) -> CaseResult | None:
+        return modes.kept_result(self.mode, self.stored, self.gate, case_id)
+
+    def kept_samples(self, case_id: str) -> Mapping[int, Sample]:
+        if self.stored is None or self._stored_file is None:
+            return {}
+        result = self.stored.cases.get(case_id)
+        return modes.kept_samples(self.mode, result, self._stored_file.samples(case_id))
+
+    def approved_samples(self, case_id: str) -> list[Sample]:
+        """Empty when they cannot be read, since a failure is worth showing without them."""
+        with contextlib.suppress(RefusedError):
+            return (
+                list(self._approved_file.samples(case_id).values()) if self._approved_file else []
+            )
+        return []
+
+    @cached_property
+    def _approved_file(self) -> RunFile | None:
+        return self.suite_store.find(self.baseline.run.header.key) if self.baseline.run else None
+
+    @cached_property
+    def stored_got_worse(self) -> bool:
+        cases = self.stored.cases.values() if self.stored else ()
+        return any(self.gate.compare_case(case).outcome in WORSE for case in cases)
+
+    def cases_to_call(self) -> list[str]:
+        selected = (case.id for case in self.opening.plan.cases if case.state == "pending")
+        return [id for id in selected if not self.kept_result(id)]
+
+    @property
+    def writes(self) -> bool:
+        """False for a stored run that needs nothing more."""
+        if self.mode is Mode.RESUMED:
+            return not self._header.finished_at or bool(self.cases_to_call())
+        return self.mode.is_new
+
+    def start(self, session_started_at: str) -> None:
+        if self.mode.is_new:
+            self._header = replace(self._header, started_at=session_started_at)
+            self._writer = RunWriter(self.suite_store.add_run(self._header, [self.opening.plan]))
+        elif self.writes and self._stored_file:
+            self._writer = RunWriter(self._stored_file.path)
+            self._tally = self._stored_file.tally()
+            self._header = replace(self._header, finished_at=None, stopped=None, summary=None)
+
+    def add(self, event: Event) -> None:
+        """Raises a refusal when the event cannot be stored."""
+        if isinstance(event, Masked):
+            self._masked.add(event.case)
+        elif isinstance(event, Advice):
+            self._advice[event.text] = None
+        elif isinstance(event, Stopped):
+            self._stopped = self._stopped or event.failure
+        elif self._writer:
+            if isinstance(event, Sample):
+                self._tally.add(event)
+            elif isinstance(event, CaseResult):
+                self._cases[event.id] = event
+            self._write(event)
+
+    def _write(self, record: AnyRecord) -> None:
+        """After one write has failed, nothing more is written."""
+        if self._writer and not self._write_failure:
+            try:
+                self._writer.append(record if self._header.recorded else without_payload(record))
+            except RefusedError as exc:
+                self._write_failure = describe(exc)
+                raise
+
+    def finish(self, *, ci: bool, promote: bool = False, interrupted: bool = False) -> SuiteResult:
+        """Compare the run, close its file, and promote it if that was asked."""
+        run = Run(self._header, self._cases)
+        if self._writer:
+            header = replace(self._header, stopped=self._write_failure or self._stopped)
+            run = tallied(Run(header, self._cases), self._tally)
+        comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked)
+        stale = is_stale(run.header, self.opening.header)
+        findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))
+        comparison = replace(comparison, findings=findings)
+        result = SuiteResult(
+            run,
+            comparison,
+            store=self.suite_store.store.root,
+            advice=tuple(self._advice),
+            stale=stale,
+            source=self.opening.header.source,
+            refusal=self._write_failure,
+        )
+        try:
+            if self._writer:
+                header = closing_header(run, comparison, clock.now())
+                with contextlib.closing(self._writer):
+                    self._write(header)
+                result = replace(result, run=Run(header, run.cases))
+            if promote and interrupted:
+                raise RefusedError(f"run {run.header.key} was not promoted: pytest was interrupted")
+            if promote and not result.refusal:
+                new = self._promote(result.run)
+                result = replace(result, promoted=new or self.baseline.run, rewritten=bool(new))
+        except RefusedError as exc:
+            result = replace(result, refusal=result.refusal or describe(exc))
+        return result
+
+    def _shortfalls(self, *, stale: bool, ci: bool) -> Iterator[Finding]:
+        """How a stored run falls short of the suite as it is now."""
+        key = self._header.key
+        if stale:
+            sentence = f"the suite's cases, rules or artifacts changed after run {key}"
+            yield Finding("stale", sentence, NOT_JUDGED)
+        elif ci and self.stored:
+            selected = (case.id for case in self.opening.plan.cases if case.state == "pending")
+            if lacking := [id for id in selected if self._cases[id].state == "deselected"]:
+                cases = f"{counted(len(lacking), 'case')}: {listed(lacking)}"
+                yield Finding("skipped", f"run {key} has no result for {cases}", NOT_JUDGED)
+
+    def _promote(self, run: Run) -> Run | None:
+        """The new baseline, or None when the old one stands as it is."""
+        current = self.opening.header
+        if os.environ.get(NO_PROMOTION):
+            raise RefusedError("promotion is a person's act, and an agent started this run")
+        if blockers := promotion_blockers(run, current):
+            reasons = "".join(f"\n  - {blocker.sentence}" for blocker in blockers)
+            raise RefusedError(f"run {run.header.key} cannot be promoted:{reasons}")
+        placed = replace(run.header, source=current.source, function=current.function)
+        new = to_baseline(Run(placed, run.cases), self.baseline.run, clock.now())
+        self.suite_store.replace_baseline(new, reviewed=current.against, key=run.header.key)
+        return new

@@ -1,0 +1,1 @@
+"""A pytest process that digline drives. PYTEST_DONT_REWRITE"""

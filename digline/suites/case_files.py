@@ -1,47 +1,99 @@
-"""Cases from CSV, TSV, JSON and JSON Lines files."""
+"""Cases from files, whatever their format."""
 
 from __future__ import annotations
 
-import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, UsageError
 from digline.suites.catalogue import Catalogue
-from digline.suites.nesting import TOO_DEEP, first_flaw
-from digline.suites.spreadsheets import spreadsheet_entries
+from digline.suites.columns import Columns, Entry, Vars, checked_columns, column_name, entries_of
+from digline.suites.json_files import json_entries, json_lines_entries
+from digline.suites.nesting import first_flaw
+from digline.suites.spreadsheets import delimited_rows, spreadsheet_entries
 from digline.suites.table import Table, did_you_mean, spelled
+from digline.suites.workbooks import workbook_rows
+from digline.suites.yaml_files import yaml_entries
 from digline.system.files import read_text, require_file
 
 _KEYS = (
     *("id", "vars", "expected", "context", "metadata", "suspended", "label", "group", "canary"),
     *("calibration", "assertions"),
 )
+_OBJECT_READERS = {
+    ".json": json_entries,
+    ".jsonl": json_lines_entries,
+    ".ndjson": json_lines_entries,
+    ".yaml": yaml_entries,
+    ".yml": yaml_entries,
+}
 
 
-def read_cases(path: str | os.PathLike[str], *, encoding: str = "utf-8-sig") -> list[Case]:
-    """Read a .csv, .tsv, .json or .jsonl file of cases."""
-    return load_cases(Path(path), Catalogue(), encoding)
+def read_cases(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str = "utf-8-sig",
+    columns: Mapping[str, str] | None = None,
+) -> list[Case]:
+    """Read a .csv, .tsv, .xlsx, .json, .jsonl or .yaml file of cases.
+
+    :param columns: The file's own name for a field, as in `{"expected": "Best Answer"}`. Any
+        other key gives a column that name as a var.
+    """
+    return load_cases(Path(path), Catalogue(), checked_columns(columns), encoding)
 
 
-def load_cases(file: Path, catalogue: Catalogue, encoding: str = "utf-8-sig") -> list[Case]:
+def load_cases(
+    file: Path, catalogue: Catalogue, columns: Columns, encoding: str = "utf-8-sig"
+) -> list[Case]:
     """`catalogue` has the checks that a case's assertions can name."""
-    parsers = {
-        ".csv": spreadsheet_entries,
-        ".tsv": spreadsheet_entries,
-        ".json": _json_entries,
-        ".jsonl": _json_lines_entries,
-        ".ndjson": _json_lines_entries,
-    }
     require_file(file)
-    if (parse := parsers.get(file.suffix.lower())) is None:
-        raise UsageError(f"{file}: a cases file ends in .csv, .tsv, .json or .jsonl")
-    if not (cases := make_cases(parse(read_text(file, encoding), file), catalogue)):
+    suffix = file.suffix.lower()
+    if suffix in (".csv", ".tsv"):
+        rows = delimited_rows(read_text(file, encoding), file)
+        entries = spreadsheet_entries(rows, columns, file)
+    elif suffix == ".xlsx":
+        entries = spreadsheet_entries(workbook_rows(file), columns, file)
+    elif suffix in _OBJECT_READERS:
+        entries = _OBJECT_READERS[suffix](read_text(file, encoding), file)
+        if _are_flat([entry for _, entry in entries], columns):
+            entries = _flat_entries(entries, columns, file)
+    else:
+        raise UsageError(f"{file}: a cases file ends in .csv, .tsv, .xlsx, .json, .jsonl or .yaml")
+    if not (cases := make_cases(entries, catalogue)):
         raise UsageError(f"{file} holds no case")
     return cases
+
+
+def _are_flat(objects: list[Any], columns: Columns) -> bool:
+    """Whether these are rows as a table has them, with the vars beside the case's own keys."""
+    if not all(isinstance(each, dict) for each in objects):
+        return False
+    if columns:
+        return True
+    keys = {key for each in objects for key in each}
+    return not keys & {"vars", "assert"} and not keys.issubset(_KEYS)
+
+
+def _flat_entries(entries: list[Entry], columns: Columns, file: Path) -> list[Entry]:
+    rows = []
+    for place, entry in entries:
+        # `columns` can also name what a case has under vars.
+        inner = entry.pop("vars") if isinstance(entry.get("vars"), dict) else {}
+        pairs = [*entry.items(), *inner.items()]
+        row = Vars((column_name(name), value) for name, value in pairs)
+        if len({name.casefold() for name in row}) < len(pairs):
+            raise UsageError(f"{place}: two keys have the same name, but for letter case")
+        rows.append((place, row))
+    fields = [key for key in _KEYS if key != "vars"]
+    # Public data sets have columns of these names that mean something else.
+    for name, kind in (("metadata", dict), ("canary", bool)):
+        if any(row.get(name) and not isinstance(row[name], kind) for _, row in rows):
+            fields.remove(name)
+    return entries_of(rows, columns, file, fields)
 
 
 def make_cases(entries: Iterable[tuple[object, object]], catalogue: Catalogue) -> list[Case]:
@@ -66,6 +118,10 @@ def make_cases(entries: Iterable[tuple[object, object]], catalogue: Catalogue) -
 def _case(entry: object, catalogue: Catalogue) -> Case:
     if not isinstance(entry, dict):
         raise UsageError("a case must be an object")
+    if "assert" in entry:
+        raise UsageError(
+            "the case has promptfoo's assert, which digline does not run: write checks"
+        )
     for key in entry.keys() - _KEYS:
         hint = did_you_mean(key, _KEYS) or "the target's inputs go under vars"
         raise UsageError(f"the case has an unknown key ({hint})", private=key)
@@ -78,37 +134,3 @@ def _case(entry: object, catalogue: Catalogue) -> Case:
         )
         fields["checks"] = [catalogue.check(each) for each in table.tables("assertions")]
     return Case(**fields)
-
-
-def _json_entries(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    entries = _parse(text, path, None)
-    if not isinstance(entries, list):
-        raise UsageError(f"{path} must hold an array of cases")
-    return ((f"{path}, entry {number}", entry) for number, entry in enumerate(entries, 1))
-
-
-def _json_lines_entries(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield f"{path}, line {number}", _parse(line, path, number)
-
-
-def _parse(text: str, path: Path, line: int | None) -> object:
-    place = f"{path}, line {line}" if line else str(path)
-
-    def unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        found = dict(pairs)
-        if len(found) < len(pairs):
-            [(twice, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise UsageError(f"{place}: an object has the same key twice", private=twice)
-        return found
-
-    try:
-        return json.loads(text, object_pairs_hook=unique)
-    except json.JSONDecodeError as exc:
-        sentence = f"{path}, line {line or exc.lineno}, column {exc.colno}: this is not valid JSON"
-        raise UsageError(sentence, private=exc.msg) from None
-    except RecursionError:
-        raise UsageError(f"{place}: {TOO_DEEP}") from None
-    except ValueError:
-        raise UsageError(f"{place}: a number is too long") from None

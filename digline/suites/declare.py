@@ -26,6 +26,7 @@ def suite(
     checks: Sequence[Any] = (),
     *,
     name: str | None = None,
+    columns: Mapping[str, str] | None = None,
     tenant: str = "default",
     environment: str = "local",
     samples: int = 1,
@@ -50,6 +51,7 @@ def suite(
     :param cases: `Case`s, or paths to files of cases, relative to the suite's file.
     :param checks: Applied to every case: functions, or checks from `digline.checks`.
     :param name: Defaults to the function's name without `test_`.
+    :param columns: The files' own names for fields, as in `{"expected": "Best Answer"}`.
     :param tenant: Whose data it is. Tenants never mix.
     :param environment: A label, shown when it differs from the baseline's.
     :param samples: How often each case is asked. Above 1, drops are tested against noise.
@@ -68,7 +70,7 @@ def suite(
     """
     module = sys._getframe(1).f_globals
     folder = Path(module.get("__file__", "suite.py")).absolute().parent
-    loaded = _cases(cases, folder)
+    loaded = _cases(cases, folder, columns)
 
     def decorate(target: Function) -> Function:
         if isinstance(target, Target) and name is None:
@@ -124,7 +126,7 @@ def declare(
     return collected
 
 
-def _cases(cases: object, folder: Path) -> list[Case]:
+def _cases(cases: object, folder: Path, columns: Mapping[str, str] | None) -> list[Case]:
     if isinstance(cases, str | os.PathLike):
         cases = [cases]
     if not isinstance(cases, Iterable):
@@ -132,6 +134,13 @@ def _cases(cases: object, folder: Path) -> list[Case]:
             "cases must be a list of digline.Case, or paths; write @digline.suite(...)"
         )
     loaded: list[Case] = []
+    from_files = False
     for entry in cases:
-        loaded += read_cases(folder / entry) if isinstance(entry, str | os.PathLike) else [entry]
+        if isinstance(entry, str | os.PathLike):
+            loaded += read_cases(folder / entry, columns=columns)
+            from_files = True
+        else:
+            loaded.append(entry)
+    if columns and not from_files:
+        raise UsageError("columns applies to files in cases: give it to digline.read_cases instead")
     return loaded

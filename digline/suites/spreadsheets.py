@@ -1,4 +1,4 @@
-"""Cases from CSV and TSV files, as spreadsheets really save them."""
+"""Cases from rows under a header, as spreadsheets really save them."""
 
 from __future__ import annotations
 
@@ -8,45 +8,29 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from digline.core.refusal import UsageError
+from digline.suites.columns import FIELDS, Columns, Entry, Vars, column_name, entries_of
 from digline.system.files import LARGEST_FILE
 
-_FIELDS = ("id", "expected", "context", "group", "label", "suspended")
 _DELIMITERS = ",;\t"
-_NOT_REASONS = frozenset({"false", "no", "n", "0", "none", "null", "n/a", "-"})
 
+#: A line's number, and its cells.
 Row = tuple[int, list[str]]
 
 
-class Vars(dict[str, Any]):
-    """The vars of a table's row. As with its other columns, a name's letter case is ignored."""
-
-    __slots__ = ()
-
-    def _key(self, name: object) -> str | None:
-        return next((key for key in self if key.casefold() == str(name).casefold()), None)
-
-    def __missing__(self, name: str) -> Any:
-        if (key := self._key(name)) is None:
-            raise KeyError(name)
-        return self[key]
-
-    def __contains__(self, name: object) -> bool:
-        return self._key(name) is not None
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401
-
-
-def spreadsheet_entries(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each row's place, and the arguments of its Case."""
-    (header_line, header), *rows = _rows(text, path)
-    names = [_column_name(cell) for cell in header]
+def spreadsheet_entries(lines: list[Row], columns: Columns, path: Path) -> list[Entry]:
+    """Each row's place, and the arguments of its Case. The first of `lines` is the header."""
+    if not lines:
+        raise UsageError(f"{path} is empty")
+    (header_line, header), *rows = lines
+    names = [column_name(cell) for cell in header]
+    if not {name.casefold() for name in names} & {name.casefold() for name in columns.values()}:
+        _check_for_title(names, header_line, rows, path)
     _check_header(names, header_line, rows, path)
     # Some programs end every row with a delimiter. In one row alone, a cell has been split.
     padded = len(rows) > 1 and len({len(cells) for _, cells in rows}) == 1
+    named = []
     for line, cells in rows:
         surplus = cells[len(header) :]
         if len(cells) < len(header) or (surplus and (not padded or "".join(surplus).strip())):
@@ -55,32 +39,12 @@ def spreadsheet_entries(text: str, path: Path) -> Iterator[tuple[str, dict[str, 
                 f"{header_line} has {len(header)}. Quote a cell that holds the delimiter, and "
                 "keep the header on the first line"
             )
-        entry: dict[str, Any] = {"vars": Vars()}
-        for name, cell in zip(names, cells, strict=False):
-            if name in _FIELDS:
-                if cell.strip():
-                    entry[name] = cell if name in ("expected", "context") else cell.strip()
-            elif name:
-                entry["vars"][name] = cell
-        if "label" in entry:
-            entry["label"] = entry["label"].lower()
-        if entry.get("suspended", "").lower() in _NOT_REASONS:
-            raise UsageError(
-                f"{path}, line {line}, column {names.index('suspended') + 1}: suspended holds "
-                "the reason for not running a case; leave it empty to run the case"
-            )
-        yield f"{path}, line {line}", entry
+        row = Vars((name, cell) for name, cell in zip(names, cells, strict=False) if name)
+        named.append((f"{path}, line {line}", row))
+    return entries_of(named, columns, path)
 
 
-def _column_name(cell: str) -> str:
-    """QUESTION and Question are question. A name such as userName stays as it is."""
-    name = cell.strip()
-    lower = name.lower()
-    styled = lower in _FIELDS or name in (name.upper(), name.title(), name.capitalize())
-    return lower if styled else name
-
-
-def _rows(text: str, path: Path) -> list[Row]:
+def delimited_rows(text: str, path: Path) -> list[Row]:
     """The rows that are not blank, split at the one delimiter that splits the header."""
     csv.field_size_limit(max(csv.field_size_limit(), LARGEST_FILE))
     first, _, rest = text.partition("\n")
@@ -94,10 +58,7 @@ def _rows(text: str, path: Path) -> list[Row]:
         raise UsageError(f"{path}, line 1: the header holds two delimiters; quote its names")
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
     delimiter = delimiters[0] if delimiters else usual
-    rows = list(_split(text, delimiter, path, spaced=_is_spaced(text, delimiter)))
-    if not rows:
-        raise UsageError(f"{path} is empty")
-    return rows
+    return list(_split(text, delimiter, path, spaced=_is_spaced(text, delimiter)))
 
 
 def _is_spaced(text: str, delimiter: str) -> bool:
@@ -141,6 +102,33 @@ def _check_header(names: list[str], line: int, rows: list[Row], path: Path) -> N
     for at, cells in rows:
         if len(names) > 1 and [cell.strip().casefold() for cell in cells] == folded:
             raise UsageError(f"{path}, line {at}: the header is repeated; delete that line")
+    for column, name in enumerate(folded):
+        if not name:
+            _check_unnamed(column, line, rows, path)
+        elif name in folded[:column]:
+            sentence = f"{path}, line {line}, column {column + 1}: two columns have the same name"
+            raise UsageError(sentence, private=names[column])
+
+
+def _check_unnamed(column: int, line: int, rows: list[Row], path: Path) -> None:
+    """A column with no name must be empty, or be the row numbers that pandas and R put first."""
+    cells = {at: row[column].strip() for at, row in rows if len(row) > column}
+    filled = [at for at, cell in cells.items() if cell]
+    if not filled or (column == 0 and all(cell.isdecimal() for cell in cells.values())):
+        return
+    if 2 * len(filled) <= len(rows):
+        raise UsageError(
+            f"{path}, line {filled[0]}, column {column + 1}: this cell is in a column with no "
+            "name; delete the cell, or name the column"
+        )
+    raise UsageError(
+        f"{path}, line {line}, column {column + 1}: the column has no name; the first line must "
+        "be the header"
+    )
+
+
+def _check_for_title(names: list[str], line: int, rows: list[Row], path: Path) -> None:
+    folded = [name.casefold() for name in names]
     if at_header := _later_header(folded, rows):
         raise UsageError(
             f"{path}, line {line}: this looks like a title, with the header on line {at_header}; "
@@ -151,17 +139,11 @@ def _check_header(names: list[str], line: int, rows: list[Row], path: Path) -> N
             f"{path}, line {line}: this may be a title, with the header on line {at_header}; "
             "delete what is above the header, or add an id column"
         )
-    for column, name in enumerate(folded):
-        place = f"{path}, line {line}, column {column + 1}"
-        if not name and any(cells[column].strip() for _, cells in rows if len(cells) > column):
-            raise UsageError(f"{place}: the column has no name; the first line must be the header")
-        if name and name in folded[:column]:
-            raise UsageError(f"{place}: two columns have the same name", private=names[column])
 
 
 def _later_header(names: list[str], rows: list[Row]) -> int | None:
     """The line of a row that is more like a header than the first one is."""
-    if set(names) & set(_FIELDS):
+    if set(names) & set(FIELDS):
         return None
     for at, cells in rows[:5]:
         parts = cells if len(cells) > 1 else cells[0].replace("\t", ";").split(";")
@@ -175,7 +157,7 @@ def _later_header(names: list[str], rows: list[Row]) -> int | None:
 
 def _lone_header(name: str, line: int, rows: list[Row]) -> int | None:
     """With one column, the line of the one bare word under a phrase, or under a word and a gap."""
-    if name in _FIELDS or not rows or (name.isidentifier() and rows[0][0] == line + 1):
+    if name in FIELDS or not rows or (name.isidentifier() and rows[0][0] == line + 1):
         return None
     words = [at for at, cells in rows[:8] if re.fullmatch(r"[A-Za-z_]\w*", cells[0])]
     return words[0] if len(words) == 1 and words[0] != rows[-1][0] else None

@@ -30,7 +30,7 @@ from digline.core.documents import (
 from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
-from digline.suites.spreadsheets import Vars
+from digline.suites.columns import Vars
 from digline.system.files import read_bytes
 from digline.targets.base import Target
 

@@ -10,6 +10,7 @@ from digline.core.case import Case
 from digline.core.refusal import RefusedError
 from digline.suites.case_files import load_cases, make_cases
 from digline.suites.catalogue import Catalogue
+from digline.suites.columns import checked_columns
 from digline.suites.declare import Function, declare
 from digline.suites.suite import Suite
 from digline.suites.table import Table, parameters_of
@@ -22,6 +23,7 @@ from digline.targets.function import import_target
 _SETTINGS = (
     *("name", "tenant", "environment", "cases", "samples", "min_agreement", "artifacts", "pinned"),
     *("record_responses", "false_alarm", "concurrency", "shared_fixtures", "timeout", "suspended"),
+    "columns",
 )
 _PROMPT_KEYS = ("prompt", "prompt_file", "system", "system_file")
 _CONCURRENCY = 8
@@ -63,7 +65,7 @@ class _SuiteLoader:
             "name": self.path.name.removesuffix(".toml").removesuffix(".digline"),
             "concurrency": 1 if top.data["target"]["type"] == "python" else _CONCURRENCY,
             "timeout": max(Suite.timeout, _own_timeout(top.table("target"))),
-            **table.without("cases").data,
+            **table.without("cases", "columns").data,
             **{key: self._paths(table, key) for key in ("artifacts", "pinned")},
         }
         try:
@@ -76,8 +78,15 @@ class _SuiteLoader:
 
     def _cases(self, top: Table, table: Table) -> list[Case]:
         cases = []
-        for file in self._paths(table, "cases"):
-            cases += load_cases(self.path.parent / file, self.catalogue)
+        files = self._paths(table, "cases")
+        with table.placing("columns"):
+            columns = checked_columns(table.data.get("columns"))
+        if columns and not files:
+            raise table.refusal(
+                "columns applies to the files in cases, and there is none", "columns"
+            )
+        for file in files:
+            cases += load_cases(self.path.parent / file, self.catalogue, columns)
         if inline := top.tables("cases"):
             cases += make_cases(((each, each.data) for each in inline), self.catalogue)
         if not cases:

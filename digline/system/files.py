@@ -35,9 +35,15 @@ def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
         raise os_refusal("read", path, exc) from None
 
 
+def refuse_lfs_pointer(data: bytes, path: Path) -> None:
+    if data.startswith(b"version https://git-lfs.github.com/spec/"):
+        raise UsageError(f"{path} is a Git LFS pointer, not the file itself: run `git lfs pull`")
+
+
 def read_text(path: Path, encoding: str = "utf-8-sig", largest: int = LARGEST_FILE) -> str:
     """The file's text, with every kind of line break as "\\n"."""
     data = read_bytes(path, largest)
+    refuse_lfs_pointer(data, path)
     label = "UTF-8" if encoding == "utf-8-sig" else encoding
     try:
         text = data.decode(encoding)

@@ -43,7 +43,7 @@ def cases_or_refusal(file, content):
 
 @seeded
 @given(
-    suffix=st.sampled_from(["csv", "tsv", "json", "jsonl"]),
+    suffix=st.sampled_from(["csv", "tsv", "json", "jsonl", "yaml", "xlsx"]),
     content=st.lists(st.sampled_from(PIECES), max_size=20).map(b"".join) | st.binary(max_size=20),
 )
 def test_any_bytes_give_cases_or_a_refusal(tmp_path, suffix, content):

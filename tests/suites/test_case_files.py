@@ -58,15 +58,15 @@ REFUSED = {
     "quote.csv": ('id,q\na,"zq\nb,c\n', "line 2: a quoted cell is not closed"),
     "repeated.csv": ("id,q\na,zq\nid,q\n", "line 3: the header is repeated"),
     "false.csv": ("id,suspended\na,FALSE\n", "line 2, column 2: suspended holds the reason"),
-    "label.csv": ("id,label\na,zq\n", "line 2: a case's label must be one of"),
+    "label.csv": ("id,label\na,positive\nzz,postive\n", "line 3: a case's label must be one of"),
     "latin.csv": ("\ufeffid,q\na,zq".encode() + b"\xe8\n", "not UTF-8 at byte offset 12"),
     "wide.csv": ("id,q\na,zq\n".encode("utf-16-le"), "NUL at line 1"),
     "header_only.csv": ("id,q\n", "holds no case"),
     "syntax.json": ('[{"id": zq}]', "line 1, column 9: this is not valid JSON"),
-    "key.json": ('[{"id": "a", "zq": 1}]', "entry 1: the case has an unknown key"),
+    "key.json": ('[{"vars": {}, "zq": 1}]', "entry 1: the case has an unknown key"),
     "keys.jsonl": ('\n{"vars": {"zq": 1, "zq": 2}}', "line 2: an object has the same key twice"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
-    "cases.xlsx": ("", "a cases file ends in"),
+    "cases.ods": ("", "a cases file ends in"),
 }
 
 

@@ -1,6 +1,6 @@
 """The tools. Their signatures and docstrings are what an agent reads."""
 
-from collections.abc import Awaitable, Callable
+import time
 from typing import Annotated, Any
 
 import anyio
@@ -8,11 +8,12 @@ import anyio.to_thread
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
-from digline.driver.channel import Progress, Request
+from digline.driver.channel import Request
 from digline.driver.process import POLL, Child
 from digline.driver.root import Root
 from digline.wire import Page, comparisons, diffs, history, runs
 from digline.wire.facts import ROWS
+from digline_mcp.progress import ProgressTeller
 
 _SUITE = "A suite's name, as list_suites gives it, or its file's path under the root."
 
@@ -60,13 +61,8 @@ class Tools:
         Each call may cost money. A run that plans more than max_calls is refused with the planned
         count, and one that reaches it while confirming a drop stops there.
         """
-
-        async def tell(progress: Progress) -> None:
-            done, total = progress.done, progress.total
-            await context.report_progress(done, total, f"{done} of {total} cases")
-
         request = self._root.running(suite, cases, quick=quick, max_calls=max_calls)
-        return await self._drive(request, tell)
+        return await self._drive(request, context)
 
     def list_runs(
         self,
@@ -108,7 +104,7 @@ class Tools:
         run: Key = "latest",
         against: Annotated[
             str | None,
-            Field(description='A key, "latest" or "baseline". Default: the run before.'),
+            Field(description='A key, "latest" or "baseline". Default: the whole run before.'),
         ] = None,
         against_suite: Annotated[
             str | None, Field(description="Take the other run from this suite or variant.")
@@ -116,7 +112,10 @@ class Tools:
         offset: Offset = 0,
         limit: Limit = ROWS,
     ) -> diffs.DiffFacts:
-        """Test whether one run is really better or worse than another, or cannot be told apart."""
+        """Test whether one run is really better or worse than another, or cannot be told apart.
+
+        Without `against`, partial and quick runs are passed over, unless `run` is the key of one.
+        """
         other = self._root.suite(against_suite) if against_suite else None
         return diffs.diff_stored(self._root.suite(suite), run, against, other, Page(offset, limit))
 
@@ -127,15 +126,16 @@ class Tools:
         return history.history(self._root.suite(suite), case, Page(offset, limit))
 
     async def _drive(
-        self, request: Request, tell: Callable[[Progress], Awaitable[None]] | None = None
+        self, request: Request, context: Context[Any, Any] | None = None
     ) -> dict[str, Any]:
         child = Child(request, self._root.path, self._patience)
-        told = None
+        teller = ProgressTeller(time.monotonic())
         try:
             while True:
                 reply = child.poll()
-                if tell and child.progress and child.progress.total and child.progress != told:
-                    await tell(told := child.progress)
+                due = teller.due(child.progress, time.monotonic(), over=reply is not None)
+                if context and due:
+                    await context.report_progress(*due)
                 if reply:
                     return reply
                 await anyio.sleep(POLL)

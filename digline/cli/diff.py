@@ -13,7 +13,7 @@ from digline.wire.diffs import diff_stored
 @click.command()
 @shared.suite_option
 @shared.run_option
-@click.option("--against", metavar="KEY|latest|baseline", help="Default: the run before.")
+@click.option("--against", metavar="KEY|latest|baseline", help="Default: the whole run before.")
 @click.option("--against-suite", metavar="NAME", help="Take the other run from this suite.")
 @shared.page_options("moved scores")
 @shared.json_option

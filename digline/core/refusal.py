@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
-import re
-import sys
 import traceback
+from collections import deque
 from collections.abc import Iterable
-from types import FrameType
 
 from msgspec import Struct, structs
 
-_OURS = frozenset({"digline", "pytest_digline", "digline_mcp"})
-_RUNNERS = frozenset(
-    {"_pytest", "pytest", "pluggy", "xdist", "execnet", "importlib", "runpy"}
-    | {"_frozen_importlib", "_frozen_importlib_external"}
+from digline.core.frames import (
+    OURS,
+    RUNNERS,
+    Frame,
+    foreign,
+    frames_of,
+    is_library,
+    missing_import,
+    module_of,
+    package_of,
+    places_of,
+    raised_inside,
 )
-#: These raise on behalf of their caller, as when a suite asks for a name that digline lacks.
-_PROTOCOLS = frozenset({"__getattr__", "__setattr__", "__missing__"})
+
 _LONGEST_TEXT = 20_000
+_MOST_CAUSES = 5
+
+
+class Cause(Struct, frozen=True, omit_defaults=True):
+    """An exception behind another, or inside an exception group: its class and its place."""
+
+    kind: str
+    locations: tuple[str, ...] = ()
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):
@@ -36,12 +49,13 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     message: str | None = None
     traceback: str | None = None
     unexpected: bool = False
+    causes: tuple[Cause, ...] = ()
 
     @property
     def headline(self) -> str:
         """The sentence with the whole message, for the operator."""
-        foreign = self.public is None and self.kind and self.kind not in self.sentence
-        return _joined(self.sentence, self.kind if foreign else None, self.message) or ""
+        unsaid = self.public is None and self.kind and self.kind not in self.sentence
+        return _joined(self.sentence, self.kind if unsaid else None, self.message) or ""
 
     def __str__(self) -> str:
         places = [self.traceback] if self.traceback else [f"  at {at}" for at in self.locations]
@@ -114,13 +128,13 @@ class StopSuite(RefusedError):
 
 def is_ours(exc: BaseException) -> bool:
     """Whether digline wrote this exception's text: a refusal, raised in its own code."""
-    return isinstance(exc, RefusedError) and raised_in(exc).partition(".")[0] in _OURS
+    return isinstance(exc, RefusedError) and raised_in(exc).partition(".")[0] in OURS
 
 
 def raised_in(exc: BaseException) -> str:
     """The module of the innermost frame, and "" for an exception that was never raised."""
-    frames = _frames(exc)
-    return _module(frames[-1][0]) if frames else ""
+    frames = frames_of(exc)
+    return module_of(frames[-1][0]) if frames else ""
 
 
 def describe(exc: BaseException, sentence: str | None = None, *, loading: bool = False) -> Failure:
@@ -129,12 +143,11 @@ def describe(exc: BaseException, sentence: str | None = None, *, loading: bool =
     :param sentence: What digline was doing, when it knows that it called code that may raise.
     :param loading: The exception came from importing code.
     """
-    frames = _frames(exc)
+    frames = frames_of(exc)
     kind = type(exc).__name__
-    foreign = [(f, line) for f, line in frames if _package(f) not in _OURS | _RUNNERS]
-    places = _places(foreign)
+    places = places_of(foreign(frames))
     if isinstance(exc, RefusedError) and is_ours(exc):
-        callers = _places((f, line) for f, line in foreign if not _is_library(f))
+        callers = places_of([(f, line) for f, line in foreign(frames) if not is_library(f)])
         own = structs.replace(exc.failure, locations=exc.failure.locations or callers)
         if sentence is None:
             return own
@@ -145,11 +158,11 @@ def describe(exc: BaseException, sentence: str | None = None, *, loading: bool =
             public=_joined(own.sentence, own.public),
             message=own.headline,
         )
-    if sentence is None and _raised_inside(frames):
+    if sentence is None and raised_inside(frames):
         return Failure(
             "digline itself failed; please report this as a bug",
             kind=kind,
-            locations=_places(frames[-3:]),
+            locations=places_of(frames[-3:]),
             message=_text(exc),
             traceback="".join(traceback.format_exception(exc)).rstrip(),
             unexpected=True,
@@ -158,17 +171,18 @@ def describe(exc: BaseException, sentence: str | None = None, *, loading: bool =
     if loading and isinstance(exc, SyntaxError) and str(exc.filename).endswith(".py"):
         sentence += f" (the code does not parse at line {exc.lineno}, column {exc.offset})"
         places = (*places, f"{exc.filename}:{exc.lineno}")
-    if frames and not places and _package(frames[-1][0]) in _OURS:
-        places = _places(frames[-1:])
+    if frames and not places and package_of(frames[-1][0]) in OURS:
+        places = places_of(frames[-1:])
     code = exc.code if isinstance(exc, SystemExit) and type(exc.code) is int else None
     return Failure(
         sentence,
         kind=kind,
         exit_code=code,
         locations=places,
-        public=_missing_import(exc) if loading and isinstance(exc, ImportError) else None,
+        public=missing_import(exc, _text(exc) or "") if loading else None,
         message=_text(exc) if code is None else f"exit code {code}",
         traceback=_user_traceback(exc, frames),
+        causes=_causes(exc),
     )
 
 
@@ -181,39 +195,25 @@ def _joined(*parts: str | None) -> str | None:
     return ": ".join(part for part in parts if part) or None
 
 
-def _frames(exc: BaseException) -> list[tuple[FrameType, int]]:
-    return list(traceback.walk_tb(exc.__traceback__))
+def _causes(exc: BaseException) -> tuple[Cause, ...]:
+    """What a traceback would show behind `exc`, the nearest first and each kind and place once."""
+    causes: dict[Cause, None] = {}
+    seen, waiting = {id(exc)}, deque(_behind(exc))
+    while waiting and len(causes) < _MOST_CAUSES:
+        inner = waiting.popleft()
+        if id(inner) not in seen:
+            seen.add(id(inner))
+            waiting += _behind(inner)
+            places = places_of(foreign(frames_of(inner)))
+            if not isinstance(inner, BaseExceptionGroup):
+                causes[Cause(type(inner).__name__, places)] = None
+    return tuple(causes)
 
 
-def _module(frame: FrameType) -> str:
-    spec = frame.f_globals.get("__spec__")  # `python -m` names every module __main__
-    return str(getattr(spec, "name", frame.f_globals.get("__name__")))
-
-
-def _package(frame: FrameType) -> str:
-    return _module(frame).partition(".")[0]
-
-
-def _places(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, ...]:
-    places = [f"{frame.f_code.co_filename}:{line}" for frame, line in frames]
-    return tuple(places if len(places) <= 4 else places[:2] + places[-2:])
-
-
-def _raised_inside(frames: list[tuple[FrameType, int]]) -> bool:
-    """Whether the last code that is not a mere library is digline's."""
-    for frame, _ in reversed(frames):
-        package = _package(frame)
-        if package in _OURS:
-            if frame.f_code.co_name in _PROTOCOLS:
-                continue
-            return True
-        if package in _RUNNERS or not _is_library(frame):
-            return False
-    return False
-
-
-def _is_library(frame: FrameType) -> bool:
-    return _package(frame) in sys.stdlib_module_names or "site-packages" in frame.f_code.co_filename
+def _behind(exc: BaseException) -> list[BaseException]:
+    members = exc.exceptions if isinstance(exc, BaseExceptionGroup) else ()
+    earlier = exc.__cause__ if exc.__suppress_context__ else exc.__context__
+    return [*members] if earlier is None else [*members, earlier]
 
 
 def _text(exc: BaseException) -> str | None:
@@ -223,23 +223,10 @@ def _text(exc: BaseException) -> str | None:
         return None
 
 
-def _user_traceback(exc: BaseException, frames: list[tuple[FrameType, int]]) -> str:
+def _user_traceback(exc: BaseException, frames: list[Frame]) -> str:
     whole = traceback.TracebackException.from_exception(exc)
-    hidden = {f.f_code.co_filename for f, _ in frames if _package(f) in _OURS | _RUNNERS}
+    hidden = {f.f_code.co_filename for f, _ in frames if package_of(f) in OURS | RUNNERS}
     whole.stack[:] = [entry for entry in whole.stack if entry.filename not in hidden]
     text = "".join(whole.format()).rstrip()
     half = _LONGEST_TEXT // 2
     return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}\n...\n{text[-half:]}"
-
-
-def _missing_import(exc: ImportError) -> str | None:
-    """The text of `exc` when it is exactly what the import system writes, else None."""
-    text, module = _text(exc) or "", exc.name
-    if not isinstance(module, str) or not all(map(str.isidentifier, module.split("."))):
-        return None
-    missing = f"No module named {module!r}"
-    candidates = [missing, f"{missing}; {module.rpartition('.')[0]!r} is not a package"]
-    # Python 3.11 keeps the missing name only in the text.
-    if found := re.match(r"cannot import name '(\w+)' from ", text):
-        candidates.append(f"{found[0]}{module!r} ({exc.path or 'unknown location'})")
-    return text if text in candidates else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from digline.core.words import counted
+from digline.core.words import counted, listed
 from digline.report.phrases import cost_phrase, counts_phrase, dollars, suite_phrase
 from digline.wire.cases import CaseFacts
 from digline.wire.comparisons import Side
@@ -118,6 +118,8 @@ def diff(facts: DiffFacts) -> Iterator[str]:
     yield from columns(heads, [_check_row(check) for check in facts.checks])
     if facts.unpaired:
         yield f"left out, having no score in one of the runs: {counted(facts.unpaired, 'verdict')}"
+    if facts.skipped_runs:
+        yield f"passed over, being partial or quick: {listed(facts.skipped_runs)}"
     if facts.moved:
         yield ""
     moves = [(m.id, m.check, sides_phrase(m.before, m.after, m.unit)) for m in facts.moved]

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from digline.core.aggregates import AggregateChange
 from digline.core.comparison import Comparison, Finding
 from digline.core.documents import Status, Totals, Verdict
-from digline.core.gate import OUTCOMES, CaseComparison, Change, Outcome
+from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change, Outcome
 from digline.core.results import Conclusion, SuiteResult
 from digline.core.words import counted
 from digline.store.suite_store import Store
 from digline.wire import commands
 from digline.wire.cases import Origin
+from digline.wire.error_groups import ErrorGroup, error_groups
 from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error
 
@@ -80,6 +82,7 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     """A suite's result.
 
     `counts` has every case by outcome, and `changed` a page of them from the gravest.
+    `worse_by_check`, `worse_by_group` and `error_groups` count over all cases, not over the page.
 
     `review` is the command with which a person sees the answers, and how to promote the run.
     """
@@ -92,6 +95,9 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     baseline: str | None = None
     promoted: bool = False
     counts: dict[str, int]
+    worse_by_check: dict[str, int] | None = None
+    worse_by_group: dict[str, int] | None = None
+    error_groups: tuple[ErrorGroup, ...] = ()
     findings: tuple[FindingFacts, ...] = ()
     changed: tuple[CaseChange, ...]
     next_offset: int | None = None
@@ -112,6 +118,7 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
     origin = Origin(suite_store, header)
     changed, next_offset = page.of(changed_cases(comparison))
     aggregates = sorted(comparison.aggregates, key=lambda change: OUTCOMES.index(change.outcome))
+    worse = [case for case in comparison.cases if case.outcome in WORSE]
     return ComparisonFacts(
         verdict=result.conclusion,
         exit_code=result.exit_code,
@@ -121,6 +128,11 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         key=header.key,
         baseline=baseline.key if baseline else None,
         counts=comparison.counts,
+        worse_by_check=_commonest(
+            change.rule.name for case in worse for change in case.changes if change.outcome in WORSE
+        ),
+        worse_by_group=_commonest(case.result.group for case in worse if case.result.group),
+        error_groups=error_groups((case.result for case in comparison.cases), origin),
         findings=_findings(comparison.findings, origin),
         changed=tuple(_case_change(case, origin) for case in changed),
         next_offset=next_offset,
@@ -131,6 +143,10 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         if suite_store
         else None,
     )
+
+
+def _commonest(names: Iterable[str]) -> dict[str, int] | None:
+    return dict(Counter(names).most_common(MOST_ROWS)) or None
 
 
 def _findings(findings: Sequence[Finding], origin: Origin) -> tuple[FindingFacts, ...]:

@@ -11,9 +11,10 @@ from digline.core.documents import Header, Run, Totals, Verdict
 from digline.core.gate import Change
 from digline.core.refusal import UsageError
 from digline.core.response import Settings
+from digline.core.words import listed
 from digline.store.suite_store import SuiteStore
 from digline.wire.comparisons import Side, side
-from digline.wire.facts import Facts, Page
+from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.runs import approved
 
 
@@ -55,6 +56,7 @@ class DiffFacts(Facts, frozen=True, kw_only=True):
     """Two runs, tested both ways.
 
     `verdict` is about `run`, and `before` is `against`. `unpaired` verdicts were left out.
+    `skipped_runs` are partial or quick, and so were not taken by default.
     """
 
     verdict: Answer
@@ -63,6 +65,7 @@ class DiffFacts(Facts, frozen=True, kw_only=True):
     against: RunIdentity
     checks: tuple[CheckDiff, ...]
     unpaired: int = 0
+    skipped_runs: tuple[str, ...] = ()
     total_moved: int
     moved: tuple[Move, ...]
     next_offset: int | None = None
@@ -76,13 +79,8 @@ def diff_stored(
     page: Page,
 ) -> DiffFacts:
     """`against` is a key, "latest" or "baseline", of `other_suite_store` if there is one."""
-    run = suite_store.run(key)
-    found = diff(
-        run,
-        _other(
-            run, against, other_suite_store or suite_store, other_suite_store in (None, suite_store)
-        ),
-    )
+    run, other, skipped = _sides(suite_store, key, against, other_suite_store or suite_store)
+    found = diff(run, other)
     moved, next_offset = page.of(found.moved)
     return DiffFacts(
         verdict=found.answer,
@@ -102,22 +100,41 @@ def diff_stored(
             for each in found.checks
         ),
         unpaired=found.unpaired,
+        skipped_runs=tuple(skipped[:MOST_ROWS]),
         total_moved=len(found.moved),
         moved=tuple(_move(id, change.before, change) for id, change in moved if change.before),
         next_offset=next_offset,
     )
 
 
-def _other(run: Run, against: str | None, suite_store: SuiteStore, same_suite: bool) -> Run:
-    if against == "baseline":
-        return approved(suite_store)
-    if against or not same_suite:
-        return suite_store.run(against or "latest")
+def _sides(
+    suite_store: SuiteStore, key: str, against: str | None, other_store: SuiteStore
+) -> tuple[Run, Run, list[str]]:
+    """The two runs, and the keys of the partial and quick ones that were passed over."""
+    if against:
+        other = approved(other_store) if against == "baseline" else other_store.run(against)
+        return suite_store.run(key), other, []
+    skipped: list[str] = []
+    run = _newest_whole(suite_store, None, skipped) if key == "latest" else suite_store.run(key)
+    before = run.header.key if other_store == suite_store else None
+    return run, _newest_whole(other_store, before, skipped), skipped
+
+
+def _newest_whole(suite_store: SuiteStore, before: str | None, skipped: list[str]) -> Run:
+    """The newest run with every case and every sample. `skipped` gains the keys of newer ones."""
+    suite_store.run_file("latest")  # which refuses a suite that has no run at all
     for key in suite_store.run_keys():
-        if key < run.header.key:
-            return suite_store.run(key)
+        if before is None or key < before:
+            run = suite_store.run(key)
+            if not (run.header.quick or run.in_state("deselected", "pending")):
+                return run
+            skipped.append(key)
+    when = f" before {before}" if before else ""
+    if not skipped:
+        raise UsageError(f"suite {suite_store.suite} has no run{when} to set beside it")
     raise UsageError(
-        f"suite {suite_store.suite} has no run before {run.header.key} to set beside it"
+        f"suite {suite_store.suite} has no whole run{when}, and a partial or quick one is used "
+        f"only when it is named as the run or as what it is against: {listed(skipped)}"
     )
 
 

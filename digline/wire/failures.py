@@ -10,6 +10,13 @@ from digline.wire.facts import Facts
 WITHHELD = "the message may quote case data; the command in `reproduce` shows it to a person"
 
 
+class InnerError(Facts, frozen=True, kw_only=True):
+    """An exception that caused another, or is a member of an exception group."""
+
+    kind: str
+    locations: tuple[str, ...] = ()
+
+
 class Error(Facts, frozen=True, kw_only=True):
     """A failure, without foreign text.
 
@@ -21,6 +28,7 @@ class Error(Facts, frozen=True, kw_only=True):
     exit_code: int | None = None
     message: str | None = None
     locations: tuple[str, ...] = ()
+    causes: tuple[InnerError, ...] = ()
     withheld: str | None = None
     reproduce: str | None = None
     unexpected: bool = False
@@ -48,6 +56,7 @@ def error(failure: Failure, reproduce: str | None = None) -> Error:
         exit_code=failure.exit_code,
         message=failure.public,
         locations=failure.locations,
+        causes=tuple(InnerError(kind=c.kind, locations=c.locations) for c in failure.causes),
         withheld=WITHHELD if withholds(failure) else None,
         reproduce=failure.reproduce or reproduce,
         unexpected=failure.unexpected,

@@ -42,6 +42,7 @@ FATES = {
         Header.function Header.variant Header.changes Header.against Disclosure.metadata
         Failure.sentence Failure.kind Failure.locations Failure.reproduce Failure.public
         Failure.message Failure.traceback Summary.counts Summary.blockers ProjectionMark.seal
+        Cause.kind Cause.locations
     """,
 }
 

@@ -63,11 +63,78 @@ def test_an_exit_code_travels():
     assert failure_facts(describe(caught(lambda: throw(SystemExit(3)))))["exit_code"] == 3
 
 
-@pytest.mark.parametrize("source", ["import no_such_thing", "from json import no_such_thing"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import no_such_thing",
+        "import no_such_thing.inner",
+        "from json import (\n    loads,\n    no_such_thing,\n)",
+        "import importlib\nimportlib.import_module('json.no_such_thing')",
+    ],
+)
 def test_a_missing_import_is_named_only_while_loading(source):
-    exc = caught(lambda: exec(source))
+    exc = caught(lambda: exec(compile(source, "suite.py", "exec"), {}))
     assert "no_such_thing" in failure_facts(describe(exc, loading=True))["message"]
     assert "no_such_thing" not in str(failure_facts(describe(exc)))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "importlib.import_module('json.' + name)",
+        "__import__(name)",
+        "pkgutil.resolve_name(name)",
+        "exec(f'import {name}')",
+        "exec(f'from json import {name}')",
+        "raise ModuleNotFoundError(f'No module named {name!r}', name=name)",
+    ],
+)
+def test_the_name_of_a_missing_module_stays_home_when_it_was_built(line):
+    source = f"import importlib, pkgutil\nname = 'zq_secret'\n{line}"
+    failure = describe(caught(lambda: exec(compile(source, "suite.py", "exec"), {})), loading=True)
+    assert "zq_secret" in str(failure)
+    assert "zq_secret" not in str(failure_facts(failure))
+
+
+LAYERS = """\
+import json
+def find(text): return json.loads(text)
+def answer(text): return find(text)
+def route(text): return answer(text)
+def serve(text): return route(text)
+serve("not JSON")
+"""
+
+
+@pytest.mark.parametrize("module", ["app", "queue"])
+def test_locations_keep_the_projects_innermost_lines_and_the_line_that_raised(module):
+    exc = caught(lambda: exec(compile(LAYERS, "app.py", "exec"), {"__name__": module}))
+    outermost, *inner, raised = describe(exc).locations
+    assert "test_refusal.py:" in outermost
+    assert inner == ["app.py:3", "app.py:2"]
+    assert "decoder.py:" in raised
+
+
+def test_a_group_and_a_cause_give_their_inner_kinds_and_places():
+    def lookup():
+        try:
+            {}[MARKER]
+        except KeyError as exc:
+            raise RuntimeError(MARKER) from exc
+
+    members = [caught(lookup) for _ in range(50)] + [caught(lambda: 1 / 0)]
+    group = ExceptionGroup(MARKER, [ExceptionGroup(MARKER, members)])
+    facts = failure_facts(describe(caught(lambda: throw(group))))
+    kinds = [cause["kind"] for cause in facts["causes"]]
+    assert kinds == ["RuntimeError", "ZeroDivisionError", "KeyError"]
+    assert facts["causes"][2]["locations"] == [f"{__file__}:{lookup.__code__.co_firstlineno + 2}"]
+    assert MARKER not in str(facts)
+
+
+def test_a_chain_of_causes_may_be_a_circle():
+    one, other = ValueError(), KeyError()
+    one.__cause__, other.__cause__ = other, one
+    assert [cause.kind for cause in describe(one).causes] == ["KeyError"]
 
 
 def test_a_syntax_error_gives_its_place_and_keeps_its_text():

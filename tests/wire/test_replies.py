@@ -29,7 +29,7 @@ def test_a_disclosure_releases_what_it_names_and_nothing_else(project):
 
 
 def compared(project, page=Page()):  # noqa: B008
-    return wire.plain(comparisons.compare_stored(project.suite_store(), "latest", page))
+    return wire.plain(comparisons.comparison_facts(project.suite_store().result("latest"), page))
 
 
 def test_changed_cases_come_gravest_first_and_in_pages(project):
@@ -56,3 +56,40 @@ def test_a_run_that_scored_nothing_is_not_called_no_worse(project):
     project.pytest()
     assert compared(project)["verdict"] == "nothing judged"
     assert runs.get_run(project.suite_store(), "latest", Page()).verdict == "nothing judged"
+
+
+def test_what_is_worse_and_equal_errors_are_counted_beyond_the_page(project):
+    cases = "[Case(f'c{n}', group='odd' if n % 2 else 'even') for n in range(30)]"
+    body = "answer = ask(case); return {}[case.id] if answer == 'raise' else answer"
+    project.suite(cases=cases, body=body)
+    project.promote()
+    answers = {f"c{n}": "no" if n < 5 else "raise" for n in range(28)}
+    project.answers(**answers | {"c1": "no quality=0.1", "c29": None})
+    project.pytest()
+    reply = compared(project)
+    assert reply["worse_by_check"] == {"contains": 5, "quality": 1}
+    assert reply["worse_by_group"] == {"even": 3, "odd": 2}
+    common, rare = reply["error_groups"]
+    assert (common["cases"], common["error"]["kind"]) == (23, "KeyError")
+    assert common["ids"] == ["c5", "c6", "c7", "c8", "c9"]
+    assert common["error"]["reproduce"].endswith("--case=c5")
+    assert rare["ids"] == ["c29"]
+
+
+def test_diff_passes_over_partial_and_quick_runs_unless_they_are_named(project, digline):
+    project.suite(settings="samples=2")
+    for flags in ([], ["-k", "refund"], [], ["--digline-quick"]):
+        project.pytest(*flags)
+    quick, second, partial, first = project.suite_store().run_keys()
+
+    def sides(*flags):
+        reply = digline("diff", "--json", *flags)[1]
+        return reply["run"]["key"], reply["against"]["key"], reply.get("skipped_runs")
+
+    assert sides() == (second, first, [quick, partial])
+    assert sides("--run", quick) == (quick, second, None)
+    assert sides("--against", partial) == (quick, partial, None)
+    assert f"passed over, being partial or quick: {quick}" in digline("diff")[1]
+    project.suite_store().run_file(first).path.unlink()
+    code, refusal = digline("diff")
+    assert code == 64 and partial in refusal

@@ -32,7 +32,8 @@ How to work: call list_suites, edit the application, then call run. Read `verdic
 `findings` and `changed`; `next_offset` leads to more, through compare. While you iterate, pass \
 `cases` or `quick` to spend less, and end with a whole run: a partial one says nothing of the \
 cases it left out. Calls cost money, so raise max_calls only as far as the person would. An \
-outcome of "noise" is chance, and "known" failed in the baseline too: chase neither. Do not run \
+outcome of "noise" is chance, and "known" failed in the baseline too: chase neither. "doubtful" \
+is a large drop that is green only because the baseline is shallow: tell the person. Do not run \
 again until it passes. Use diff to choose between two attempts, and case_history to find when a \
 case changed.
 

@@ -25,7 +25,7 @@ def report(item: CaseItem, run: SuiteRun, case: CaseComparison | None, work: Wor
         pytest.skip(case.result.reason or "skipped")
     if case.result.state != "judged":
         pytest.skip("the stored run has no result for this case")
-    if case.outcome == "known":
+    if case.known_failure:
         pytest.xfail(known_failure(case))
         pytest.fail(known_failure(case), pytrace=False)  # --runxfail makes xfail do nothing
     if not case.red:

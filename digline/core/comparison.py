@@ -7,17 +7,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from digline.core import drift
 from digline.core.aggregates import AggregateChange, approved_aggregates, compare_aggregates
 from digline.core.documents import Header, Run
-from digline.core.drift import Drift
+from digline.core.drift import Drift, drift_sentence, pairs_by_check, slips
+from digline.core.errored_samples import ErroredSamples, errored_samples
 from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Gate
+from digline.core.net_effect import net_effects, net_sentence, with_gains
 from digline.core.refusal import Failure, RefusedError
 from digline.core.rule_changes import RuleChange, rule_changes
 from digline.core.words import counted, listed
 
 FINE, GOT_WORSE, NOT_JUDGED, REFUSED, BUG = 0, 1, 2, 64, 70
 NO_BASELINE = "there is no baseline, so only thresholds gate"
+_MOST_NET_NOTES = 5
 
 
 class Finding(Struct, frozen=True):
@@ -34,7 +36,8 @@ class Comparison(Struct, frozen=True):
 
     `findings` fail the suite-level result, and `notes` are only announced.
 
-    `unguarded` lists the baseline's verdicts that only the drift test guards.
+    `unguarded` lists the baseline's verdicts that only the drift test guards, and `net` the checks
+    that really rose, or that have both losses and gains.
     """
 
     run: Header
@@ -46,6 +49,8 @@ class Comparison(Struct, frozen=True):
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
     unguarded: tuple[tuple[str, str], ...]
+    net: tuple[Drift, ...] = ()
+    errored_samples: ErroredSamples | None = None
 
     @property
     def counts(self) -> dict[str, int]:
@@ -93,10 +98,13 @@ def compare(
         check_comparable(run.header, baseline.header)
     gate = Gate(run.header.rules, baseline)
     cases = tuple(gate.compare_case(case) for case in run.cases.values())
-    alpha = _suite_budget(run, baseline) if baseline and gate.sampled else None
-    # Each shard's test would spend the whole budget, so drift waits for the merged run.
-    drifts = tuple(_drifts(cases, alpha)) if alpha and not run.header.shard else ()
-    aggregates = compare_aggregates(run, baseline, cases, alpha)
+    budget = _suite_budget(run, baseline) if baseline else None
+    # Each shard's tests would spend the whole budget, so they wait for the merged run.
+    alpha = None if run.header.shard else budget
+    drifts, net = _moves(cases, alpha, sampled=gate.sampled) if alpha else ((), ())
+    cases = with_gains(cases, net)
+    aggregates = compare_aggregates(run, baseline, cases, budget if gate.sampled else None)
+    errored = errored_samples(cases, alpha) if run.header.rules.min_agreement is not None else None
     changes = rule_changes(run, baseline) if baseline else ()
     announced = list(_announced(run, baseline))
     findings = [
@@ -109,6 +117,11 @@ def compare(
         sentence = f"the rules changed and nobody promoted: {listed(loosened, separator='; ')}"
         findings.insert(0, Finding("rules", sentence))
     notes = [*(() if ci else (finding.sentence for finding in announced)), *_notes(run, baseline)]
+    if errored and errored.rose:
+        findings.append(Finding("errors", errored.sentence, failure=errored.failure))
+    elif errored:
+        notes.append(errored.sentence)
+    notes += map(net_sentence, net[:_MOST_NET_NOTES])
     if free := [change.sentence for change in changes if not change.needs_promotion]:
         notes.append(listed(free, separator="; "))
     return Comparison(
@@ -121,36 +134,29 @@ def compare(
         tuple(findings),
         tuple(notes),
         tuple(gate.unguarded()),
+        net,
+        errored,
     )
 
 
 def _suite_budget(run: Run, baseline: Run) -> float:
-    """Half of `false_alarm`, divided among the checks and the aggregates."""
+    """Half of `false_alarm`, divided among the checks, the aggregates and the test of errors."""
+    rules = run.header.rules
     checks = {verdict.check for case in run.cases.values() for verdict in case.verdicts}
-    return (
-        run.header.rules.false_alarm / 2 / max(len(checks) + len(approved_aggregates(baseline)), 1)
-    )
+    tests = len(checks) + len(approved_aggregates(baseline)) + (rules.min_agreement is not None)
+    return rules.false_alarm / 2 / max(tests, 1)
 
 
-def _drifts(cases: Sequence[CaseComparison], alpha: float) -> Iterator[Drift]:
-    for check, pairs in drift.pairs_by_check(cases).items():
-        # A verdict that is known to be worse, or one lone suspect, is not everything slipping.
-        aside = {"worse"}
-        if sum((c.before.score or 0) > (c.after.score or 0) for _, c in pairs if c.before) == 1:
-            aside.add("unconfirmed")
-        if rest := [(id, change) for id, change in pairs if change.outcome not in aside]:
-            yield drift.measure(check, rest, alpha)
-
-
-def drift_sentence(moved: Drift) -> str:
-    """As in "contains fell 4.8 points over 100 cases (2.9 to 6.7)"."""
-    sign = -100 if moved.after < moved.before else 100
-    size = f"{'fell' if sign < 0 else 'rose'} {sign * (moved.after - moved.before):.1f} points"
-    sentence = f"{moved.check} {size} over {counted(moved.cases, 'case')}"
-    if moved.low is not None and moved.high is not None:
-        low, high = sorted((sign * moved.low + 0.0, sign * moved.high + 0.0))
-        sentence += f" ({low:.1f} to {high:.1f})"
-    return sentence
+def _moves(
+    cases: Sequence[CaseComparison], budget: float, *, sampled: bool
+) -> tuple[tuple[Drift, ...], tuple[Drift, ...]]:
+    """Each check's test for a slip, and the net effects that are worth saying."""
+    changes = (change for case in cases if case.outcome != "unchanged" for change in case.changes)
+    if not sampled and not any(change.outcome == "better" for change in changes):
+        return (), ()
+    by_check = pairs_by_check(cases)
+    drifts = tuple(slips(by_check, budget)) if sampled else ()
+    return drifts, net_effects(by_check, drifts, budget)
 
 
 def _case_findings(cases: Sequence[CaseComparison], masked: Collection[str]) -> Iterator[Finding]:
@@ -172,8 +178,7 @@ def _figure_findings(
 ) -> Iterator[Finding]:
     for moved in drifts:
         if moved.outcome == "worse":
-            most = listed(id for id, _ in moved.moved)
-            yield Finding("drift", f"{drift_sentence(moved)}; most in {most}")
+            yield Finding("drift", drift_sentence(moved))
     for change in aggregates:
         name, score = f"aggregate {change.after.name}", change.after.score
         if not change.gates:

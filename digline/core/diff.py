@@ -45,7 +45,9 @@ def diff(run: Run, other: Run) -> Diff:
     cases = [gate.compare_case(case) for case in run.cases.values()]
     pairs = drift.pairs_by_check(cases)
     alpha = min(run.header.rules.false_alarm, other.header.rules.false_alarm) / max(len(pairs), 1)
-    checks = tuple(drift.measure(name, each, alpha, both_ways=True) for name, each in pairs.items())
+    checks = tuple(
+        drift.measure(name, each, fall=alpha / 2, rise=alpha / 2) for name, each in pairs.items()
+    )
     changes = [(case.result.id, change) for case in cases for change in case.changes]
     moved = sorted((pair for pair in changes if _size(pair[1])), key=lambda pair: -_size(pair[1]))
     found = {check.outcome for check in checks} - {"noise"}

@@ -1,24 +1,29 @@
-"""Whether a check slipped a little across many cases."""
+"""Whether a check slipped, or rose, across many cases."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from digline.core import permutation
+from digline.core.documents import CaseResult
 from digline.core.gate import CaseComparison, Change
 from digline.core.permutation import Stratum
 from digline.core.verdicts import mean
+from digline.core.words import counted, listed
+
+# A group is named when it has most of a move, and its cases moved this many times the others.
+_GROUP_STANDS_OUT = 3
 
 
 class Drift(Struct, frozen=True):
     """A check's mean over the `cases` that both runs share.
 
-    `low` and `high` bound `after - before` at about 95%, and `moved` has the cases that moved
-    most that way, with their change.
+    `low` and `high` bound `after - before` at about 95%. `moved` has the cases that moved the same
+    way, with their change, from the largest. `group` is the one that most of the move lies in.
     """
 
     check: str
@@ -29,23 +34,48 @@ class Drift(Struct, frozen=True):
     low: float | None
     high: float | None
     moved: tuple[tuple[str, float], ...]
+    group: str | None = None
 
 
-def pairs_by_check(cases: Iterable[CaseComparison]) -> dict[str, list[tuple[str, Change]]]:
-    """The verdicts that have a score in both runs, with their case's id, by the check's name."""
-    pairs: dict[str, list[tuple[str, Change]]] = {}
+class Pair(NamedTuple):
+    """A verdict that has a score in both runs, and its case."""
+
+    case: CaseResult
+    change: Change
+
+    @property
+    def move(self) -> float:
+        before, after = self.change.before, self.change.after
+        return round((after.score or 0.0) - (before.score or 0.0), 6) if before else 0.0
+
+
+def pairs_by_check(cases: Iterable[CaseComparison]) -> dict[str, list[Pair]]:
+    pairs: dict[str, list[Pair]] = {}
     for case in cases:
         if not case.result.canary and not case.result.band:
             for change in case.changes:
                 if change.before and change.after.score is not None:
-                    pairs.setdefault(change.rule.name, []).append((case.result.id, change))
+                    pairs.setdefault(change.rule.name, []).append(Pair(case.result, change))
     return pairs
 
 
-def measure(
-    check: str, pairs: Sequence[tuple[str, Change]], alpha: float, *, both_ways: bool = False
-) -> Drift:
-    """Test one check's planned samples. With `both_ways`, each direction gets half of `alpha`."""
+def slips(by_check: dict[str, list[Pair]], alpha: float) -> Iterator[Drift]:
+    """Test each check for a fall that no single case accounts for."""
+    for check, pairs in by_check.items():
+        # A verdict that is known to be worse, or one lone suspect, is not everything slipping.
+        aside = {"worse"}
+        if sum(pair.move < 0 for pair in pairs) == 1:
+            aside.add("unconfirmed")
+        if rest := [pair for pair in pairs if pair.change.outcome not in aside]:
+            yield measure(check, rest, fall=alpha)
+
+
+def measure(check: str, pairs: Sequence[Pair], *, fall: float = 0, rise: float = 0) -> Drift:
+    """Test one check's planned samples.
+
+    :param fall: The false-alarm rate at which a fall is tested. At 0 it is not tested.
+    :param rise: The same for a rise.
+    """
     strata = [Stratum(c.before.scores, c.after.scores) for _, c in pairs if c.before]
     old, new = [mean(s.before) for s in strata], [mean(s.after) for s in strata]
     moves = [round(b - a, 6) for a, b in zip(old, new, strict=True)]
@@ -53,16 +83,17 @@ def measure(
     rising = shift > 0
     if rising:
         strata = [Stratum(s.after, s.before) for s in strata]
+    alpha = rise if rising else fall
     real = (
-        (both_ways or not rising)
+        alpha > 0
         and abs(shift) > mean([change.rule.tolerance for _, change in pairs])
-        and permutation.fell(strata, lambda total, _: total, alpha / 2 if both_ways else alpha)
+        and permutation.fell(strata, lambda total, _: total, alpha)
     )
     margin = None
     if len(moves) > 1:
         variance = math.fsum((move - shift) ** 2 for move in moves) / (len(moves) - 1)
         margin = t_quantile(len(moves) - 1) * math.sqrt(variance / len(moves))
-    along = [(id, m) for (id, _), m in zip(pairs, moves, strict=True) if m and (m > 0) == rising]
+    along = [(p.case.id, m) for p, m in zip(pairs, moves, strict=True) if m and (m > 0) == rising]
     return Drift(
         check,
         ("better" if rising else "worse") if real else "noise",
@@ -71,8 +102,42 @@ def measure(
         mean(new),
         None if margin is None else round(max(shift - margin, -1), 6),
         None if margin is None else round(min(shift + margin, 1), 6),
-        tuple(sorted(along, key=lambda item: (-abs(item[1]), item[0]))[:3]),
+        tuple(sorted(along, key=lambda item: (-abs(item[1]), item[0]))),
+        _main_group(pairs, moves) if shift else None,
     )
+
+
+def _main_group(pairs: Sequence[Pair], moves: Sequence[float]) -> str | None:
+    whole = math.fsum(moves)
+    shares: dict[str, list[float]] = {}
+    for pair, move in zip(pairs, moves, strict=True):
+        if pair.case.group is not None:
+            shares.setdefault(pair.case.group, []).append(move / whole)
+    totals = {group: round(math.fsum(each), 6) for group, each in shares.items()}
+    most = max(totals.values(), default=0)
+    largest = [group for group, total in totals.items() if total == most]
+    if most <= 0.5 or len(largest) > 1:
+        return None
+    inside = len(shares[largest[0]])
+    outside = len(pairs) - inside
+    stands_out = outside and most / inside >= _GROUP_STANDS_OUT * (1 - most) / outside
+    return largest[0] if stands_out else None
+
+
+def drift_sentence(drift: Drift) -> str:
+    """As in "contains fell 4.8 points over 100 cases (2.9 to 6.7); most in refund, parcel"."""
+    cases = counted(drift.cases, "case")
+    if drift.after == drift.before:
+        return f"{drift.check} is level over {cases}"
+    sign = -100 if drift.after < drift.before else 100
+    size = f"{'fell' if sign < 0 else 'rose'} {sign * (drift.after - drift.before):.1f} points"
+    sentence = f"{drift.check} {size} over {cases}"
+    if drift.low is not None and drift.high is not None:
+        low, high = sorted((sign * drift.low + 0.0, sign * drift.high + 0.0))
+        sentence += f" ({low:.1f} to {high:.1f})"
+    if drift.group is not None:
+        sentence += f", mostly in group {drift.group}"
+    return f"{sentence}; most in {listed((id for id, _ in drift.moved), 3)}"
 
 
 def t_quantile(freedom: int) -> float:

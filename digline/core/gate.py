@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
 
 from digline.core import noise
+from digline.core.allowance import Allowance, Allowances
 from digline.core.documents import CaseResult, CheckRule, Rules, Run, Verdict
+from digline.core.rank_test import ranks_lower
 from digline.core.verdicts import mean, status_of
 
 #: failing: below its threshold with no baseline to excuse it. moved: a canary did.
+#: doubtful: a large drop that the baseline is too shallow to confirm, which is green.
 #: known: fails as it did in the baseline. noise: a drop that the test cleared.
 Outcome = Literal[
-    "worse", "failing", "moved", "error", "unconfirmed", "known", "noise", "better", "new",
-    "unchanged", "suspended", "skipped", "pending", "deselected",
+    "worse", "failing", "moved", "error", "unconfirmed", "doubtful", "known", "noise", "better",
+    "new", "unchanged", "suspended", "skipped", "pending", "deselected",
 ]  # fmt: skip
 
 #: From the gravest.
@@ -54,6 +58,15 @@ class CaseComparison(Struct, frozen=True, gc=False):
         return bool(self.changes) and self.outcome in _RED
 
     @property
+    def known_failure(self) -> bool:
+        """It is green, and fails as it did in the baseline. A doubt about it changes neither."""
+        if self.outcome == "doubtful":
+            return any(
+                c.before and c.before.status == c.after.status == "fail" for c in self.changes
+            )
+        return self.outcome == "known"
+
+    @property
     def red_checks(self) -> list[str]:
         return [change.rule.name for change in self.changes if change.outcome in _RED]
 
@@ -65,10 +78,27 @@ class Gate:
         self.rules = rules
         self.baseline = baseline
         self._approved = baseline.cases if baseline else {}
-        #: Noise can be measured only against a baseline that kept several samples.
-        self.sampled = baseline is not None and baseline.header.rules.samples > 1
-        verdicts = sum(len(case.verdicts) for case in self._approved.values() if not case.band)
-        self.alpha = noise.verdict_budget(rules.false_alarm, verdicts)
+        # A quick run stands here when two runs are compared. Its one sample is of a noisy suite.
+        self._quick = baseline is not None and baseline.header.quick
+
+    @cached_property
+    def sampled(self) -> bool:
+        """Whether noise can be measured against any of the baseline's verdicts."""
+        return any(self._is_sampled(v) for case in self._approved.values() for v in case.verdicts)
+
+    def _is_sampled(self, approved: Verdict) -> bool:
+        """Each verdict has its own depth, since cases are promoted and deepened one by one."""
+        return bool(approved.samples) or self._quick
+
+    @cached_property
+    def _allowances(self) -> Allowances:
+        cases = (case for case in self._approved.values() if not case.band)
+        return Allowances(self.rules.false_alarm, (v for case in cases for v in case.verdicts))
+
+    def allowance(self, case: CaseResult, approved: Verdict) -> Allowance:
+        """The false alarms that one of the baseline's verdicts may raise in one direction."""
+        whole = self._allowances.of(approved)
+        return whole.halved() if case.canary else whole
 
     def compare_case(self, case: CaseResult) -> CaseComparison:
         if case.state != "judged":
@@ -95,7 +125,8 @@ class Gate:
             if self.sampled and not case.band
             for verdict in case.verdicts
             if verdict.score
-            and not noise.cap(verdict.scores, self.alpha / 2 if case.canary else self.alpha)
+            and self._is_sampled(verdict)
+            and not noise.is_guarded(verdict.scores, self.allowance(case, verdict))
         ]
 
     def _approved_verdicts(self, case: CaseResult) -> dict[str, Verdict]:
@@ -121,30 +152,34 @@ class Gate:
         rose = _rose(rule, before, after.score)
         # A raised threshold that the baseline itself misses is no matter of chance.
         outgrown = before.status == "pass" and before.score < rule.threshold
-        if fell and (not self.sampled or (outgrown and failed)):
+        sampled = self._is_sampled(before)
+        if fell and (not sampled or (outgrown and failed)):
             return alarm, 0
         if fell or (rose and case.canary):
-            return self._suspect(rule, before, after, alarm, upward=not fell)
+            return self._suspect(case, rule, before, after, upward=not fell)
         if failed:
             return "known", 0
-        clear = not self.sampled or (rose and noise.rank_p(after.scores, before.scores) <= 0.01)
+        clear = not sampled or (rose and ranks_lower(after.scores, before.scores, 0.01))
         return "better" if rose and clear else "unchanged", 0
 
     def _suspect(
-        self, rule: CheckRule, before: Verdict, after: Verdict, alarm: Outcome, upward: bool
+        self, case: CaseResult, rule: CheckRule, before: Verdict, after: Verdict, upward: bool
     ) -> tuple[Outcome, int]:
-        if not self.sampled:
+        alarm: Outcome = "moved" if case.canary else "worse"
+        if not self._is_sampled(before):
             return alarm, 0
         samples: Sequence[Sequence[float]] = before.scores, after.scores, after.confirmation
         old, planned, more = [[1 - s for s in part] for part in samples] if upward else samples
-        alpha = self.alpha / 2 if alarm == "moved" else self.alpha
-        state, wanted = noise.examine(old, planned, more, alpha)
+        allowance = self.allowance(case, before)
+        state, wanted = noise.examine(old, planned, more, allowance)
         if state == "open":
             return "unconfirmed", wanted
         # A real change can still prove to lie within the tolerance.
         overall = mean(after.scores + after.confirmation)
         if state == "confirmed" and (_rose if upward else _fell)(rule, before, overall):
             return alarm, 0
+        if state == "cleared" and noise.is_doubtful(old, [*planned, *more], allowance):
+            return "doubtful", 0
         return "noise", 0
 
 

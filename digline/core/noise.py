@@ -1,24 +1,34 @@
 """Whether one verdict's drop is more than noise: an exact test with a fixed number of samples.
 
-The test is Wilcoxon's rank-sum test with midranks, under its exact permutation distribution. On
-scores that take two values it is Fisher's exact test.
+Sampling stops early only to clear a suspect, so the test keeps the size that it has at the cap.
 """
 
 from __future__ import annotations
 
 import math
-from collections import Counter
+from bisect import bisect_left
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
-USUAL_CAP = 40
-LARGEST_CAP = 100
+from digline.core import limits
+from digline.core.allowance import PASS_OR_FAIL, Allowance
+from digline.core.limits import Limit
+from digline.core.rank_test import ranks_lower
+
 MOST_SAMPLES = 100
+
+#: The depth of a baseline that sees a case go wrong half of the time.
+DEEP = 20
 
 # A graded dip of fewer standard errors than this is passed over. That spares the half of all
 # unchanged verdicts that dip by chance, can only lower false alarms, and leaves it to drift.
 _SMALL_DIP = 2.5
+
+# A suspect is cleared once its samples are this much likelier at the approved rate than at the
+# limit's: Wald's sequential test, with only the boundary that clears.
+_CLEARING_ODDS = 20
+
+_LARGE_DROP = 0.4
 
 
 class SuspectState(NamedTuple):
@@ -28,50 +38,87 @@ class SuspectState(NamedTuple):
     wanted: int = 0
 
 
-def verdict_budget(false_alarm: float, verdicts: int) -> float:
-    """The false-alarm rate allowed to each verdict of a baseline."""
-    return false_alarm / 2 / max(verdicts, 1)
-
-
-def samples_needed(alpha: float) -> int:
+def samples_needed(level: float) -> int:
     """The fewest samples with which a perfect baseline can confirm a collapse."""
-    return next(k for k in range(2, MOST_SAMPLES) if _cap(k, k, alpha))
+    return next(k for k in range(2, MOST_SAMPLES) if limits.cap(k, k, level))
 
 
-def cap(before: Sequence[float], alpha: float) -> int | None:
-    """How many samples a suspect gets in all. None when no allowed number could confirm it."""
-    return _cap(len(before), sum(score > 0 for score in before), alpha)
+def is_guarded(before: Sequence[float], allowance: Allowance) -> bool:
+    """Whether any drop from these approved scores could be confirmed."""
+    if _cap(before, allowance.level):
+        return True
+    return allowance.share is not None and limit_of(before, allowance) is not None
 
 
-@lru_cache(maxsize=4096)
-def _cap(samples: int, above_zero: int, alpha: float) -> int | None:
-    ways = math.comb(samples, above_zero)
-    sizes = range(USUAL_CAP, LARGEST_CAP + 1)
-    return next((n for n in sizes if ways / math.comb(samples + n, above_zero) <= alpha), None)
+def limit_of(before: Sequence[float], allowance: Allowance, planned: int = 1) -> Limit | None:
+    """The limit of a pass-or-fail verdict. None when no allowed number of samples confirms one."""
+    least = max(limits.USUAL_CAP, planned)
+    table = limits.widest_limits(len(before), least, allowance.level, allowance.share or 0.0)
+    return table[int(sum(before))]
 
 
 def examine(
-    before: Sequence[float], planned: Sequence[float], confirmation: Sequence[float], alpha: float
+    before: Sequence[float],
+    planned: Sequence[float],
+    confirmation: Sequence[float],
+    allowance: Allowance,
 ) -> SuspectState:
-    """Test a suspect on the samples drawn so far.
+    """Test a suspect on the samples drawn so far."""
+    drawn = [*planned, *confirmation]
+    if allowance.share is not None and PASS_OR_FAIL.issuperset(drawn):
+        return _examine_passes(before, drawn, limit_of(before, allowance, len(planned)))
+    return _examine_ranks(before, planned, drawn, allowance.level)
 
-    Sampling stops early only to clear a suspect, so the test keeps the size it has at the cap.
-    """
-    limit = cap(before, alpha)
+
+def _examine_passes(
+    before: Sequence[float], drawn: Sequence[float], limit: Limit | None
+) -> SuspectState:
     if limit is None:
         return SuspectState("cleared")
-    drawn = [*planned, *confirmation][: max(limit, len(planned))]
-    left = max(limit - len(drawn), 0)
+    drawn = drawn[: limit.samples]
+    passes, left = int(sum(drawn)), limit.samples - len(drawn)
+    failures = len(drawn) - passes
+    approved_rate, limit_rate = (
+        (sum(before) + 0.5) / (len(before) + 1),
+        limit.passes / limit.samples,
+    )
 
-    def within_reach(perfect: int) -> bool:
-        return rank_p(before, drawn + [1.0] * perfect + [0.0] * (left - perfect)) <= alpha
+    def cleared_by(more_passes: int) -> bool:
+        if passes + more_passes > limit.passes:
+            return True
+        as_approved = approved_rate ** (passes + more_passes) * (1 - approved_rate) ** failures
+        at_the_limit = limit_rate ** (passes + more_passes) * (1 - limit_rate) ** failures
+        return as_approved >= _CLEARING_ODDS * at_the_limit
 
-    if (left and _is_small_dip(before, planned)) or not within_reach(0):
+    if cleared_by(0):
         return SuspectState("cleared")
     if not left:
         return SuspectState("confirmed")
-    # This many are needed even if all turn out perfect, so they can be drawn at once.
-    return SuspectState("open", next((n for n in range(1, left) if not within_reach(n)), left))
+    # This many are needed even if all of them pass, so they can be drawn at once.
+    return SuspectState("open", next((n for n in range(1, left) if cleared_by(n)), left))
+
+
+def _examine_ranks(
+    before: Sequence[float], planned: Sequence[float], drawn: list[float], level: float
+) -> SuspectState:
+    cap = _cap(before, level)
+    if cap is None:
+        return SuspectState("cleared")
+    drawn = drawn[: max(cap, len(planned))]
+    left = max(cap - len(drawn), 0)
+
+    def cleared_by(perfect: int) -> bool:
+        return not ranks_lower(before, drawn + [1.0] * perfect + [0.0] * (left - perfect), level)
+
+    if (left and _is_small_dip(before, planned)) or cleared_by(0):
+        return SuspectState("cleared")
+    if not left:
+        return SuspectState("confirmed")
+    return SuspectState("open", bisect_left(range(left), True, lo=1, key=cleared_by))
+
+
+def _cap(before: Sequence[float], level: float) -> int | None:
+    return limits.cap(len(before), sum(score > 0 for score in before), level)
 
 
 def _is_small_dip(before: Sequence[float], after: Sequence[float]) -> bool:
@@ -83,35 +130,15 @@ def _is_small_dip(before: Sequence[float], after: Sequence[float]) -> bool:
     return old - new < _SMALL_DIP * math.sqrt(variance * (1 / len(before) + 1 / len(after)))
 
 
-def rank_p(before: Sequence[float], after: Sequence[float]) -> float:
-    """The chance that `after` ranks this low or lower if both came from one distribution."""
-    old, pooled = Counter(before), Counter([*before, *after])
-    return _rank_p(tuple((pooled[value], old[value]) for value in sorted(pooled)))
+def is_doubtful(before: Sequence[float], drawn: Sequence[float], allowance: Allowance) -> bool:
+    """Whether a drop that was not confirmed is too large to be called noise.
 
-
-@lru_cache(maxsize=4096)
-def _rank_p(ties: tuple[tuple[int, int], ...]) -> float:
-    """`ties` has, for each value from the lowest, its count in all and its count in `before`."""
-    total, chosen = sum(size for size, _ in ties), sum(old for _, old in ties)
-    if len(ties) <= 2:
-        high, seen = ties[-1]
-        tail = range(seen, min(high, chosen) + 1)
-        ways = sum(math.comb(high, k) * math.comb(total - high, chosen - k) for k in tail)
-        return ways / math.comb(total, chosen)
-
-    import numpy as np
-
-    # Ranks are counted from the top and doubled, so that midranks are whole and only sums up to
-    # the observed one need a place in the table.
-    ranks: list[int] = []
-    observed = 0
-    for size, old in reversed(ties):
-        midrank = 2 * len(ranks) + size
-        ranks += [midrank] * size
-        observed += midrank * old
-    subsets = np.zeros((chosen + 1, observed + 1))
-    subsets[0, 0] = 1
-    for rank in ranks:
-        if rank <= observed:
-            subsets[1:, rank:] += subsets[:-1, : observed + 1 - rank].copy()
-    return min(float(subsets[chosen].sum()) / math.comb(total, chosen), 1.0)
+    It is when the score fell by 0.4 or more, and the fall would stand out beside a deep baseline
+    with the same scores. Where no drop could be confirmed at all, its size alone decides.
+    """
+    drop = math.fsum(before) / len(before) - math.fsum(drawn) / len(drawn)
+    if round(drop, 6) < _LARGE_DROP:
+        return False
+    if len(drawn) > 1 and not is_guarded(before, allowance):
+        return True
+    return ranks_lower(list(before) * math.ceil(DEEP / len(before)), drawn, 0.05)

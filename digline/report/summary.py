@@ -89,6 +89,8 @@ def _aggregates(comparison: Comparison) -> Iterator[str]:
 
 def _noise(comparison: Comparison) -> Iterator[str]:
     changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    if doubtful := [(id, change) for id, change in changes if change.outcome == "doubtful"]:
+        yield f"doubtful, as the baseline is too shallow to confirm it: {_changes(doubtful, 10)}"
     if dips := [(id, change) for id, change in changes if change.outcome == "noise"]:
         yield f"within noise: {_changes(dips, 3)}"
     if flaky := sorted((pair for pair in changes if pair[1].flaky), key=_steadiness):
@@ -120,7 +122,9 @@ def _changes(changes: Sequence[tuple[str, Change]], most: int) -> str:
 def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
     """What a promotion has made the new normal."""
     changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
-    fell = [p for p in changes if p[1].before and p[1].outcome in WORSE | {"unconfirmed"}]
+    fell = [
+        p for p in changes if p[1].before and p[1].outcome in WORSE | {"unconfirmed", "doubtful"}
+    ]
     if fell:
         yield f"accepted as worse: {_changes(fell, 20)}"
     failing = [
@@ -131,8 +135,10 @@ def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> It
     if failing:
         yield f"now a known failure: {listed(failing, 20)}"
     for finding in comparison.findings:
-        if finding.kind in ("drift", "aggregate"):
+        if finding.kind in ("drift", "aggregate", "errors"):
             yield f"accepted: {finding.sentence}"
+    if (errored := comparison.errored_samples) and not errored.rose:
+        yield errored.sentence
     if comparison.rule_changes:
         yield "accepted: " + listed((c.sentence for c in comparison.rule_changes), 20, "; ")
     if unguarded:
@@ -162,4 +168,6 @@ def next_command(result: SuiteResult, file: str) -> str:
 
 def _improved(comparison: Comparison) -> bool:
     moved = comparison.baseline and comparison.baseline.source != comparison.run.source
-    return bool(moved or comparison.rule_changes or comparison.counts.keys() & {"better", "new"})
+    rose = any(effect.outcome == "better" for effect in comparison.net)
+    gained = rose or comparison.counts.keys() & {"better", "new"}
+    return bool(moved or comparison.rule_changes or gained)

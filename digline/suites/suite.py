@@ -17,6 +17,7 @@ from digline.checks.base import Check
 from digline.checks.function import as_check
 from digline.core import noise, values
 from digline.core.aggregates import NEED_LABELS
+from digline.core.allowance import even_part
 from digline.core.case import Case
 from digline.core.documents import (
     AggregateRule,
@@ -211,7 +212,7 @@ class Suite:
     def _check_noise_budget(self) -> None:
         active = [each for each in self.planned.values() if each.blank.state == "pending"]
         verdicts = sum(len(each.checks) for each in active if not each.blank.band)
-        alpha = noise.verdict_budget(self.false_alarm, verdicts)
+        alpha = even_part(self.false_alarm, verdicts)
         needed = noise.samples_needed(alpha / 2 if any(e.case.canary for e in active) else alpha)
         if 1 < self.samples < needed:
             raise UsageError(

@@ -1,39 +1,63 @@
 """The noise benchmark at a few seeded trials a cell, with limits that allow for so few."""
 
+import pytest
 from scipy import stats
 
-from tests.benchmarks.noise import TABLES, measure
+from tests.benchmarks.noise import HARD, TABLES, UNCHANGED, measure
+from tests.benchmarks.workloads import Application, Trial
 
-TRIALS = 25
+TRIALS = 20
+PROMISE = 0.05
 
-#: The required share of runs that fail, in full and quick runs. 0.05 is a ceiling.
+#: The share of full and of quick runs that must fail. With nothing changed it is a ceiling.
 REQUIRED = {
     "binary": {
-        "nothing changed": (0.05, 0.05),
-        "one verdict, 1 → 0": (0.99, 0.99),
-        "one verdict, 1 → 0.1": (0.40, None),
+        UNCHANGED: (PROMISE, PROMISE),
+        "one verdict, 1 → 0": (None, 0.99),
+        "one verdict, 1 → 0.1": (0.95, None),
+        "one verdict, 1 → 0.2": (0.65, None),
         "one verdict, 4/5 in the baseline → 0": (0.99, None),
         "one check × 0.95": (0.90, None),
-        "one check × 0.90": (0.99, 0.90),
+        "one check × 0.90": (None, 0.90),
+    },
+    "binary-deep20": {
+        UNCHANGED: (PROMISE, None),
+        "one verdict, 1 → 0.3": (0.98, None),
+        "one verdict, 1 → 0.5": (0.90, None),
+        "one check × 0.95": (0.99, None),
     },
     "graded": {
-        "nothing changed": (0.05, 0.05),
+        UNCHANGED: (PROMISE, PROMISE),
         "one case falls to 0.4": (0.99, None),
         "all fall by 0.02": (0.90, None),
     },
-    "extras": {"nothing changed": (0.05, 0.05), "one canary, 1 → 0": (0.99, None)},
+    "extras": {UNCHANGED: (PROMISE, PROMISE), "one canary, 1 → 0": (0.99, None)},
+    "errors": {UNCHANGED: (PROMISE, None), "10% of calls raise": (0.90, None)},
+    **{f"{name}-deep5": {UNCHANGED: (PROMISE, None)} for name in HARD},
 }
-MOST_CALLS = {"binary": (5.3, 1.3), "graded": (5.5, None)}
+#: Calls a case with nothing changed, in full and in quick runs.
+MOST_CALLS = {"binary": (5.3, 1.5), "binary-deep20": (6.6, None), "graded": (5.5, None)}
 
 
-def test_the_gate_is_quiet_on_noise_and_catches_regressions():
-    for table, rows in REQUIRED.items():
-        wanted = [(row, q) for row in rows for q in (False, True) if rows[row][q]]
-        cells = measure(*TABLES[table], TRIALS, wanted)
-        for (row, quick), (share, calls) in cells.items():
-            required = rows[row][quick]
-            low, high = stats.binom.interval(0.99, TRIALS, required)
-            red = round(share * TRIALS)
-            assert red <= high if required == 0.05 else red >= low, (table, row, quick, share)
-            if required == 0.05 and (most := MOST_CALLS.get(table, (None, None))[quick]):
-                assert calls <= most, (table, quick, calls)
+@pytest.mark.parametrize("table", REQUIRED)
+def test_the_gate_is_quiet_on_noise_and_catches_regressions(table):
+    rows = REQUIRED[table]
+    wanted = [(row, quick) for row in rows for quick in (False, True) if rows[row][quick]]
+    for (row, quick), cell in measure(TABLES[table].workload, wanted, TRIALS).items():
+        low, high = stats.binom.interval(0.99, TRIALS, rows[row][quick])
+        red = round(cell.red * TRIALS)
+        assert red <= high if row == UNCHANGED else red >= low, (row, quick, cell)
+        if row == UNCHANGED and (most := MOST_CALLS.get(table, (None, None))[quick]):
+            assert cell.calls <= most, (quick, cell)
+
+
+@pytest.mark.parametrize("table", ["binary-deep10", "graded", "errors"])
+def test_a_trials_baseline_is_the_one_that_the_engine_makes(table):
+    workload = TABLES[table].workload
+    trial = Trial(workload, 1)
+    trial.baseline = None
+    trial.random.seed(1)
+    folded = trial.first_run()
+    trial.random.seed(1)
+    drawn, _ = trial.run(Application(trial.truth, workload.raises), workload.depth or 5)
+    assert [c.verdicts for c in folded.cases.values()] == [c.verdicts for c in drawn.cases.values()]

@@ -4,12 +4,15 @@ import random
 from dataclasses import dataclass, field
 from functools import cache, partial
 
+from msgspec.structs import replace
+
 import digline
 from digline.checks import F1, PassRate
 from digline.core.comparison import compare
-from digline.core.documents import FORMAT, CaseResult, Header, Run
+from digline.core.documents import FORMAT, CaseResult, Grade, Header, Run
 from digline.core.gate import Gate
 from digline.core.promotion import to_baseline
+from digline.core.verdicts import fold
 from digline.engine.alarm import Alarm
 from digline.engine.inline import Inline
 from digline.engine.sampler import Sampler
@@ -21,12 +24,23 @@ CANARIES = 5
 
 @dataclass(frozen=True)
 class Workload:
-    """Binary has three checks, and graded one. `extras` adds two aggregates and five canaries."""
+    """A kind of application, and the suite that gates it.
 
+    :param scores: "binary" has three checks that pass or fail apart, and "together" three that do
+        so as one. "graded" has one check with normal scores, and "tenths" one on a judge's grid.
+        "given" has one check that passes at the `rates`.
+    :param depth: The samples a case in the baseline, where that is not `samples`.
+    :param extras: Adds two aggregates and five canaries.
+    :param raises: The share of calls that raise, which `min_agreement` then forgives.
+    """
+
+    scores: str = "binary"
     cases: int = 100
     samples: int = 5
-    graded: bool = False
+    depth: int | None = None
+    rates: tuple = ()
     extras: bool = False
+    raises: float = 0
 
     @cache  # noqa: B019
     def suite(self):
@@ -40,86 +54,140 @@ class Workload:
             digline.check(
                 partial(pick, place=place),
                 name=f"check{place}",
-                threshold=0.5 if self.graded else 1,
+                threshold=0.5 if self.scores in ("graded", "tenths") else 1,
             )
-            for place in range(1 if self.graded else 3)
+            for place in range(3 if self.scores in ("binary", "together") else 1)
         ]
-        aggregates = [F1("check0", threshold=0.5), PassRate("check1", threshold=0.5)] * self.extras
-        return Suite(cases, checks, name="noise", samples=self.samples, aggregates=aggregates)
+        aggregates = [F1("check0", threshold=0.5), PassRate("check1", threshold=0.5)]
+        return Suite(
+            cases,
+            checks,
+            name="noise",
+            samples=self.samples,
+            aggregates=aggregates if self.extras else [],
+            min_agreement=0.2 if self.raises else None,
+        )
+
+    def truth(self, chance):
+        """Each verdict's chance to pass, or its mean score, by case and check."""
+        if self.scores == "given":
+            return [[rate] for rate in self.rates]
+        of_one_case = {
+            "binary": lambda: chance.choices(RATES, SHARES, k=3),
+            "together": lambda: chance.choices(RATES, SHARES) * 3,
+            "graded": lambda: [0.8],
+            "tenths": lambda: [chance.choice((1.1, 1, 0.9, 0.8, 0.6))],
+        }[self.scores]
+        return [of_one_case() for _ in range(self.cases)]
+
+    def answer(self, chance, truth, raises):
+        """The scores that the checks will give."""
+        if raises and chance.random() < raises:
+            raise KeyError("a bug of the application")
+        if self.scores == "graded":
+            return [min(max(chance.gauss(truth[0], 0.05), 0), 1)]
+        if self.scores == "tenths":
+            return [min(max(round(chance.gauss(truth[0], 0.1), 1), 0), 1)]
+        if self.scores == "together":
+            return [chance.random() < truth[0]] * 3
+        return [chance.random() < rate for rate in truth]
 
 
 def pick(output, place):
     return output[place]
 
 
+def run_suite(suite, baseline, samples, target):
+    """The run, and the calls that it made. `target` gives the function for the case at a place."""
+    cases, calls = {}, []
+
+    def emit(record):
+        if isinstance(record, CaseResult):
+            cases[record.id] = record
+        else:
+            calls.append(1)
+
+    sampler = Sampler(suite, Gate(suite.rules, baseline), emit, samples)
+    engine = Inline(sampler, Alarm(), suite.timeout)
+    for place, case in enumerate(suite.cases):
+        engine.run(sampler.begin(case.id, target(place))[1], None)
+    return as_run(suite, cases), len(calls)
+
+
+def as_run(suite, cases):
+    names = "key", "default", "noise", "local", "now"
+    return Run(Header(FORMAT, *names, suite.config_hash, len(cases), suite.rules), cases)
+
+
+@dataclass
+class Application:
+    """What a change may alter: the workload's `truth`, and the share of calls that raise."""
+
+    truth: list
+    raises: float
+
+
 @dataclass
 class Trial:
-    """`truth` has each verdict's chance to pass, or its mean score, by case and check."""
+    """An application and its baseline. Each run has its own seed, so no cell depends on another."""
 
     workload: Workload
     seed: int
     truth: list = field(init=False)
 
     def __post_init__(self):
-        self.random = random.Random(f"{self.workload} {self.seed}")
-        self.truth = [
-            [0.8] if self.workload.graded else self.random.choices(RATES, SHARES, k=3)
-            for _ in range(self.workload.cases)
-        ]
-        self.baseline = None
-        self.baseline = to_baseline(self.run(self.truth)[0], None, "then")
+        workload = self.workload
+        self.random = random.Random(f"{workload} {self.seed}")
+        self.truth = workload.truth(self.random)
+        self.baseline = to_baseline(self.first_run(), None, "then")
 
-    def answer(self, truth):
-        if self.workload.graded:
-            return [min(max(self.random.gauss(truth[0], 0.05), 0), 1)]
-        return [self.random.random() < rate for rate in truth]
+    def first_run(self):
+        """The run that the engine makes where there is no baseline, at a tenth of its CPU."""
+        workload, suite = self.workload, self.workload.suite()
 
-    def run(self, truth, quick=False):
-        """The run, and the number of calls that it made."""
-        suite, cases, calls = self.workload.suite(), {}, []
+        def grades(rates):
+            try:
+                scores = workload.answer(self.random, rates, workload.raises)
+            except KeyError:
+                return [None] * len(rates)
+            return [Grade("", "pass", round(float(score), 6)) for score in scores]
 
-        def emit(record):
-            if isinstance(record, CaseResult):
-                cases[record.id] = record
-            else:
-                calls.append(1)
+        cases = {}
+        for (id, planned), rates in zip(suite.planned.items(), self.truth, strict=True):
+            samples = [grades(rates) for _ in range(workload.depth or workload.samples)]
+            verdicts = tuple(
+                fold(rule, each, suite.min_agreement)
+                for rule, each in zip(suite.rules.checks, zip(*samples, strict=True), strict=True)
+            )
+            cases[id] = replace(planned.blank, state="judged", verdicts=verdicts)
+        return as_run(suite, cases)
 
-        sampler = Sampler(
-            suite, Gate(suite.rules, self.baseline), emit, 1 if quick else suite.samples
-        )
-        engine = Inline(sampler, Alarm(), suite.timeout)
-        for case, rates in zip(suite.cases, truth, strict=True):
-            engine.run(sampler.begin(case.id, partial(self.answer, rates))[1], None)
-        header = Header(
-            FORMAT,
-            "key",
-            "default",
-            "noise",
-            "local",
-            "now",
-            suite.config_hash,
-            len(cases),
-            suite.rules,
-        )
-        return Run(header, cases), len(calls)
+    def run(self, application, samples):
+        def target(place):
+            rates = application.truth[place]
+            return partial(self.workload.answer, self.random, rates, application.raises)
 
-    def gate(self, change, quick=False):
-        """Whether a run fails after `change`, and its calls a case. None if it cannot apply."""
-        truth = [list(rates) for rates in self.truth]
-        if change(self, truth) is False:
+        return run_suite(self.workload.suite(), self.baseline, samples, target)
+
+    def gate(self, name, change, quick=False):
+        """The comparison after `change`, and its calls a case. None if that cannot apply."""
+        self.random = random.Random(f"{self.workload} {self.seed} {name} {quick}")
+        application = Application([list(rates) for rates in self.truth], self.workload.raises)
+        if change(self, application) is False:
             return None
-        run, calls = self.run(truth, quick)
-        return compare(run, self.baseline).exit_code != 0, calls / len(truth)
+        run, calls = self.run(application, 1 if quick else self.workload.samples)
+        return compare(run, self.baseline), calls / len(self.truth)
 
 
-def nothing(trial, truth):
+def nothing(trial, application):
     pass
 
 
 def one_verdict(to, *, was=1, passes=None, canary=False):
     """Change one verdict, chosen among those with this rate or this many passes in the baseline."""
 
-    def change(trial, truth):
+    def change(trial, application):
+        truth = application.truth
         candidates = [
             (int(case.id), place)
             for case in trial.baseline.cases.values()
@@ -140,8 +208,15 @@ def one_verdict(to, *, was=1, passes=None, canary=False):
 
 
 def one_check(times=1.0, minus=0.0):
-    def change(trial, truth):
-        for rates in truth:
+    def change(trial, application):
+        for rates in application.truth:
             rates[0] = rates[0] * times - minus
+
+    return change
+
+
+def raising(share):
+    def change(trial, application):
+        application.raises = share
 
     return change

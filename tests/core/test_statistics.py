@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from digline.core import drift, noise, permutation
+from digline.core import drift, limits, noise, permutation
+from digline.core.allowance import Allowance, even_part
 from digline.core.permutation import Stratum
+from digline.core.rank_test import rank_p, ranks_lower
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 binary = st.sampled_from([0.0, 1.0])
@@ -27,7 +29,7 @@ def scores(each, most):
 def test_on_binary_scores_the_rank_test_is_fishers(before, after):
     table = [[int(sum(side)), side.count(0)] for side in (before, after)]
     expected = stats.fisher_exact(table, alternative="greater").pvalue
-    assert noise.rank_p(before, after) == pytest.approx(expected, rel=1e-9)
+    assert rank_p(before, after) == pytest.approx(expected, rel=1e-9)
 
 
 @seeded
@@ -35,7 +37,7 @@ def test_on_binary_scores_the_rank_test_is_fishers(before, after):
 def test_without_ties_the_rank_test_is_mann_and_whitneys(pooled):
     before, after = pooled[:5], pooled[5:]
     expected = stats.mannwhitneyu(before, after, alternative="greater", method="exact").pvalue
-    assert noise.rank_p(before, after) == pytest.approx(expected, rel=1e-9)
+    assert rank_p(before, after) == pytest.approx(expected, rel=1e-9)
 
 
 @seeded
@@ -44,31 +46,40 @@ def test_with_ties_the_rank_test_counts_every_deal(before, after):
     ranks = stats.rankdata(before + after)
     sums = [sum(deal) for deal in itertools.combinations(ranks, len(before))]
     expected = sum(each >= sum(ranks[: len(before)]) for each in sums) / len(sums)
-    assert noise.rank_p(before, after) == pytest.approx(expected)
+    assert rank_p(before, after) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("drop", [0, 0.01, 0.02, 0.03])
+def test_with_many_samples_the_rank_test_is_close_to_mann_and_whitneys(drop):
+    rng = np.random.default_rng(1)
+    before, after = rng.normal(0.8, 0.05, 100).tolist(), rng.normal(0.8 - drop, 0.05, 60).tolist()
+    expected = stats.mannwhitneyu(before, after, alternative="greater").pvalue
+    assert stats.norm.ppf(rank_p(before, after)) == pytest.approx(stats.norm.ppf(expected), abs=0.1)
+    for alpha in (0.025, 0.001):
+        assert ranks_lower(before, after, alpha) == (rank_p(before, after) <= alpha)
 
 
 @pytest.mark.parametrize(("passes", "cap"), [(5, 40), (4, 40), (3, 86), (2, None), (0, None)])
 def test_the_cap_follows_from_the_baseline_alone(passes, cap):
-    before = [1.0] * passes + [0.0] * (5 - passes)
-    assert noise.cap(before, noise.verdict_budget(0.05, 300)) == cap
+    assert limits.cap(5, passes, even_part(0.05, 300)) == cap
 
 
 def most_passes_confirmed(before, alpha):
     """How many of the cap's samples may pass, with the drop still confirmed."""
-    cap = noise.cap(before, alpha)
+    cap = limits.cap(len(before), sum(map(bool, before)), alpha)
     drawn = ([1.0] * passes + [0.0] * (cap - passes) for passes in range(cap + 1))
-    states = [noise.examine(before, each, (), alpha).state for each in drawn]
+    states = [noise.examine(before, each, (), Allowance(alpha)).state for each in drawn]
     return max(passes for passes, state in enumerate(states) if state == "confirmed")
 
 
 @pytest.mark.parametrize("samples", [2, 3, 5, 10, 20])
 @pytest.mark.parametrize("verdicts", [1, 30, 300, 3000])
 def test_the_worst_case_size_is_within_the_budget_by_enumeration(samples, verdicts):
-    alpha = noise.verdict_budget(0.05, verdicts)
+    alpha = even_part(0.05, verdicts)
     rates, size = np.linspace(0, 1, 1001), np.zeros(1001)
     for passes in range(samples + 1):
         before = [1.0] * passes + [0.0] * (samples - passes)
-        if cap := noise.cap(before, alpha):
+        if cap := limits.cap(samples, passes, alpha):
             confirmed = stats.binom.cdf(most_passes_confirmed(before, alpha), cap, rates)
             size += stats.binom.pmf(passes, samples, rates) * confirmed
     assert size.max() <= alpha
@@ -78,13 +89,15 @@ def test_the_worst_case_size_is_within_the_budget_by_enumeration(samples, verdic
 @seeded
 @given(st.integers(0, 10**6), st.sampled_from([0, 0.05, 0.1, 0.3]), st.integers(3, 5))
 def test_stopping_early_never_changes_the_decision_at_the_cap(seed, rate, passes):
-    alpha, draw = noise.verdict_budget(0.05, 300), random.Random(seed).random
+    alpha, draw = even_part(0.05, 300), random.Random(seed).random
     before = [1.0] * passes + [0.0] * (5 - passes)
-    stream = [float(draw() < rate) for _ in range(noise.cap(before, alpha))]
+    stream = [float(draw() < rate) for _ in range(limits.cap(5, passes, alpha))]
     drawn = 5
-    while (step := noise.examine(before, stream[:5], stream[5:drawn], alpha)).state == "open":
+    while (
+        step := noise.examine(before, stream[:5], stream[5:drawn], Allowance(alpha))
+    ).state == "open":
         drawn += step.wanted
-    assert (step.state == "confirmed") == (noise.rank_p(before, stream) <= alpha)
+    assert (step.state == "confirmed") == (rank_p(before, stream) <= alpha)
 
 
 def total(positives, _):

@@ -191,3 +191,48 @@ def test_a_diff_tests_both_ways_and_may_not_tell(sampled, patterns, answers):
     sampled.pytest()
     new = sampled.suite_store().run("latest")
     assert (diff(new, old).answer, diff(old, new).answer) == answers
+
+
+def test_a_case_that_fails_four_times_in_five_is_worse(sampled):
+    sampled.answers(c3="00001")
+    result = sampled.pytest()
+    result.assert_outcomes(failed=1, passed=30)
+    result.stdout.fnmatch_lines(["  contains*5/5 → 8/40*"])
+
+
+def test_a_real_gain_is_said_with_its_cases_and_can_be_promoted(project):
+    write(project)
+    project.answers(**dict.fromkeys(IDS[:12], "10000"))
+    project.promote()
+    project.answers()
+    result = project.pytest()
+    result.assert_outcomes(passed=31)
+    result.stdout.fnmatch_lines(
+        [
+            "support: 12 better, 18 unchanged",
+            "  contains rose 32.0 points over 30 cases (17.1 to 46.9); most in c0, c1, c10 and 9 "
+            "more; nothing guards this gain until a run is promoted",
+        ]
+    )
+    assert project.pytest(*project.next_command(result)).ret == 0
+    project.pytest().stdout.fnmatch_lines(["support: 30 unchanged"])
+
+
+def test_errors_that_min_agreement_forgives_are_counted_and_a_rise_is_red(project, digline):
+    write(project, 'samples=5, min_agreement="3/5"')
+    project.answers(c0="1111E")
+    project.promote().stdout.fnmatch_lines(["  1 of 150 samples errored, *"])
+    project.answers(c1="111EE")
+    few = project.pytest("--digline-markdown=few.md")
+    few.assert_outcomes(passed=31)
+    counted = "2 of 150 samples errored (1 of 150 in the baseline), which min_agreement forgives"
+    assert counted in few.stdout.str()
+    assert counted in (project.path / "few.md").read_text()
+    project.answers(**dict.fromkeys(IDS[:10], "111EE"))
+    many = project.pytest()
+    many.assert_outcomes(failed=1, passed=30)
+    many.stdout.fnmatch_lines(["  20 of 150 samples errored*more than noise*KeyError*"])
+    _, reply = digline("compare", "--json")
+    [finding] = reply["findings"]
+    assert reply["verdict"] == "worse"
+    assert (finding["kind"], finding["error"]["kind"]) == ("errors", "KeyError")

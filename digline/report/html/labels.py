@@ -25,6 +25,7 @@ COMPARED: Mapping[str, Label] = {
     "moved": Label("bad", "⇅", "canary moved"),
     "error": Label("warn", "!", "error"),
     "unconfirmed": Label("warn", "?", "unconfirmed"),
+    "doubtful": Label("warn", "▽", "doubtful"),
     "known": Label("known", "✕", "known failure"),
     "noise": Label("info", "≈", "within noise"),
     "better": Label("good", "▲", "better"),
@@ -105,7 +106,11 @@ def headline(result: SuiteResult, other: str) -> Label:
     left_out = _total(counts, frozenset({"deselected", "skipped"}))
     scope = f", in {len(comparison.cases) - left_out:,} of {counted(len(comparison.cases), 'case')}"
     words = f"No worse than {other}" if comparison.baseline else "No threshold missed"
-    return label._replace(word=words + scope if left_out else words)
+    if left_out:
+        words += scope
+    if doubtful := counts.get("doubtful"):
+        words += f", with {counted(doubtful, 'doubtful case')}"
+    return label._replace(word=words)
 
 
 def _total(counts: Mapping[str, int], outcomes: frozenset[str]) -> int:

@@ -79,6 +79,7 @@ class Caller:
             rejudge=suite_run.mode is Mode.REJUDGED,
             skips=(pytest.skip.Exception,),
             keep_exceptions=debugging,
+            recordings=suite_run,
         )
         self._inline = Inline(self._sampler, schedule.alarm, self._timeout)
         self._pool: Pool | None = None

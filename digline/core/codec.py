@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from digline.core.documents import FORMAT, CaseResult, Code, Header, Plan, Run, Sample
+from digline.core.documents import FORMAT, CaseResult, Code, Header, Plan, Run, Sample, Text
 from digline.core.refusal import RefusedError
 
-AnyRecord = Header | Plan | Code | Sample | CaseResult
+AnyRecord = Header | Plan | Code | Sample | Text | CaseResult
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(AnyRecord).decode

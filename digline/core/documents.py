@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from digline.core.model_calls import CallChange, CallCounts, ModelCall
 from digline.core.refusal import Failure
 from digline.core.response import Response, Settings, Usage
 
@@ -92,7 +93,8 @@ class Verdict(Document, frozen=True):
     """One check on one case, over all its samples.
 
     `samples` holds the planned scores when there were several, `confirmation` those drawn
-    afterwards to test a suspect, and `errors` counts the samples that gave no score.
+    afterwards to test a suspect, and `errors` counts the samples that gave no score. A `replayed`
+    verdict is the baseline's own: the same replies scored the same again.
     """
 
     check: str
@@ -104,6 +106,7 @@ class Verdict(Document, frozen=True):
     measured: float | None = None
     metrics: dict[str, float | bool] | None = None
     failure: Failure | None = None
+    replayed: bool = False
 
     def __post_init__(self) -> None:
         if (self.score is None) != (self.status == "error"):
@@ -120,7 +123,8 @@ class CaseResult(Record, frozen=True, tag="case"):
 
     `checks` are the rules of its own checks, and `band` is a calibration's. `reason` says why it
     was suspended or skipped, and `failure` why the target gave no answer. A served projection
-    has the number of `answers` in place of the answers.
+    has the number of `answers` in place of the answers. `call_change` is there when the case is
+    red, or could not be replayed.
     """
 
     id: str
@@ -135,6 +139,7 @@ class CaseResult(Record, frozen=True, tag="case"):
     reason: str | None = None
     failure: Failure | None = None
     answers: int | None = None
+    call_change: CallChange | None = None
 
     @property
     def errored(self) -> bool:
@@ -162,6 +167,7 @@ class Grade(Document, frozen=True):
     cost_usd: float | None = None
     usage: Usage | None = None
     failure: Failure | None = None
+    model_calls: tuple[ModelCall, ...] = ()
 
     def __bool__(self) -> bool:
         return self.status == "pass"
@@ -173,6 +179,7 @@ class Sample(Record, frozen=True, tag="sample"):
     A `confirming` sample was drawn after the planned ones. The target was not `called` for a
     calibration or a rejudged answer. The first sample of a case carries what the case was `given`.
     `cost_usd` and `usage` are those of a reply that was billed and could not be used.
+    `model_calls` are the target's. In a file, `input_digests` stand for a long `response.input`.
     """
 
     case: str
@@ -185,6 +192,15 @@ class Sample(Record, frozen=True, tag="sample"):
     called: bool = True
     cost_usd: float | None = None
     usage: Usage | None = None
+    model_calls: tuple[ModelCall, ...] = ()
+    input_digests: str | None = None
+
+
+class Text(Record, frozen=True, tag="text"):
+    """A chunk of a long text, which the samples after it name by its digest."""
+
+    digest: str
+    text: str
 
 
 class Plan(Record, frozen=True, tag="plan"):
@@ -222,6 +238,7 @@ class Totals(Document, frozen=True):
     unpriced: int = 0
     cost_usd: float | None = None
     usage: Usage | None = None
+    model_calls: CallCounts | None = None
 
 
 class Summary(Document, frozen=True):
@@ -254,7 +271,7 @@ class Header(Record, frozen=True, tag="header"):
     `source` is the suite's file, relative to the store's parent, and `function` the rest of its
     node id. `suite` ends in `[variant]` when it has one. `size` counts the declared cases.
     `changes` is a digest of what was not committed, `against` one of the baseline that the run
-    met, and `stopped` says why calls ended early.
+    met, and `stopped` says why calls ended early. With `replay`, recorded replies were used.
     """
 
     format: int
@@ -286,6 +303,7 @@ class Header(Record, frozen=True, tag="header"):
     summary: Summary | None = None
     promoted_at: str | None = None
     projection: ProjectionMark | None = None
+    replay: bool = False
 
     def __post_init__(self) -> None:
         if {each.check for each in self.aggregates} - {rule.name for rule in self.rules.aggregates}:

@@ -40,6 +40,7 @@ class RunRequest(NamedTuple):
     quick: bool = False
     environment: str | None = None
     shard: tuple[int, int] | None = None
+    live: bool = False
 
 
 def kept_result(mode: Mode, stored: Run | None, gate: Gate, case_id: str) -> CaseResult | None:

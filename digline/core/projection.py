@@ -31,6 +31,7 @@ from digline.core.documents import (
     Verdict,
 )
 from digline.core.gate import OUTCOMES
+from digline.core.model_calls import CallChange
 from digline.core.promotion import PromotionBlocker, promotion_blockers
 from digline.core.refusal import Failure, RefusedError
 from digline.core.response import Settings
@@ -198,6 +199,7 @@ class _Projector:
             artifacts=tuple(sorted(artifacts, key=attrgetter("path"))),
             commit=old.commit,
             quick=old.quick,
+            replay=old.replay,
             rejudged_from=old.rejudged_from,
             shard=old.shard,
             finished_at=old.finished_at,
@@ -285,6 +287,7 @@ class _Projector:
             checks=own,
             verdicts=verdicts,
             answers=answers,
+            call_change=old.call_change and CallChange(old.call_change.cause),
         )
 
     def _verdicts(
@@ -309,6 +312,7 @@ class _Projector:
             old.confirmation,
             old.errors,
             metrics=metrics,
+            replayed=old.replayed,
         )
 
     def _metrics(self, old: dict[str, float | bool]) -> dict[str, float | bool]:

@@ -117,6 +117,7 @@ def to_baseline(run: Run, old: Run | None, now: str) -> Run | None:
         stopped=None,
         summary=None,
         recorded=True,
+        replay=False,
     )
     new = Run(header, {id: _kept_case(gate, case, steady) for id, case in run.cases.items()})
     same = old and old.cases == new.cases and _approved(old.header) == _approved(header)
@@ -133,15 +134,17 @@ def _approved(header: Header) -> tuple[object, ...]:
 
 def _kept_case(gate: Gate, case: CaseResult, steady: bool) -> CaseResult:
     verdicts = tuple(_kept_verdict(change, steady) for change in gate.compare_case(case).changes)
-    return replace(case, verdicts=verdicts, label=None, reason=None, failure=None)
+    return replace(case, verdicts=verdicts, label=None, reason=None, failure=None, call_change=None)
 
 
 def _kept_verdict(change: Change, steady: bool) -> Verdict:
     """Jitter keeps the old score, so that it neither churns the file nor lowers the bar."""
     before, after, rule = change.before, change.after, change.rule
+    if before and after.replayed and before.scores == after.scores:
+        return replace(before, check=after.check)
     if steady and before and _is_jitter(before, after, rule.threshold, rule.tolerance):
         return replace(before, check=after.check)
-    return replace(after, confirmation=(), metrics=None, failure=None)
+    return replace(after, confirmation=(), metrics=None, failure=None, replayed=False)
 
 
 def _kept_aggregates(run: Run, old: Run | None) -> Iterator[AggregateResult]:

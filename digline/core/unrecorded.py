@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from digline.core.codec import AnyRecord
 from digline.core.documents import CaseResult, Header, Sample
+from digline.core.model_calls import CallChange, without_text
 from digline.core.refusal import Failure
+from digline.core.shared_texts import with_each_call
 
 
 def without_payload(record: AnyRecord) -> AnyRecord:
@@ -15,9 +17,12 @@ def without_payload(record: AnyRecord) -> AnyRecord:
         return replace(record, stopped=_bare(record.stopped))
     if isinstance(record, CaseResult):
         verdicts = tuple(replace(v, failure=_bare(v.failure)) for v in record.verdicts)
-        return replace(record, verdicts=verdicts, reason=None, failure=_bare(record.failure))
+        change = record.call_change and CallChange(record.call_change.cause)
+        failure = _bare(record.failure)
+        return replace(record, verdicts=verdicts, reason=None, failure=failure, call_change=change)
     if not isinstance(record, Sample):
         return record
+    record = with_each_call(record, without_text)
     response = record.response and replace(
         record.response, output=None, input=None, tool_calls=None, metadata={}
     )

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from digline.core.documents import CheckRule, Grade, Sample, Status, Totals, Verdict
+from digline.core.model_calls import Bill, CallCounts, ModelCall, is_billed, paid, with_calls
 from digline.core.refusal import Failure
 from digline.core.response import Settings, Usage, known_settings
 
@@ -75,23 +76,33 @@ class Tally:
         self._unpriced = 0
         self._cost: float | None = None
         self._usage: Usage | None = None
+        self._model_calls: CallCounts | None = None
         self._settings: dict[str, dict[str | int | float | bool, None]] = {}
 
     def add(self, sample: Sample) -> None:
         self._calls += sample.called
         if response := sample.response:
             if sample.called:
-                self._unpriced += response.cost_usd is None
-                self._spend(response.cost_usd, response.usage)
+                self._spend(Bill(response.cost_usd, response.usage), sample.model_calls)
             for key, value in known_settings(response.config).items() if response.config else ():
                 self._settings.setdefault(key, {})[value] = None
-        bills: tuple[Sample | Grade, ...] = (sample, *sample.grades)
-        for costs in bills:
-            if costs.cost_usd is not None or costs.usage is not None:
-                self._unpriced += costs.cost_usd is None
-                self._spend(costs.cost_usd, costs.usage)
+        elif sample.called:
+            self._spend_if_billed(sample)
+        for grade in sample.grades:
+            self._spend_if_billed(grade)
 
-    def _spend(self, cost: float | None, usage: Usage | None) -> None:
+    def _spend_if_billed(self, step: Sample | Grade) -> None:
+        if step.cost_usd is not None or step.usage is not None or step.model_calls:
+            stated = Bill(step.cost_usd, step.usage)
+            billed = is_billed(stated, step.model_calls)
+            self._spend(stated if billed else Bill(0.0), step.model_calls)
+
+    def _spend(self, stated: Bill, calls: Sequence[ModelCall]) -> None:
+        """What was replayed was not paid for this time."""
+        cost, usage = paid(stated, calls) if calls else stated
+        if calls:
+            self._model_calls = with_calls(self._model_calls or CallCounts(), stated, calls)
+        self._unpriced += cost is None
         if cost is not None:
             self._cost = (self._cost or 0.0) + cost
         if usage is not None:
@@ -100,7 +111,7 @@ class Tally:
     @property
     def totals(self) -> Totals:
         cost = None if self._cost is None else round(self._cost, 9)
-        return Totals(self._calls, self._unpriced, cost, self._usage)
+        return Totals(self._calls, self._unpriced, cost, self._usage, self._model_calls)
 
     @property
     def settings(self) -> Settings | None:

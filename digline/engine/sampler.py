@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,12 +14,16 @@ from msgspec.structs import replace
 from digline.calls.retry import Unusable
 from digline.checks.base import failed_grade, grade
 from digline.core.documents import CaseResult, Grade, Sample
-from digline.core.gate import WORSE, Change, Gate
+from digline.core.gate import WORSE, CaseComparison, Change, Gate
+from digline.core.model_calls import Bill, ModelCall, is_billed, paid
 from digline.core.refusal import Failure, RefusedError, StopSuite, describe
+from digline.core.replayed import with_approved_verdicts
 from digline.core.response import Response, Usage, as_response
 from digline.engine.budget import Budget
 from digline.engine.steps import Overdue, Raised, Steps
+from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, Seen
 from digline.engine.work import Job, Load, Work
+from digline.model_calls.http_clients import wrap_clients
 from digline.suites.suite import Suite, given
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
@@ -45,6 +49,8 @@ class Sampler:
     :param rejudge: Answers come from the earlier samples, and the target is never called.
     :param skips: Exceptions with which a target skips its case.
     :param keep_exceptions: For a debugger.
+    :param sees: Whether model calls are watched.
+    :param recordings: The earlier samples, whose model calls are compared with and replayed.
     """
 
     suite: Suite
@@ -57,15 +63,23 @@ class Sampler:
     rejudge: bool = False
     skips: tuple[type[BaseException], ...] = ()
     keep_exceptions: bool = False
+    sees: bool = True
+    recordings: Recordings | None = None
     #: Why no more calls are made.
     stopped: Failure | None = None
     _confirmed: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
+    def __post_init__(self) -> None:
+        if self.sees:
+            wrap_clients()
+
     def begin(
         self, case_id: str, target: Callable[[], Any], load: Load | None = None
     ) -> tuple[Work, list[Job]]:
-        work = Work(self.suite.planned[case_id], target, load)
+        planned = self.suite.planned[case_id]
+        watcher = CaseWatcher(planned.case, self.recordings, sees=self.sees)
+        work = Work(planned, target, load, watcher)
         work.drawn = work.waiting = self.samples
         return work, [Job(work, number, work.planned.checks) for number in range(self.samples)]
 
@@ -85,63 +99,75 @@ class Sampler:
         if cap := self.budget.admit(called + sum([check.judge_calls for _, check in job.checks])):
             self.stopped = cap
             return None
+        watcher = work.watcher.sample(job.number, confirming=job.confirming)
         answer: Response | _NoAnswer | None
+        calls: tuple[ModelCall, ...] = ()
         if case.calibration:
             answer = as_response(Response(case.calibration.output, input=case.calibration.input))
         elif self.rejudge:
-            answer = _recorded(work, earlier)
+            answer, calls = _recorded(work, earlier), earlier.model_calls if earlier else ()
         else:
-            answer = yield from self._answer(work)
+            seen = yield from watcher.step(work.target)
+            answer, calls = self._answer(work, watcher, seen), seen.calls
         if answer is None:
             return None
         payload = given(case) if job.number == 0 else None
         sample = Sample(
-            case.id, job.number, given=payload, confirming=job.confirming, called=called
+            case.id,
+            job.number,
+            given=payload,
+            confirming=job.confirming,
+            called=called,
+            model_calls=calls,
         )
         if isinstance(answer, _NoAnswer):
             return replace(sample, **answer._asdict())
         grades = []
         for rule, check in job.checks:
-            scored = yield partial(check.attempt, answer, case)
-            grades.append(self._grade(work, rule.name, rule.threshold, scored))
+            seen = yield from watcher.step(partial(check.attempt, answer, case))
+            graded = seen.charged(self._grade(work, rule.name, rule.threshold, seen.value))
+            self._pay_if_billed(Bill(graded.cost_usd, graded.usage), seen.calls)
+            grades.append(graded)
         return replace(sample, response=answer, grades=tuple(grades))
 
-    def _answer(self, work: Work) -> Generator[Any, Any, Response | _NoAnswer | None]:
-        started = time.perf_counter()
-        returned = yield work.target
-        if not isinstance(returned, Raised):
+    def _answer(
+        self, work: Work, watcher: SampleWatcher, seen: Seen
+    ) -> Response | _NoAnswer | None:
+        if not isinstance(seen.value, Raised):
             try:
-                answer = as_response(returned, round((time.perf_counter() - started) * 1000, 3))
+                answer = seen.completed(as_response(seen.value, seen.took_ms))
             except RefusedError as exc:
+                self._pay_if_billed(Bill(), seen.calls)
                 return _NoAnswer(describe(exc, "the target gave no usable answer"))
-            self.stopped = self.budget.spend(answer.cost_usd) or self.stopped
-            return answer
-        if isinstance(returned.exception, self.skips):
-            work.skipped = describe(returned.exception, "the target skipped the case")
+            self._pay(Bill(answer.cost_usd, answer.usage), seen.calls)
+            return watcher.steadied(answer, seen.calls)
+        raised = seen.value.exception
+        billed = _bill_on(raised)
+        self._pay_if_billed(billed, seen.calls)
+        if isinstance(raised, self.skips):
+            work.skipped = describe(raised, "the target skipped the case")
             return None
-        billed = self._pay(returned.exception)
-        failure = self.failure(work, returned.exception, "the target")
-        return None if isinstance(returned.exception, StopSuite) else _NoAnswer(failure, *billed)
+        failure = self.failure(work, raised, "the target")
+        return None if isinstance(raised, StopSuite) else _NoAnswer(failure, *billed)
 
     def _grade(self, work: Work, name: str, threshold: float, scored: object) -> Grade:
         if isinstance(scored, Raised):
-            cost, usage = self._pay(scored.exception)
+            cost, usage = _bill_on(scored.exception)
             failure = self.failure(work, scored.exception, f"check {name}")
             return Grade(name, "error", cost_usd=cost, usage=usage, failure=failure)
         try:
-            graded = grade(name, threshold, scored)
+            return grade(name, threshold, scored)
         except Exception as exc:
             return failed_grade(name, exc)
-        if graded.cost_usd is not None or graded.usage is not None:
-            self.stopped = self.budget.spend(graded.cost_usd) or self.stopped
-        return graded
 
-    def _pay(self, exc: BaseException) -> tuple[float | None, Usage | None]:
-        """A reply that could not be used, such as a truncated one, is billed like any other."""
-        if not isinstance(exc, Unusable) or (exc.cost_usd is None and exc.usage is None):
-            return None, None
-        self.stopped = self.budget.spend(exc.cost_usd) or self.stopped
-        return exc.cost_usd, exc.usage
+    def _pay(self, stated: Bill, calls: Sequence[ModelCall]) -> None:
+        """Count against the cap what was not replayed."""
+        cost = paid(stated, calls).cost_usd if calls else stated.cost_usd
+        self.stopped = self.budget.spend(cost) or self.stopped
+
+    def _pay_if_billed(self, stated: Bill, calls: Sequence[ModelCall]) -> None:
+        if is_billed(stated, calls):
+            self._pay(stated, calls)
 
     def failure(self, work: Work | None, exc: BaseException, who: str) -> Failure:
         """Describe what `who` raised, and stop the suite if that is what it asks for."""
@@ -172,19 +198,27 @@ class Sampler:
             why = work.skipped
             result = replace(work.planned.blank, state="skipped", reason=why.message, failure=why)
         if result is not None:
-            compared = self.gate.compare_case(result)
+            compared = self._compare(work, result)
+            result = compared.result
             if compared.red:
                 if jobs := self._confirmation(work, result, compared.changes):
                     return jobs
                 self._confirmed += compared.outcome in WORSE and work.drawn > self.samples
-            work.comparison = compared
+            if change := work.watcher.change(compared, work.samples.values()):
+                result = replace(result, call_change=change)
+            work.comparison = replace(compared, result=result) if change else compared
             self._store(result)
         work.seconds = time.perf_counter() - (work.started or time.perf_counter())
-        work.earlier = {}
-        if not (work.comparison and work.comparison.red):
-            work.samples = {}
+        work.forget()
         work.done = True
         return []
+
+    def _compare(self, work: Work, result: CaseResult) -> CaseComparison:
+        compared = self.gate.compare_case(result)
+        if not work.watcher.replays or self.rejudge:
+            return compared
+        planned = [sample for sample in work.samples.values() if not sample.confirming]
+        return self.gate.compare_case(with_approved_verdicts(compared, planned))
 
     def _confirmation(self, work: Work, result: CaseResult, changes: Sequence[Change]) -> list[Job]:
         if not self.confirm or self.stopped:
@@ -209,6 +243,11 @@ class Sampler:
             self.emit(record)
         except RefusedError as exc:  # answers that cannot be kept are not worth paying for
             self.stopped = self.stopped or describe(exc)
+
+
+def _bill_on(exc: BaseException) -> Bill:
+    """A reply that could not be used, such as a truncated one, is billed like any other."""
+    return Bill(exc.cost_usd, exc.usage) if isinstance(exc, Unusable) else Bill()
 
 
 def _is_whole(sample: Sample, job: Job) -> bool:

@@ -10,8 +10,11 @@ from msgspec.structs import replace
 from digline.checks.base import Check
 from digline.core.documents import CaseResult, CheckRule, Grade, Rules, Sample, Verdict
 from digline.core.gate import CaseComparison
+from digline.core.model_calls import without_text
 from digline.core.refusal import Failure
+from digline.core.shared_texts import with_each_call
 from digline.core.verdicts import fold
+from digline.engine.watcher import CaseWatcher
 from digline.suites.suite import PlannedCase
 
 _LONGEST_SHOWN = 20_000
@@ -39,13 +42,20 @@ class Work:
 
     __slots__ = (
         *("comparison", "done", "drawn", "earlier", "exception", "samples", "output", "planned"),
-        *("load", "seconds", "spared", "skipped", "started", "target", "waiting"),
+        *("load", "seconds", "spared", "skipped", "started", "target", "waiting", "watcher"),
     )
 
-    def __init__(self, planned: PlannedCase, target: Callable[[], Any], load: Load | None) -> None:
+    def __init__(
+        self,
+        planned: PlannedCase,
+        target: Callable[[], Any],
+        load: Load | None,
+        watcher: CaseWatcher,
+    ) -> None:
         self.planned = planned
         self.target = target
         self.load = load
+        self.watcher = watcher
         self.earlier: Mapping[int, Sample] = {}
         self.comparison: CaseComparison | None = None
         self.done = False
@@ -68,6 +78,13 @@ class Work:
             cut = replace(response, output=response.output[:_LONGEST_SHOWN])
             sample = replace(sample, response=cut)
         self.samples[sample.index] = sample
+
+    def forget(self) -> None:
+        """Let go of all that a finished case no longer needs: a red one is shown, no other."""
+        shown = self.samples if self.comparison and self.comparison.red else {}
+        self.samples = {n: with_each_call(each, without_text) for n, each in shown.items()}
+        self.earlier = {}
+        self.watcher.forget()
 
     def result(self, rules: Rules, samples: int) -> CaseResult | None:
         """The case's result, or None while one of its planned `samples` is missing."""

@@ -23,6 +23,7 @@ from digline.core.unrecorded import without_payload
 from digline.core.verdicts import Tally
 from digline.core.words import counted, listed
 from digline.store import clock
+from digline.store.recent_runs import RecentRuns
 from digline.store.run_file import RunFile, RunWriter
 from digline.store.suite_store import Baseline, SuiteStore
 
@@ -77,6 +78,7 @@ class SuiteRun:
         self._stored_file = suite_store.run_file(key) if key else None
         self._header, self._cases = self._starting_point()
         self.gate = Gate(self._header.rules, baseline.run)
+        self._recent = RecentRuns(suite_store, self._header)
         self._writer: RunWriter | None = None
         self._tally = Tally()
         self._masked: set[str] = set()
@@ -119,6 +121,14 @@ class SuiteRun:
                 list(self._approved_file.samples(case_id).values()) if self._approved_file else []
             )
         return []
+
+    @property
+    def replays(self) -> bool:
+        """Whether recorded replies are used. A run that began live is finished live."""
+        return self._header.replay and self.opening.header.replay
+
+    def recent_samples(self, case_id: str) -> list[Sample]:
+        return self._recent.samples(case_id)
 
     @cached_property
     def _approved_file(self) -> RunFile | None:

@@ -1,16 +1,18 @@
 """A run on disk: a header, the plan, samples and cases as they finish, and a closing header.
 
 A later line about the same case or sample replaces an earlier one. A last line with no line
-break was torn by a crash, and is ignored.
+break was torn by a crash, and is ignored. The long texts of model calls stand on lines of their
+own, once, before the first sample that has them.
 """
 
 from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -18,20 +20,31 @@ from msgspec.structs import replace
 from digline.core import codec
 from digline.core.closing import tallied
 from digline.core.codec import AnyRecord
-from digline.core.documents import CaseResult, Code, Header, Plan, Run, Sample
+from digline.core.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
 from digline.core.refusal import os_refusal
+from digline.core.shared_texts import with_digests, with_texts
 from digline.core.verdicts import Tally
 from digline.system.disk import refusing
 
 _SAMPLE = b'{"type":"sample",'
+_TEXT = b'{"type":"text","digest":"'
 _HEADER = b'{"type":"header",'
 _TAIL = 256_000
+#: A writer remembers this many of the texts that it wrote, and may write an older one again.
+_MOST_REMEMBERED = 20_000
 
 
 class _Owner(msgspec.Struct):
     """A sample, read for its case's id alone."""
 
     case: str
+
+
+class _Index(NamedTuple):
+    """The number and the offset of the lines of each case's samples, and each text's offset."""
+
+    samples: dict[str, list[tuple[int, int]]]
+    texts: dict[str, int]
 
 
 class RunFile:
@@ -45,10 +58,31 @@ class RunFile:
             yield from ((n, line) for n, line in enumerate(file, 1) if line.endswith(b"\n"))
 
     def records(self, *, samples: bool = True) -> Iterator[tuple[int, AnyRecord]]:
-        """Each record, with its line number."""
-        for number, line in self._lines():
-            if samples or not line.startswith(_SAMPLE):
-                yield number, codec.decode(line, self.path, number)
+        """Each record, with its line number. A sample has its texts in it."""
+        texts: dict[str, int] = {}
+        offset = 0
+        with refusing("read", self.path), self.path.open("rb") as file:
+            for number, line in self._lines():
+                if line.startswith(_TEXT):
+                    texts[_digest_on(line)] = offset
+                elif samples or not line.startswith(_SAMPLE):
+                    record = codec.decode(line, self.path, number)
+                    if isinstance(record, Sample):
+                        record = self._with_texts(record, number, file, texts)
+                    yield number, record
+                offset += len(line)
+
+    def _with_texts(
+        self, sample: Sample, number: int, file: BinaryIO, offsets: Mapping[str, int]
+    ) -> Sample:
+        def find(digest: str) -> str:
+            if digest in offsets:
+                file.seek(offsets[digest])
+                if isinstance(record := codec.decode(file.readline(), self.path, number), Text):
+                    return record.text
+            raise codec.damaged(self.path, number, "a text of its model calls is missing")
+
+        return with_texts(sample, find)
 
     def read(self) -> Run:
         """The run's results."""
@@ -56,7 +90,7 @@ class RunFile:
         cases: dict[str, CaseResult] = {}
         number = closed_at = 0
         for number, line in self._lines():
-            if line.startswith(_SAMPLE):
+            if line.startswith((_SAMPLE, _TEXT)):
                 continue
             record = codec.decode(line, self.path, number)
             if isinstance(record, Header):
@@ -91,6 +125,13 @@ class RunFile:
                 pass  # reading it all gives the refusal its line number
         return self.read().header
 
+    def first_header(self) -> Header:
+        """The header that the run began with, which is quick to read even if it is unfinished."""
+        for _, record in self.records(samples=False):
+            if isinstance(record, Header):
+                return record
+        raise codec.damaged(self.path, 1, "its header is missing")
+
     def plan(self) -> Plan:
         for _, record in self.records(samples=False):
             if isinstance(record, Plan):
@@ -103,8 +144,8 @@ class RunFile:
 
     def tally(self) -> Tally:
         tally = Tally()
-        for _, record in self.records():
-            if isinstance(record, Sample):
+        for number, line in self._lines():
+            if isinstance(record := codec.decode(line, self.path, number), Sample):
                 tally.add(record)
         return tally
 
@@ -112,25 +153,31 @@ class RunFile:
         """The samples of one case, by index."""
         found = {}
         with refusing("read", self.path), self.path.open("rb") as file:
-            for number, offset in self._offsets.get(case_id, ()):
+            for number, offset in self._index.samples.get(case_id, ()):
                 file.seek(offset)
                 if isinstance(record := codec.decode(file.readline(), self.path, number), Sample):
-                    found[record.index] = record
+                    found[record.index] = self._with_texts(record, number, file, self._index.texts)
         return dict(sorted(found.items()))
 
     @cached_property
-    def _offsets(self) -> dict[str, list[tuple[int, int]]]:
-        offsets: dict[str, list[tuple[int, int]]] = {}
+    def _index(self) -> _Index:
+        index = _Index({}, {})
         owner = msgspec.json.Decoder(_Owner).decode
         offset = 0
         for number, line in self._lines():
             if line.startswith(_SAMPLE):
                 try:
-                    offsets.setdefault(owner(line).case, []).append((number, offset))
+                    index.samples.setdefault(owner(line).case, []).append((number, offset))
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                     raise codec.damaged(self.path, number, "it is not a digline record") from None
+            elif line.startswith(_TEXT):
+                index.texts[_digest_on(line)] = offset
             offset += len(line)
-        return offsets
+        return index
+
+
+def _digest_on(line: bytes) -> str:
+    return line[len(_TEXT) : line.find(b'"', len(_TEXT))].decode("ascii", "replace")
 
 
 class RunWriter:
@@ -138,6 +185,7 @@ class RunWriter:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._texts: set[str] = set()
         with refusing("write", path):
             with path.open("rb") as existing:
                 whole = sum(len(line) for line in existing if line.endswith(b"\n"))
@@ -145,7 +193,19 @@ class RunWriter:
             self._file.truncate(whole)
 
     def append(self, record: AnyRecord) -> None:
-        data = memoryview(codec.encode(record))
+        if isinstance(record, Sample):
+            record = with_digests(record, self._keep)
+        self._write(codec.encode(record))
+
+    def _keep(self, digest: str, text: str) -> None:
+        if digest not in self._texts:
+            self._write(codec.encode(Text(digest, text)))
+            if len(self._texts) >= _MOST_REMEMBERED:
+                self._texts.clear()
+            self._texts.add(digest)
+
+    def _write(self, line: bytes) -> None:
+        data = memoryview(line)
         try:
             while data:
                 data = data[self._file.write(data) :]

@@ -42,6 +42,7 @@ FATES = {
         Header.function Header.variant Header.changes Header.against Disclosure.metadata
         Failure.sentence Failure.kind Failure.locations Failure.reproduce Failure.public
         Failure.message Failure.traceback Summary.counts Summary.blockers ProjectionMark.seal
+        Difference.part Difference.removed Difference.added Difference.lead Difference.tail
         Cause.kind Cause.locations
     """,
 }

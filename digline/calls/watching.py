@@ -1,0 +1,14 @@
+"""What digline's own targets and providers tell the code that watches model calls."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+
+#: Set while a request goes to the application itself. Whatever its path, it is no model call.
+TO_APPLICATION: ContextVar[bool] = ContextVar("digline_to_application", default=False)
+
+#: Set while a suite that replays is called, in which a provider may never need its key.
+REPLAYING: ContextVar[bool] = ContextVar("digline_replaying", default=False)
+
+#: Raised in place of sending a request that has no recorded reply, by a provider with no key.
+IF_LIVE: ContextVar[BaseException | None] = ContextVar("digline_if_live", default=None)

@@ -1,0 +1,187 @@
+"""A streamed reply as a list of events, and the short form in which it is stored.
+
+A stream wraps each few characters in some 200 bytes that hardly change. So events that differ in
+one piece of text alone are stored as one, with the pieces joined and their lengths beside them.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+Path = tuple[str | int, ...]
+
+_BLANK_LINE = re.compile(r"\n\n+")
+_LENGTH = re.compile(r"\(([0-9]+)\)|([0-9])")
+#: OpenAI's random padding, which only hides the length of a piece from an eavesdropper.
+_PADDING = "obfuscation"
+_NUMBER = "sequence_number"
+
+
+class Event(NamedTuple):
+    """One server-sent event. Its `data` is a JSON object, or else text such as "[DONE]"."""
+
+    name: str | None
+    data: dict[str, Any] | str
+
+
+class _Packed(msgspec.Struct, omit_defaults=True):
+    """One event, or several that differ only in the text at `path`.
+
+    :param lengths: Those of the pieces of that text, as in "3(12)4".
+    :param updates: Its `response` holds only what differs from the last one before it.
+    :param named: Its name is the `type` in its data.
+    """
+
+    data: dict[str, Any] | str
+    name: str | None = None
+    named: bool = False
+    path: Path = ()
+    lengths: str = ""
+    updates: bool = False
+
+
+def parse(text: str) -> list[Event]:
+    """The events in the body of a stream. One that was cut off before its end is left out."""
+    events = []
+    for block in _BLANK_LINE.split(text.replace("\r\n", "\n"))[:-1]:
+        name, lines = None, []
+        for line in block.split("\n"):
+            field, _, value = line.partition(":")
+            if field == "event":
+                name = value.strip()
+            elif field == "data":
+                lines.append(value.removeprefix(" "))
+        if lines:
+            data = "\n".join(lines)
+            events.append(Event(name, msgspec.json.decode(data) if data[:1] == "{" else data))
+    return events
+
+
+def is_last(event: Event) -> bool:
+    """Whether its API sends nothing after it, so that a client may hang up."""
+    last = ("message_stop", "response.completed", "response.incomplete")
+    return event.data == "[DONE]" if isinstance(event.data, str) else event.data.get("type") in last
+
+
+def render(event: Event) -> bytes:
+    """The event as a server sends it."""
+    data = event.data.encode() if isinstance(event.data, str) else msgspec.json.encode(event.data)
+    head = f"event: {event.name}\n".encode() if event.name else b""
+    return head + b"data: " + data.replace(b"\n", b"\ndata: ") + b"\n\n"
+
+
+def pack(events: Iterable[Event]) -> str:
+    """The JSON text that `unpack` reads."""
+    runs: list[tuple[_Packed, list[str]]] = []
+    for event in _steadied(events):
+        if not (runs and _extends(*runs[-1], event)):
+            runs.append((_Packed(event.data, event.name), []))
+    response: dict[str, Any] = {}
+    for packed, pieces in runs:
+        if isinstance(packed.data, str):
+            continue
+        data = packed.data
+        if pieces:
+            data = _with(data, packed.path, "".join(pieces))
+            packed.lengths = "".join(str(n) if n < 10 else f"({n})" for n in map(len, pieces))
+        elif isinstance(new := data.get("response"), dict):
+            if list(new) == list(response):
+                changed = {key: item for key, item in new.items() if item != response[key]}
+                data, packed.updates = {**data, "response": changed}, True
+            response = new
+        if packed.name and packed.name == data.get("type"):
+            packed.name, packed.named = None, True
+        packed.data = data
+    return msgspec.json.encode([packed for packed, _ in runs]).decode()
+
+
+def unpack(text: str) -> list[Event]:
+    events: list[Event] = []
+    response: dict[str, Any] = {}
+    for packed in msgspec.json.decode(text, type=list[_Packed]):
+        data = packed.data
+        if isinstance(data, str):
+            events.append(Event(packed.name, data))
+            continue
+        name = data["type"] if packed.named else packed.name
+        if not packed.path and isinstance(data.get("response"), dict):
+            response = {**response, **data["response"]} if packed.updates else data["response"]
+            data = {**data, "response": response}
+        for each in _spread(data, packed.path, packed.lengths):
+            events.append(Event(name, {**each, _NUMBER: len(events)} if _NUMBER in each else each))
+    return events
+
+
+def _steadied(events: Iterable[Event]) -> Iterator[Event]:
+    """The events without what changes from one to the next and means nothing."""
+    created = None
+    for name, data in events:
+        if isinstance(data, dict):
+            data = {key: item for key, item in data.items() if key != _PADDING}
+            if _NUMBER in data:
+                data[_NUMBER] = 0
+            if "created" in data:
+                data["created"] = created = created or data["created"]
+        yield Event(name, data)
+
+
+def _extends(packed: _Packed, pieces: list[str], event: Event) -> bool:
+    """Add `event` to the run, if it differs from the run's first in the run's one text alone."""
+    if packed.name != event.name or isinstance(packed.data, str):
+        return False
+    paths = list(_differing(packed.data, event.data, ()))
+    path = packed.path or (paths[0] if paths else None)
+    if not path or any(each != path for each in paths):
+        return False
+    if not pieces:
+        packed.path = path
+        pieces.append(_at(packed.data, path))
+    pieces.append(_at(event.data, path))
+    return True
+
+
+def _differing(old: Any, new: Any, path: Path) -> Iterator[Path | None]:
+    """The path of each text that differs, and None for a difference of any other kind."""
+    if old == new:
+        return
+    if isinstance(old, str) and isinstance(new, str):
+        yield path
+    elif isinstance(old, dict) and isinstance(new, dict) and list(old) == list(new):
+        for key in old:
+            if old[key] != new[key]:
+                yield from _differing(old[key], new[key], (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for place, pair in enumerate(zip(old, new, strict=True)):
+            yield from _differing(*pair, (*path, place))
+    else:
+        yield None
+
+
+def _spread(data: dict[str, Any], path: Path, lengths: str) -> Iterator[dict[str, Any]]:
+    if not path:
+        yield data
+        return
+    joined, start = _at(data, path), 0
+    for long, short in _LENGTH.findall(lengths):
+        end = start + int(long or short)
+        yield _with(data, path, joined[start:end])
+        start = end
+
+
+def _at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
+def _with(value: Any, path: Path, text: str) -> Any:
+    """A copy of `value` that has `text` at `path`."""
+    if not path:
+        return text
+    copy = value.copy()
+    copy[path[0]] = _with(value[path[0]], path[1:], text)
+    return copy

@@ -42,8 +42,10 @@ class Collection:
         return Path(os.path.relpath(path, self._project)).as_posix()
 
     def before_items(self, collector: pytest.Collector, function: Any) -> None:
-        """Ask for anyio's backend, as its plugin does for the async tests that it can see."""
+        """Refuse a function that hides a suite, and prepare any other for pytest to collect."""
+        _refuse_stacked_suites(collector, function)
         marks = [*collector.iter_markers(), *getattr(function, "pytestmark", ())]
+        # anyio's plugin asks for its backend only for the async tests that it can see.
         marked = any(mark.name == "anyio" for mark in marks)
         if marked and inspect.iscoroutinefunction(inspect.unwrap(function)):
             pytest.mark.usefixtures("anyio_backend")(function)
@@ -114,6 +116,27 @@ class Collection:
             tuple(map(self.relative, whole)),
             tuple(map(self.relative, self._skipped)),
         )
+
+
+def _refuse_stacked_suites(collector: pytest.Collector, function: Any) -> None:
+    """A suite under another one runs only if its module or its class has it by a name too."""
+    outer = _suite_of(function)
+    stop = inspect.unwrap(function, stop=lambda each: _suite_of(each) not in (None, outer))
+    inner = _suite_of(stop)
+    if outer is None or inner is None or inner is outer:
+        return
+    owners = [getattr(collector, "obj", None), inspect.getmodule(stop)]
+    named = (each for owner in owners for each in getattr(owner, "__dict__", {}).values())
+    if not any(inspect.isroutine(each) and _suite_of(each) is inner for each in named):
+        raise UsageError(
+            f"suite {inner.name} would never run, as its decorator is under that of suite "
+            f"{outer.name}: give each suite a function of its own"
+        )
+
+
+def _suite_of(function: Any) -> Suite | None:
+    suite = getattr(getattr(function, "__func__", function), "digline_suite", None)
+    return suite if isinstance(suite, Suite) else None
 
 
 def expand_variants(items: list[pytest.Item]) -> None:

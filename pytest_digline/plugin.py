@@ -8,7 +8,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from types import FunctionType, MethodType
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -94,11 +94,16 @@ def pytest_digline_providers() -> Sequence[Any]:
     return PROVIDERS
 
 
-def _suite_function(obj: Any) -> FunctionType | None:
-    """Asking `type` keeps clear of objects that make up any attribute, such as mocks."""
+def _suite_function(obj: Any) -> Any:
+    """The function that declares a suite, or the object that a decorator has made of it."""
     function = obj.__func__ if type(obj) in (staticmethod, classmethod, MethodType) else obj
-    declares = type(function) is FunctionType and "digline_suite" in vars(function)
-    return function if declares else None
+    if not callable(function) or issubclass(type(function), type):
+        return None
+    try:
+        # `vars` keeps clear of objects that make up any attribute, such as mocks.
+        return function if "digline_suite" in vars(function) else None
+    except Exception:  # a proxy may raise anything
+        return None
 
 
 @pytest.hookimpl(wrapper=True)

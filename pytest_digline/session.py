@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +13,11 @@ import pytest
 from digline.core.documents import Code
 from digline.core.refusal import RefusedError, UsageError
 from digline.runs.opening import Selection, check_caps, open_runs, planned_calls
-from digline.runs.suite_run import SuiteRun
+from digline.runs.suite_run import Advice, SuiteRun
 from digline.store.location import find_store
 from digline.store.provenance import file_digests, loaded_files
 from digline.store.suite_store import Store
+from digline.suites.lacking import refuse_lacking_cases
 from digline.system.disk import write_whole
 from pytest_digline import collection, fixtures
 from pytest_digline.caller import Caller
@@ -85,6 +86,7 @@ class SuiteSession:
         runs = {variant: run for variant, run in zip(selected, opened, strict=True) if run}
         check_caps([(v.suite, run) for v, run in runs.items()], options.max_calls, options.max_usd)
         for variant, run in runs.items():
+            refuse_lacking_cases(variant.suite, run.cases_to_call())
             _check_environment(variant, run)
             send = partial(self._receiver.receive, variant.node_id)
             self._callers[variant] = Caller(self.config, self._schedule, variant, run, send)
@@ -141,6 +143,8 @@ class SuiteSession:
                 receiver.start(variant.node_id, run, calls, session)
             else:
                 receiver.receive(variant.node_id, Opened(run.opening, calls))
+            for warning in _warnings(variant, run):
+                caller.send(Advice(f"warning: {warning}"))
         self._record_code({self.collection.relative(variant.path) for variant in self._callers})
         if self._callers and self._schedule.has_alarm:
             self._schedule.alarm.start()
@@ -198,6 +202,15 @@ def _check_environment(variant: Variant, run: SuiteRun) -> None:
             target.require_environment()
         except RefusedError as exc:
             raise UsageError(variant.node_id, cause=exc) from None
+
+
+def _warnings(variant: Variant, run: SuiteRun) -> Iterator[str]:
+    published = run.suite_store.baseline_path.with_suffix(".json")
+    if run.baseline.run is None and published.is_file():
+        yield (
+            f"{published.name} is a baseline of the published digline, which this one does not "
+            "read: promote a version that you approve, and delete that file"
+        )
 
 
 def _will_run(session: pytest.Session) -> bool:

@@ -40,9 +40,9 @@ class Catalogue:
         if _RETIRED in table.data:
             _warn_of_retired_key(table)
         table = table.without("type", _RETIRED)
-        nested = {"judge": self._judge, "inner": self._inner}
+        nested = {"judge": self._model, "embedder": self._model, "inner": self._inner}
         given = {
-            key: make(table)
+            key: make(table, key)
             for key, make in nested.items()
             if key in table.data and key in parameters_of(maker)
         }
@@ -67,15 +67,15 @@ class Catalogue:
         )
         return table.without("provider", *others).build(kind, model=model, **given)
 
-    def _judge(self, table: Table) -> Provider:
-        if isinstance(table.data["judge"], dict):
-            return self.provider(table.table("judge"))
-        with table.placing("judge"):
-            kind, model = find_provider(table.data["judge"], self._providers, "judge")
+    def _model(self, table: Table, key: str) -> Provider:
+        if isinstance(table.data[key], dict):
+            return self.provider(table.table(key))
+        with table.placing(key):
+            kind, model = find_provider(table.data[key], self._providers, key)
             return kind(model)
 
-    def _inner(self, table: Table) -> Check:
-        return self.check(table.table("inner"))
+    def _inner(self, table: Table, key: str) -> Check:
+        return self.check(table.table(key))
 
 
 def _warn_of_retired_key(table: Table) -> None:

@@ -14,11 +14,17 @@ from digline.system.files import read_bytes, refuse_lfs_pointer
 
 
 def workbook_rows(path: Path) -> list[Row]:
-    """The rows of the first visible sheet that are not blank, all of one width."""
+    """The rows that are not blank, all of one width."""
     data = read_bytes(path)
     refuse_lfs_pointer(data, path)
     rows = []
-    saved, typed = _cells(data, path, results=True), _cells(data, path, results=False)
+    sheets = _sheets(data, path, results=False)
+    if not sheets:
+        return []
+    if len(sheets) > 1 and "cases" not in sheets:
+        raise UsageError(f'{path} has {len(sheets)} sheets: name the one with the cases "cases"')
+    name = "cases" if "cases" in sheets else next(iter(sheets))
+    saved, typed = _sheets(data, path, results=True)[name], sheets[name]
     for line, (results, sources) in enumerate(zip(saved, typed, strict=True), 1):
         for column, (result, source) in enumerate(zip(results, sources, strict=True), 1):
             if source.data_type == "f" and result.value is None and result.data_type == "n":
@@ -33,7 +39,8 @@ def workbook_rows(path: Path) -> list[Row]:
     return [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
 
 
-def _cells(data: bytes, path: Path, *, results: bool) -> list[Any]:
+def _sheets(data: bytes, path: Path, *, results: bool) -> dict[str, list[Any]]:
+    """The rows of each visible sheet that has any, with formulas or with their `results`."""
     try:
         import openpyxl
     except ImportError:
@@ -41,9 +48,13 @@ def _cells(data: bytes, path: Path, *, results: bool) -> list[Any]:
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles, which are not read
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
-            sheet: Any = next(each for each in book.worksheets if each.sheet_state == "visible")
-            sheet.reset_dimensions()  # some programs write a wrong size, which would cut rows off
-            return list(sheet.iter_rows())
+            visible: list[Any] = [each for each in book.worksheets if each.sheet_state == "visible"]
+            sheets = {}
+            for sheet in visible:
+                sheet.reset_dimensions()  # some programs write a wrong size, which cuts rows off
+                if rows := list(sheet.iter_rows()):
+                    sheets[sheet.title.strip().lower()] = rows
+            return sheets
     except Exception as exc:  # a damaged file fails in zip, XML or openpyxl, in many ways
         sentence = f"{path} is not an Excel workbook, or has a password"
         raise UsageError(sentence, private=str(exc)) from None

@@ -84,6 +84,21 @@ def test_a_workbook_s_cells_are_text(tmp_path):
     assert list(case.vars.values()) == ["15", "0.3", "TRUE", "2024-02-01", "007", "15%", "007", ""]
 
 
+def test_of_several_sheets_only_one_named_cases_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    book.create_sheet("empty")
+    sheet = book.create_sheet("data")
+    for row in TABLE:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(UsageError, match="has 2 sheets"):
+        digline.read_cases(tmp_path / "a.xlsx")
+    sheet.title = "Cases"
+    book.save(tmp_path / "a.xlsx")
+    assert digline.read_cases(tmp_path / "a.xlsx", columns=COLUMNS) == CASES
+
+
 def test_yaml_keeps_what_was_typed(tmp_path):
     text = """
     - vars: &shared {a: no, b: 010, c: 2024-02-01, d: 1:30, e: 1.5, f: true, g: ~, h: 1_000}

@@ -1,0 +1,26 @@
+"""Refuses cases whose answers would be paid for, and then could not be judged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from digline.core.refusal import UsageError
+from digline.core.words import counted, listed
+from digline.suites.suite import Suite
+
+
+def refuse_lacking_cases(suite: Suite, case_ids: Iterable[str]) -> None:
+    lacking: dict[tuple[str, str], list[str]] = {}
+    for id in case_ids:
+        planned = suite.planned[id]
+        for rule, check in planned.checks:
+            if what := check.lacks(planned.case):
+                lacking.setdefault((rule.name, what), []).append(id)
+    for (name, what), ids in lacking.items():
+        way = "fill it in, or suspend the case"
+        if len(ids) == len(suite.planned):
+            way = "fill it in, or, if their file has it under another name, set `columns`"
+        raise UsageError(
+            f"check {name} of suite {suite.name} finds no {what} in "
+            f"{counted(len(ids), 'case')} ({listed(ids)}): {way}"
+        )

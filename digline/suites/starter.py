@@ -25,6 +25,8 @@ def ask(question):
     return "Your parcel leaves our depot on Monday."
 '''
 
+_WHY_SAMPLES = "Five samples a case tell a regression from chance. Use 1 if answers never vary."
+
 _PYTHON = """\
 import digline
 from digline.checks import Contains, Length
@@ -33,7 +35,8 @@ from digline.checks import Contains, Length
 {application}
 
 # Contains() with no needle looks for each case's `expected`.
-@digline.suite(cases="{cases}", checks=[Contains(), Length(maximum=400)])
+# {why_samples}
+@digline.suite(cases="{cases}", checks=[Contains(), Length(maximum=400)], samples=5)
 def test_{name}(case):
     return ask(case.vars["question"])
 """
@@ -79,10 +82,12 @@ def write_starter(folder: Path, name: str, *, toml: bool) -> list[Path]:
 def _files(name: str, toml: bool) -> dict[str, str]:
     cases = f"{name}_cases.csv"
     if not toml:
-        suite = _PYTHON.format(application=_APPLICATION, cases=cases, name=name)
+        suite = _PYTHON.format(
+            application=_APPLICATION, cases=cases, name=name, why_samples=_WHY_SAMPLES
+        )
         return {f"test_{name}.py": suite, cases: _CASES}
     parts = [
-        tomli_w.dumps({"suite": {"cases": cases}}),
+        f"# {_WHY_SAMPLES}\n" + tomli_w.dumps({"suite": {"cases": cases, "samples": 5}}),
         tomli_w.dumps({"target": {"type": "python", "function": f"{name}_app:answer"}}),
     ]
     for purpose, target in _OTHER_TARGETS.items():

@@ -12,7 +12,9 @@ def test_a_new_suite_passes_and_then_catches_a_regression(project, flags, applic
     project.promote()
     file = project.path / application
     file.write_text(file.read_text().replace("within 10 days", "soon"))
-    project.pytest().assert_outcomes(passed=2, failed=1)
+    result = project.pytest()
+    result.assert_outcomes(passed=2, failed=1)
+    result.stdout.fnmatch_lines(["  contains*5/5 → 0/40*"])
 
 
 def test_nothing_is_written_when_one_file_is_there(project):

@@ -37,6 +37,8 @@ def application_and_models(request):
     answer = "Refunds take 10 days."
     if request.path == "/answer":
         return {"reply": {"text": answer}}
+    if "tools" in request.body and len(request.body["messages"]) == 1:
+        return completion(request, "", tool=("find_order", {"order": 7}))
     judging = "json_schema" in str(request.body)
     return completion(request, json.dumps({"score": 0.9}) if judging else answer)
 
@@ -47,6 +49,7 @@ def application_and_models(request):
         ("toml", 6, "pass_rate[group=money] 1"),
         ("targets", 8, "draft: 1 new"),
         ("checks", 4, "tone: 1 new"),
+        ("agents", 4, "orders: 1 new"),
         ("extending", 2, "style ended with code 0"),
     ],
 )

@@ -38,6 +38,8 @@ _STATUS_OF = {
 
 
 class Reply(NamedTuple):
+    """What a server answered to one attempt."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -51,15 +53,19 @@ class Flagged(RefusedError):
     """A content filter turned this one request away."""
 
 
-class Lost(RefusedError):
-    """The server was busy, failed or hung up in every attempt. That says nothing of the answer."""
-
-
-class Unusable(RefusedError):
-    """A model replied, and the reply cannot be used. It may have been paid for all the same."""
+class Billed(RefusedError):
+    """A failure that may have cost money all the same."""
 
     cost_usd: float | None = None
     usage: Usage | None = None
+
+
+class Lost(Billed):
+    """The server was busy, failed or hung up in every attempt. That says nothing of the answer."""
+
+
+class Unusable(Billed):
+    """A model replied, and the reply cannot be used."""
 
 
 class CutOff(Unusable):

@@ -7,6 +7,7 @@ from digline.checks.judged import Faithfulness, LlmRubric
 from digline.checks.number import Number
 from digline.checks.pii import PiiAbsent
 from digline.checks.repeated import Repeated
+from digline.checks.retrieval import RecallAtK
 from digline.checks.structure import IsJson, JsonSchema
 from digline.checks.text import Affix, Contains, Equals, Length, Levenshtein, NotContains, Regex
 from digline.checks.tools import MaxSteps, ToolCalledWith, ToolNotCalled, ToolsCalled
@@ -34,6 +35,7 @@ __all__ = [
     "PiiAbsent",
     "Precision",
     "Recall",
+    "RecallAtK",
     "Regex",
     "Repeated",
     "ToolCalledWith",

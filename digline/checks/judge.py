@@ -7,15 +7,14 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
+from digline.calls.costs import CallCosts
 from digline.calls.faults import CutOff, Rejected, Unusable
 from digline.calls.routines import Routine
 from digline.calls.secrets import masked
 from digline.checks.rulings import find_ruling
 from digline.core import values
 from digline.core.refusal import UsageError
-from digline.core.response import Response, Score, Settings, Usage
+from digline.core.response import Response, Score, Settings
 from digline.providers.builtin import as_provider
 from digline.providers.provider import Provider, Schema
 
@@ -44,33 +43,6 @@ class Question(NamedTuple):
     opening: str
     key: str
     read: Callable[[dict[str, Any]], Score | None]
-
-
-class CallCosts:
-    """What several calls cost. One unknown cost makes the sum unknown."""
-
-    def __init__(self) -> None:
-        self._costs: list[float | None] = []
-        self._usage: Usage | None = None
-
-    def add(self, call: Any) -> None:
-        if call.cost_usd is not None or call.usage is not None:
-            self._costs.append(call.cost_usd)
-        if call.usage is not None:
-            usage = call.usage if isinstance(call.usage, Usage) else Usage(**call.usage)
-            self._usage = usage + (self._usage or Usage())
-
-    @property
-    def _cost(self) -> float | None:
-        known = self._costs and None not in self._costs
-        return round(sum(cost or 0 for cost in self._costs), 12) if known else None
-
-    def on(self, score: Score) -> Score:
-        return replace(score, cost_usd=self._cost, usage=self._usage)
-
-    def on_refusal(self, refusal: Unusable) -> Unusable:
-        refusal.cost_usd, refusal.usage = self._cost, self._usage
-        return refusal
 
 
 class Judge:

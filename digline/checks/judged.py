@@ -9,10 +9,11 @@ from typing import Any
 
 import msgspec
 
+from digline.calls.costs import CallCosts
 from digline.calls.retry import Unusable
 from digline.calls.routines import Routine, run_routine
 from digline.checks.base import Check, Scored, identity
-from digline.checks.judge import CallCosts, Judge, Question
+from digline.checks.judge import Judge, Question
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
@@ -87,6 +88,14 @@ def _asked(response: Response, case: Case) -> Any:
     return dict(case.vars) if response.input is None else response.input
 
 
+def _retrieved(response: Response) -> str | None:
+    """The passages that the application found. A judge may have to check a citation by its id."""
+    if response.context is None:
+        return None
+    passages = (f"[{each.id}] {each.text}" if each.id else each.text for each in response.context)
+    return "\n\n".join(passages).strip() or "(No passage was retrieved.)"
+
+
 @dataclass(frozen=True)
 class LlmRubric(_Judged):
     """The score that `judge` gives the answer against `rubric`."""
@@ -110,6 +119,7 @@ class LlmRubric(_Judged):
         material = _material(
             input=_asked(response, case),
             context="\n\n".join(case.context),
+            retrieved=_retrieved(response),
             reference=case.expected,
             tool_calls=response.tool_calls,
             answer=response.output,
@@ -133,7 +143,10 @@ class _Claim(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Faithfulness(_Judged):
-    """The share of the answer's claims that the case's `context` supports, as `judge` sees it."""
+    """The share of the answer's claims that its context supports, as `judge` sees it.
+
+    The context is what the application retrieved or, when it reports none, the case's own.
+    """
 
     type = "faithfulness"
 
@@ -144,8 +157,8 @@ class Faithfulness(_Judged):
         return run_routine(self._routine(response, case))
 
     def _routine(self, response: Response, case: Case) -> Routine[Score]:
-        if not (context := "\n\n".join(case.context).strip()):
-            raise UsageError("the case has no context to check the answer against")
+        if not (context := _retrieved(response) or "\n\n".join(case.context).strip()):
+            raise UsageError("neither the case nor the answer has context to check it against")
         material = _material(context=context, answer=response.output)
         question = Question(
             _CLAIMS_TASK, material, _CLAIMS_SCHEMA, '{"claims": [', "claims", _supported

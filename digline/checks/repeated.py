@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from digline.calls.costs import CallCosts
 from digline.calls.retry import Unusable
 from digline.calls.routines import Routine, run_routine
 from digline.checks.base import Check, Scored, grade
 from digline.checks.function import as_check
-from digline.checks.judge import CallCosts
 from digline.core import values
 from digline.core.case import Case
 from digline.core.documents import Grade

@@ -17,6 +17,8 @@ from digline.core.refusal import UsageError
 
 LONGEST_ANSWER = 64_000_000
 
+_TEXT_KEYS = ("text", "content", "page_content")
+
 Settings = dict[str, str | int | float | bool]
 
 #: The only model settings that are recorded. Any other key of a `config` could be a secret.
@@ -48,6 +50,13 @@ class ToolCall(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     status: str | None = None
 
 
+class Passage(Struct, frozen=True, omit_defaults=True):
+    """One passage that an application retrieved."""
+
+    text: str
+    id: str | None = None
+
+
 class Response(Struct, frozen=True, omit_defaults=True):
     """An answer, with what is known about the call that gave it.
 
@@ -60,6 +69,8 @@ class Response(Struct, frozen=True, omit_defaults=True):
     :param config: The model's settings. Only those in `SETTING_NAMES` are kept.
     :param refused: The model or a content filter declined to answer. Checks judge `output` all
         the same, and a case that was answered in the baseline is worse.
+    :param context: The passages that were retrieved, best first: texts, or dicts with `text` and
+        `id`. None means unknown.
     """
 
     output: Any
@@ -71,6 +82,7 @@ class Response(Struct, frozen=True, omit_defaults=True):
     config: dict[str, Any] = {}
     metadata: dict[str, Any] = {}
     refused: bool = False
+    context: Sequence[Passage] | None = None
 
     @property
     def kind(self) -> str:
@@ -121,7 +133,26 @@ def as_response(returned: object, latency_ms: float | None = None) -> Response:
         config=known_settings(returned.config or {}),
         metadata=shaped(returned.metadata or {}, dict[str, Any], "a response's metadata"),
         refused=values.flag(returned.refused, "a response's refused"),
+        context=as_passages(returned.context, "a response's context"),
     )
+
+
+def as_passages(given: object, what: str) -> tuple[Passage, ...] | None:
+    """Passages as retrievers return them. LangChain's text is `page_content`."""
+    if given is None:
+        return None
+    entries = values.plain([given] if isinstance(given, str) else given, what)
+    if not isinstance(entries, list | tuple):
+        raise UsageError(f"{what} must be a list of passages")
+    passages = []
+    for entry in entries:
+        fields = entry if isinstance(entry, dict) else {"text": entry}
+        id = fields.get("id")
+        text = next((fields[key] for key in _TEXT_KEYS if key in fields), None)
+        if not isinstance(text, str) or type(id) not in (str, int, type(None)):
+            raise UsageError(f"each passage in {what} must be text, or have a text and maybe an id")
+        passages.append(Passage(text, None if id is None else str(id)))
+    return tuple(passages)
 
 
 def tool_arguments(given: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -13,7 +13,7 @@ from digline.core.refusal import UsageError
 from digline.core.values import as_text
 from digline.providers.credentials import Key
 from digline.providers.provider import Schema
-from digline.providers.reading import ModelReply, read_messages
+from digline.providers.reading import AskedCall, ModelReply, read_messages
 from digline.providers.sdk import Request, SdkProvider
 
 #: The API has no default of its own.
@@ -66,7 +66,12 @@ class Anthropic(SdkProvider):
     def body(self, request: Request) -> dict[str, Any]:
         shape = self._own_schema() if self.response_format else request.schema
         said = [each["content"] for each in request.messages if each["role"] == "system"]
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
         return {
+            "tools": tools or None,
             "messages": [each for each in request.messages if each["role"] != "system"],
             "max_tokens": self.max_tokens or _MAX_TOKENS,
             "temperature": self.temperature,
@@ -75,6 +80,18 @@ class Anthropic(SdkProvider):
             if shape
             else None,
         }
+
+    def results(self, done: Sequence[AskedCall]) -> list[Any]:
+        blocks = [
+            {
+                "type": "tool_result",
+                "tool_use_id": each.id,
+                "content": as_text(each.call.result),
+                "is_error": each.call.status == "error",
+            }
+            for each in done
+        ]
+        return [{"role": "user", "content": blocks}]
 
     def read(self, reply: object) -> ModelReply:
         return read_messages(reply)
@@ -85,6 +102,8 @@ class Anthropic(SdkProvider):
 
 @dataclass(frozen=True)
 class _Prefilled(Anthropic):
+    """The same model, made to begin its reply with `opening`."""
+
     opening: str = ""
 
     def has_fallback(self, request: Request) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,7 @@ from digline.core import values
 from digline.core.refusal import UsageError
 from digline.providers.credentials import Key
 from digline.providers.hosts import vendor_of
-from digline.providers.reading import ModelReply, read_chat, read_responses
+from digline.providers.reading import AskedCall, ModelReply, read_chat, read_responses
 from digline.providers.sdk import Request, SdkProvider
 
 
@@ -53,8 +53,13 @@ class OpenAI(SdkProvider):
         if request.schema and not wanted:
             shape = {"name": "verdict", "strict": True, "schema": request.schema}
             wanted = {"type": "json_schema", "json_schema": shape}
+        functions = [
+            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            for tool in request.tools
+        ]
         if self.api:
             return {
+                "tools": [{"type": "function", "strict": False, **f} for f in functions] or None,
                 "input": request.messages,
                 "instructions": request.system or None,
                 "temperature": self.temperature,
@@ -67,8 +72,16 @@ class OpenAI(SdkProvider):
             "messages": [*system, *request.messages],
             "temperature": self.temperature,
             "response_format": wanted,
+            "tools": [{"type": "function", "function": f} for f in functions] or None,
             self._token_param(): self.max_tokens,
         }
+
+    def results(self, done: Sequence[AskedCall]) -> list[Any]:
+        texts = [(each.id, values.as_text(each.call.result)) for each in done]
+        if self.api:
+            kind = "function_call_output"
+            return [{"type": kind, "call_id": id, "output": text} for id, text in texts]
+        return [{"role": "tool", "tool_call_id": id, "content": text} for id, text in texts]
 
     def _token_param(self) -> str:
         """OpenAI's newer models refuse the old name, and many other servers ignore the new one."""

@@ -24,7 +24,8 @@ from digline.providers.hosts import vendor_of
 from digline.providers.metering import Metered
 from digline.providers.pricing import reply_cost
 from digline.providers.provider import Messages, Provider, Schema
-from digline.providers.reading import REFUSED, ModelReply
+from digline.providers.reading import REFUSED, AskedCall, ModelReply
+from digline.providers.tools import Tool
 
 #: The fields of a request that differ from case to case.
 _CONTENT = ("model", "messages", "input", "system", "instructions")
@@ -38,6 +39,7 @@ class Request(NamedTuple):
     messages: Sequence[Any]
     system: str | None = None
     schema: Schema | None = None
+    tools: Sequence[Tool] = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class SdkProvider(Provider):
         raise NotImplementedError
 
     def read(self, reply: object) -> ModelReply:
+        raise NotImplementedError
+
+    def results(self, done: Sequence[AskedCall]) -> list[Any]:
+        """The messages that tell the model what its calls of tools gave."""
         raise NotImplementedError
 
     def has_fallback(self, request: Request) -> bool:

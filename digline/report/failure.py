@@ -5,11 +5,13 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from digline.core.documents import CaseInput, Grade, Sample
 from digline.core.gate import WORSE, CaseComparison, Change
-from digline.core.response import Response
+from digline.core.response import Passage, Response
 from digline.core.shown import approved_to_show, reason_for, sample_to_show
+from digline.core.steps import CALLED, WANTED, numbered_diff, step_text
 from digline.report.phrases import as_text, change_phrase
 
 _HEADLINES = {
@@ -21,6 +23,7 @@ _HEADLINES = {
 }
 _MOST_LINES = 40
 _WIDEST = 600
+_LONGEST_PASSAGE = 120
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -51,9 +54,18 @@ def case_failure(
     rows = [(change.rule.name, _change_row(change, grades.get(change.rule.name))) for change in red]
     if (shown := _input(given, answer)) is not None:
         rows.append(("input", shown))
-    comparable = answer and approved and as_text(answer.output) != as_text(approved.output)
+    measured = [grade.metadata or {} for grade in grades.values() if grade is not None]
+    about_steps = [each for each in measured if CALLED in each]
+    if answer:
+        rows += _retrieved_rows(answer, approved)
+    if answer and about_steps:
+        rows.append(("steps", _steps(answer, approved, about_steps)))
+    reworded = answer and approved and as_text(answer.output) != as_text(approved.output)
+    # When only tool checks are red, another closing sentence is beside the point.
+    comparable = reworded and not (about_steps and len(about_steps) == len(red))
     if answer and not comparable:
-        rows.append(("answer", as_text(answer.output) + ("  (as approved)" if approved else "")))
+        same = "  (as approved)" if approved and not reworded else ""
+        rows.append(("answer", as_text(answer.output) + same))
     causes = [result.failure, *(verdict.failure for verdict in result.verdicts)]
     failures = list(dict.fromkeys(failure for failure in causes if failure))
     if failures and case.outcome == "error":
@@ -73,6 +85,33 @@ def case_failure(
 def _answer(sample: Sample | None) -> Response | None:
     kept = sample and sample.response and sample.response.output is not None
     return sample.response if sample and kept else None
+
+
+def _steps(answer: Response, approved: Response | None, measured: Sequence[dict[str, Any]]) -> str:
+    """The steps beside the approved ones or, where those say nothing, beside the expected ones."""
+    now = [step_text(call) for call in answer.tool_calls or ()]
+    before = now
+    if approved and approved.tool_calls is not None:
+        before = [step_text(call) for call in approved.tool_calls]
+    if before == now:
+        before = next((each[WANTED] for each in measured if WANTED in each), now)
+    return "\n".join(numbered_diff(before, now)) or "none"
+
+
+def _retrieved_rows(answer: Response, approved: Response | None) -> list[tuple[str, str]]:
+    """The passages, when they are other ones than the approved answer rested on."""
+    if answer.context is None or (approved and approved.context == answer.context):
+        return []
+    now = list(map(_passage_text, answer.context))
+    known = approved.context if approved else None
+    before = now if known is None else list(map(_passage_text, known))
+    return [("retrieved", "\n".join(numbered_diff(before, now)) or "nothing")]
+
+
+def _passage_text(passage: Passage) -> str:
+    line = " ".join(passage.text.split())
+    brief = line if len(line) <= _LONGEST_PASSAGE else f"{line[:_LONGEST_PASSAGE]}..."
+    return f"[{passage.id}] {brief}" if passage.id else brief
 
 
 def known_failure(case: CaseComparison) -> str:

@@ -91,6 +91,8 @@ def _sample_rows(sample: Sample) -> Iterator[tuple[str, str]]:
     if response := sample.response:
         if response.input is not None:
             yield "input", as_text(response.input)
+        for passage in response.context or ():
+            yield "retrieved", f"[{passage.id}] {passage.text}" if passage.id else passage.text
         for call in response.tool_calls or ():
             yield f"tool {call.tool}", as_text(call.arguments)
     yield "answer", as_text(response.output) if response else "none"

@@ -8,6 +8,7 @@ from typing import Any
 
 from digline.core.case import Case
 from digline.core.refusal import RefusedError
+from digline.providers.tools import Tool
 from digline.suites.case_files import load_cases, make_cases
 from digline.suites.catalogue import Catalogue
 from digline.suites.columns import checked_columns
@@ -18,7 +19,7 @@ from digline.suites.toml_file import read_toml
 from digline.system.files import require_file
 from digline.targets import Command, Http, Prompt
 from digline.targets.base import Target
-from digline.targets.function import import_target
+from digline.targets.function import import_function, import_target
 
 _SETTINGS = (
     *("name", "tenant", "environment", "cases", "samples", "min_agreement", "artifacts", "pinned"),
@@ -106,13 +107,21 @@ class _SuiteLoader:
             table.allow("function")
             with table.placing("function"):
                 return import_target(table.data.get("function"), folder, self.project)
-        provider = self.catalogue.provider(table, *_PROMPT_KEYS)
+        provider = self.catalogue.provider(table, *_PROMPT_KEYS, "tools", "max_steps")
         for key in ("prompt_file", "system_file"):
             if key in table.data:
                 self._path(table, key, table.data[key])
         with table.placing():
-            texts = {key: table.data.get(key) for key in _PROMPT_KEYS}
-            return Prompt(provider, folder=folder, **texts)
+            given = {k: table.data[k] for k in (*_PROMPT_KEYS, "max_steps") if k in table.data}
+            tools = [self._tool(each) for each in table.tables("tools")]
+            return Prompt(provider, folder=folder, tools=tools, **given)
+
+    def _tool(self, table: Table) -> Tool:
+        if "function" not in table.data:
+            return table.build(Tool)
+        with table.placing("function"):
+            function = import_function(table.data["function"], self.path.parent, self.project)
+        return table.build(Tool, function=function)
 
     def _paths(self, table: Table, key: str) -> list[str]:
         given = table.data.get(key, [])

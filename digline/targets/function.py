@@ -19,7 +19,7 @@ def import_target(function: object, folder: Path, project: Path) -> Callable[...
 
     The module is looked for in `folder` first, and in `project` last.
     """
-    found = _import(function if isinstance(function, str) else "", folder, project)
+    found = import_function(function, folder, project)
     if isinstance(found, Target):
         return found
     try:
@@ -34,8 +34,8 @@ def import_target(function: object, folder: Path, project: Path) -> Callable[...
     return lambda case: found(case)
 
 
-def _import(function: str, folder: Path, project: Path) -> Callable[..., Any]:
-    module_name, _, name = function.partition(":")
+def import_function(function: object, folder: Path, project: Path) -> Callable[..., Any]:
+    module_name, _, name = (function if isinstance(function, str) else "").partition(":")
     if not all(part.isidentifier() for part in [*module_name.split("."), *name.split(".")]):
         raise UsageError('function must be written "module:name"', key="function")
     if str(folder) not in sys.path:

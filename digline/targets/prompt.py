@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from digline.core import values
 from digline.core.case import Case
@@ -13,6 +15,9 @@ from digline.core.response import Response
 from digline.core.slots import Template
 from digline.providers.builtin import as_provider
 from digline.providers.provider import Provider
+from digline.providers.sdk import SdkProvider
+from digline.providers.tool_loop import ToolLoop
+from digline.providers.tools import as_tools
 from digline.system.files import read_text
 from digline.targets.base import Target, callers_folder
 
@@ -22,6 +27,9 @@ class Prompt(Target):
     """Sends `prompt` to a model. `{name}` in it, or in `system`, takes the case's var of that name.
 
     :param provider: A `Provider`, or "openai/MODEL" or "anthropic/MODEL".
+    :param tools: What digline runs when the model asks: functions, or dicts with a `name` and a
+        canned `result`.
+    :param max_steps: The most calls of tools for one answer.
     :param folder: What the files are relative to. Defaults to that of the calling file.
     """
 
@@ -31,6 +39,8 @@ class Prompt(Target):
     prompt_file: str | os.PathLike[str] | None = None
     system: str | None = None
     system_file: str | os.PathLike[str] | None = None
+    tools: Sequence[Any] = ()
+    max_steps: int = 10
     folder: Path = field(default_factory=callers_folder)
     _model: Provider = field(init=False, repr=False)
 
@@ -47,9 +57,18 @@ class Prompt(Target):
                 values.text(text, key)
         if self.prompt is None:
             raise UsageError("a provider target needs prompt or prompt_file")
+        values.count(self.max_steps, "max_steps", most=1000)
+        object.__setattr__(self, "tools", as_tools(self.tools))
+        if self.tools and not isinstance(self._model, SdkProvider):
+            raise UsageError("only the providers openai and anthropic run tools", key="tools")
+        if self.tools and "tools" in (self._model.extra_body or ()):
+            raise UsageError("give tools here or in extra_body, not in both", key="tools")
 
     def __call__(self, case: Case) -> Response:
-        return self._model(self._filled("prompt", case), self._filled("system", case) or None)
+        prompt, system = self._filled("prompt", case), self._filled("system", case) or None
+        if self.tools and isinstance(self._model, SdkProvider):
+            return ToolLoop(self._model, self.tools, self.max_steps).answer(prompt, system, case)
+        return self._model(prompt, system)
 
     def preflight(self) -> None:
         self._model.preflight()
@@ -58,6 +77,8 @@ class Prompt(Target):
         self._model.server()
 
     def require_fields(self, case: Case) -> None:
+        for tool in self.tools:
+            tool.canned(case, self)
         self._filled("system", case)
         if not self._filled("prompt", case).strip():
             raise UsageError(f"prompt is empty for case {case.id}", key="prompt", owner=self)

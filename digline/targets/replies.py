@@ -18,6 +18,7 @@ from digline.core.response import (
     Response,
     ToolCall,
     Usage,
+    as_passages,
     known_settings,
     tool_arguments,
 )
@@ -30,7 +31,7 @@ from digline.targets.formats import Stream, decode
 
 _PATHS = (
     *("output_path", "cost_path", "latency_from_response", "usage_path", "tools_path"),
-    *("tool_calls_path", "config_path"),
+    *("tool_calls_path", "config_path", "context_path"),
 )
 _WHOLE = "."
 _NOTHING = object()
@@ -50,6 +51,8 @@ class Application(Target):
     :param tools_path: A list of tool names.
     :param tool_calls_path: A list of objects with the fields of `digline.ToolCall`, or OpenAI's
         or Anthropic's.
+    :param context_path: A list of the passages that were retrieved: texts, or objects with `text`
+        and `id`.
     :param config_path: An object with the model's settings.
     :param expect_config: Settings that the reply must report, or the case is an error.
     """
@@ -60,6 +63,7 @@ class Application(Target):
     usage_path: str | None = None
     tools_path: str | None = None
     tool_calls_path: str | None = None
+    context_path: str | None = None
     config_path: str | None = None
     expect_config: Mapping[str, Any] | None = None
 
@@ -123,6 +127,7 @@ class Application(Target):
             cost_usd=None if cost is None else values.number(cost, "the value at cost_path"),
             latency_ms=latency_ms,
             config=self._config(found.get("config_path", {})),
+            context=as_passages(found.get("context_path"), "the value at context_path"),
         )
         return _as_a_models(response, model) if model else response
 
@@ -166,7 +171,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _in_stream(stream: Stream, path: str, key: str) -> Any:
-    """Pieces of text are joined, and so are lists of calls. Of any other value, the last counts."""
+    """Pieces of text, lists of calls and lists of passages are joined. Else the last counts."""
     if key == "output_path" and path == _WHOLE:
         return "".join(stream.texts) if stream.texts else stream.events or None
     found = [_at(event, path) for event in stream.events]
@@ -175,8 +180,8 @@ def _in_stream(stream: Stream, path: str, key: str) -> Any:
         return _NOTHING
     if key == "output_path" and all(isinstance(each, str) for each in pieces):
         return "".join(pieces)
-    if key in ("tools_path", "tool_calls_path"):
-        return [call for each in pieces for call in (each if isinstance(each, list) else [each])]
+    if key in ("tools_path", "tool_calls_path", "context_path"):
+        return [item for each in pieces for item in (each if isinstance(each, list) else [each])]
     return pieces[-1]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from digline.core.aggregates import AggregateChange
 from digline.core.comparison import Comparison, Finding
 from digline.core.documents import Status, Totals, Verdict
+from digline.core.drift import Drift
 from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change, Outcome
 from digline.core.results import Conclusion, SuiteResult
 from digline.core.words import counted
@@ -70,6 +71,24 @@ class AggregateMove(Facts, frozen=True, kw_only=True):
     shown_only: bool = False
 
 
+class NetEffect(Facts, frozen=True, kw_only=True):
+    """A check that really rose, or that has both losses and gains.
+
+    `before` and `after` are its means over the shared `cases`, and `low` and `high` bound their
+    difference at about 95%. `most_in` has the cases that moved most that way.
+    """
+
+    check: str
+    better: bool
+    cases: int
+    before: float
+    after: float
+    low: float | None = None
+    high: float | None = None
+    group: str | None = None
+    most_in: tuple[str, ...]
+
+
 class FindingFacts(Facts, frozen=True, kw_only=True):
     """Why the suite as a whole is red."""
 
@@ -83,6 +102,7 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
 
     `counts` has every case by outcome, and `changed` a page of them from the gravest.
     `worse_by_check`, `worse_by_group` and `error_groups` count over all cases, not over the page.
+    `errored_samples` counts those that `min_agreement` forgave.
 
     `review` is the command with which a person sees the answers, and how to promote the run.
     """
@@ -102,6 +122,8 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     changed: tuple[CaseChange, ...]
     next_offset: int | None = None
     aggregates: tuple[AggregateMove, ...] = ()
+    net: tuple[NetEffect, ...] = ()
+    errored_samples: int = 0
     notes: tuple[str, ...] = ()
     totals: Totals | None = None
     review: str | None = None
@@ -137,6 +159,8 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         changed=tuple(_case_change(case, origin) for case in changed),
         next_offset=next_offset,
         aggregates=tuple(map(_aggregate_move, aggregates[:MOST_ROWS])),
+        net=tuple(map(_net_effect, comparison.net[:MOST_ROWS])),
+        errored_samples=comparison.errored_samples.errors if comparison.errored_samples else 0,
         notes=_notes(comparison),
         totals=header.totals,
         review=commands.about(suite_store, "compare", f"--run={header.key}")
@@ -209,6 +233,20 @@ def side(verdict: Verdict) -> Side:
         score=verdict.score,
         passed=f"{sum(scores):.0f}/{len(scores)}" if countable else None,
         measured=verdict.measured,
+    )
+
+
+def _net_effect(effect: Drift) -> NetEffect:
+    return NetEffect(
+        check=effect.check,
+        better=effect.outcome == "better",
+        cases=effect.cases,
+        before=effect.before,
+        after=effect.after,
+        low=effect.low,
+        high=effect.high,
+        group=effect.group,
+        most_in=tuple(id for id, _ in effect.moved[:10]),
     )
 
 

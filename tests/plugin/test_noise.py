@@ -234,5 +234,5 @@ def test_errors_that_min_agreement_forgives_are_counted_and_a_rise_is_red(projec
     many.stdout.fnmatch_lines(["  20 of 150 samples errored*more than noise*KeyError*"])
     _, reply = digline("compare", "--json")
     [finding] = reply["findings"]
-    assert reply["verdict"] == "worse"
+    assert (reply["verdict"], reply["errored_samples"]) == ("worse", 20)
     assert (finding["kind"], finding["error"]["kind"]) == ("errors", "KeyError")

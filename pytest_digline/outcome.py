@@ -8,12 +8,14 @@ import pytest
 
 from digline.core.gate import CaseComparison
 from digline.engine.work import Work
+from digline.report.call_changes import ShownDifferences
 from digline.report.failure import case_failure, known_failure
 from digline.runs.suite_run import SuiteRun
 from pytest_digline.item import CaseItem
 from pytest_digline.options import OPTIONS
 
 _ERROR = "digline_error"
+_SHOWN = pytest.StashKey[dict[SuiteRun, ShownDifferences]]()
 
 
 def report(item: CaseItem, run: SuiteRun, case: CaseComparison | None, work: Work | None) -> None:
@@ -37,7 +39,9 @@ def report(item: CaseItem, run: SuiteRun, case: CaseComparison | None, work: Wor
     samples = work.samples if work else run.kept_samples(item.case_id)
     now = [samples[index] for index in sorted(samples)]
     then, spared = run.approved_samples(item.case_id), not is_error(run, case, work)
-    pytest.fail(case_failure(item.variant.name, case, now, then, spared=spared), pytrace=False)
+    failure = case_failure(item.variant.name, case, now, then, spared=spared)
+    shown = item.config.stash.setdefault(_SHOWN, {}).setdefault(run, ShownDifferences())
+    pytest.fail("\n  ".join([failure, *shown.lines(case.result)]), pytrace=False)
 
 
 def is_error(run: SuiteRun, case: CaseComparison, work: Work | None) -> bool:

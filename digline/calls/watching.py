@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from contextvars import ContextVar
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 #: Set while a request goes to the application itself. Whatever its path, it is no model call.
 TO_APPLICATION: ContextVar[bool] = ContextVar("digline_to_application", default=False)
@@ -12,3 +17,12 @@ REPLAYING: ContextVar[bool] = ContextVar("digline_replaying", default=False)
 
 #: Raised in place of sending a request that has no recorded reply, by a provider with no key.
 IF_LIVE: ContextVar[BaseException | None] = ContextVar("digline_if_live", default=None)
+
+
+@contextlib.contextmanager
+def setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -11,8 +11,10 @@ from pathlib import Path
 from digline.core.comparison import Comparison, Finding
 from digline.core.gate import WORSE, Change, Gate
 from digline.core.promotion import promotion_blockers
+from digline.core.replayed import replay_note
 from digline.core.results import SuiteResult
 from digline.core.words import counted, listed
+from digline.report.call_changes import shared_lines
 from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
 from digline.store.suite_store import Store
 
@@ -27,8 +29,11 @@ def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) 
             unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
             lines = [*accepted(comparison, unguarded)]
             lines.append(f"promoted run {key}: review and commit {baseline}")
+        if note := replay_note(comparison.run):
+            lines.insert(0, note)
     else:
         lines = [*(red_cases(comparison) if naming_cases else ()), *details(comparison)]
+        lines += shared_lines(comparison, with_red_cases=naming_cases)
         lines += [*result.advice, *([result.refusal.headline] if result.refusal else [])]
         if suite_store:
             file = suite_store.store.project / (result.source or result.run.header.source or "")

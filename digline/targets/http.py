@@ -12,6 +12,7 @@ from digline.calls import connection
 from digline.calls.faults import Reply
 from digline.calls.retry import time_allowed, with_retries
 from digline.calls.secrets import Secrets, expand, has_variables
+from digline.calls.watching import TO_APPLICATION, setting
 from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, SettingPhrase, UsageError
@@ -113,9 +114,12 @@ def _send(
     sent = {"content-type": "application/json", **headers} if content else headers
     body = bytearray()
     try:
-        with connection.client(url).stream(
-            method, url, headers=sent, content=content, timeout=seconds
-        ) as response:
+        with (
+            setting(TO_APPLICATION, True),
+            connection.client(url).stream(
+                method, url, headers=sent, content=content, timeout=seconds
+            ) as response,
+        ):
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > LONGEST_ANSWER:

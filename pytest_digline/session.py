@@ -17,6 +17,7 @@ from digline.runs.suite_run import Advice, SuiteRun
 from digline.store.location import find_store
 from digline.store.provenance import file_digests, loaded_files
 from digline.store.suite_store import Store
+from digline.suites.fragile import suite_warnings, variant_warnings
 from digline.suites.lacking import refuse_lacking_cases
 from digline.system.disk import write_whole
 from pytest_digline import collection, fixtures
@@ -205,6 +206,10 @@ def _check_environment(variant: Variant, run: SuiteRun) -> None:
 
 
 def _warnings(variant: Variant, run: SuiteRun) -> Iterator[str]:
+    yield from suite_warnings(variant.suite)
+    first = variant.items[0]
+    parameters = {name: value for name, value in first.callspec.params.items() if name != "case"}
+    yield from variant_warnings(parameters, variant.label or "")
     published = run.suite_store.baseline_path.with_suffix(".json")
     if run.baseline.run is None and published.is_file():
         yield (

@@ -45,7 +45,7 @@ class Aggregate:
     def label(self) -> str:
         return self.name or self.type
 
-    def rule(self, check_digest: str) -> AggregateRule:
+    def rule(self, check_digest: str, former: str | None = None) -> AggregateRule:
         return AggregateRule(
             self.label,
             values.digest([self.type, check_digest]),
@@ -54,6 +54,7 @@ class Aggregate:
             self.threshold,
             self.tolerance,
             self.by_group,
+            former=former and values.digest([self.type, former]),
         )
 
 

@@ -8,9 +8,11 @@ import math
 import numbers
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from functools import cached_property, partial
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from digline.calls.routines import wait_for
+from digline.checks.built_from import BuiltFrom, is_lambda
 from digline.core import values
 from digline.core.case import Case
 from digline.core.documents import CheckRule, Grade
@@ -20,6 +22,7 @@ from digline.core.verdicts import status_of
 
 KINDS = ("text", "structured", "conversation")
 _LONGEST_REASON = 10_000
+_CALLED_FIELDS = ("function", "judge", "embedder")
 
 Scored = bool | float | Score
 
@@ -126,7 +129,7 @@ class Check:
         return True
 
     def definition(self) -> object:
-        """What the digest covers: the type, and each parameter that is not at its default."""
+        """The type, and each parameter that is not at its default. A function is just its name."""
         parameters = {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)
@@ -137,15 +140,58 @@ class Check:
         return [self.type or type(self).__name__, identity(parameters)]
 
     def rule(self) -> CheckRule:
+        first, strict = values.digest(self.definition()), self._built_from.digest
         return CheckRule(
             self.label,
-            values.digest(self.definition()),
+            strict or first,
             self.threshold,
             self.allowed_drop,
             self.strict,
             self.measured_in,
             self.judge_settings,
+            former=first if strict else None,
         )
+
+    @property
+    def functions(self) -> list[Any]:
+        """The user's functions and callable objects that the check calls."""
+        return self._built_from.functions
+
+    @property
+    def definition_texts(self) -> list[Any]:
+        """The texts and the paths that the digest covers."""
+        return self._built_from.texts
+
+    def _parameters(self) -> dict[str, Any]:
+        """Those that define the check and are not at their default, with any function or judge."""
+        return {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if field.init
+            and field.name not in self.rule_fields
+            and (field.compare or field.name in _CALLED_FIELDS)
+            and getattr(self, field.name) != field.default
+        }
+
+    @cached_property
+    def _built_from(self) -> _Parts:
+        """Taken once, before the check has run, so that nothing that it counts is among them."""
+        reader, functions = BuiltFrom(), []
+        hidden = False
+        described = {}
+        for key, value in self._parameters().items():
+            described[key] = reader.describe(value)
+            if self.name and is_lambda(value):  # it is known by its name, as a function is
+                described[key] = [self.name, reader.inside(value)]
+            for item in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(item, Check):
+                    functions += item.functions
+                    hidden = hidden or bool(item.rule().former)
+                elif not hasattr(type(item), "definition"):
+                    functions += [item] if callable(item) else []
+                    hidden = hidden or _hides_values(item, reader)
+        digest = values.digest([self.type or type(self).__name__, described]) if hidden else None
+        return _Parts(digest, functions, reader.texts)
 
     def attempt(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         """`score`, if the check accepts this kind of output and the case has what it needs."""
@@ -167,6 +213,24 @@ class Check:
             return grade(self.label, self.threshold, scored)
         except Exception as exc:
             return failed_grade(self.label, exc)
+
+
+class _Parts(NamedTuple):
+    """What a check was built from. It has a `digest` when `definition` does not cover it all."""
+
+    digest: str | None
+    functions: list[Any]
+    texts: list[Any]
+
+
+def _hides_values(parameter: object, reader: BuiltFrom) -> bool:
+    """Whether there is more to a parameter than the name that `identity` knows it by."""
+    if is_lambda(parameter) or isinstance(parameter, partial):
+        return True
+    if callable(parameter):
+        return not isinstance(parameter, type) and bool(reader.inside(parameter))
+    by_name = identity(parameter) == type(parameter).__name__
+    return by_name and reader.describe(parameter) is not None and bool(reader.inside(parameter))
 
 
 def grade(name: str, threshold: float, scored: object) -> Grade:
@@ -211,8 +275,8 @@ def identity(value: object) -> object:
     """A parameter as plain data that is the same in every process."""
     if isinstance(value, Check):
         return value.definition()
-    if callable(define := getattr(value, "definition", None)):
-        return identity(define())
+    if callable(define := getattr(type(value), "definition", None)):
+        return identity(define(value))
     if isinstance(value, dict):
         return {str(key): identity(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

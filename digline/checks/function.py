@@ -19,7 +19,11 @@ _SETTINGS = ("name", "threshold", "tolerance", "strict", "accepts", "version")
 
 @dataclass(frozen=True)
 class Function(Check):
-    """A function's identity is its name and `version`, so editing its body keeps the baseline."""
+    """A function as a check.
+
+    It is known by its name, its `version` and the values that it was built from, so editing its
+    body keeps the baseline. A lambda with no `name` is known by its code.
+    """
 
     type = "function"
 

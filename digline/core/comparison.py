@@ -11,6 +11,7 @@ from digline.core.aggregates import AggregateChange, approved_aggregates, compar
 from digline.core.documents import Header, Run
 from digline.core.drift import Drift, drift_sentence, pairs_by_check, slips
 from digline.core.errored_samples import ErroredSamples, errored_samples
+from digline.core.former_digests import paired_with
 from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Gate
 from digline.core.net_effect import net_effects, net_sentence, with_gains
 from digline.core.refusal import Failure, RefusedError
@@ -96,6 +97,7 @@ def compare(
     """
     if baseline:
         check_comparable(run.header, baseline.header)
+        baseline = paired_with(run, baseline)
     gate = Gate(run.header.rules, baseline)
     cases = tuple(gate.compare_case(case) for case in run.cases.values())
     budget = _suite_budget(run, baseline) if baseline else None

@@ -10,6 +10,7 @@ from digline.core import drift
 from digline.core.comparison import FINE, GOT_WORSE, NOT_JUDGED, check_comparable
 from digline.core.documents import Header, Run
 from digline.core.drift import Drift
+from digline.core.former_digests import paired_with
 from digline.core.gate import Change, Gate
 
 #: Of `run`, beside `other`. mixed: some checks are better and some worse.
@@ -41,7 +42,7 @@ class Diff(Struct, frozen=True):
 def diff(run: Run, other: Run) -> Diff:
     """Test each check both ways. Equal applications differ in at most `false_alarm` of diffs."""
     check_comparable(run.header, other.header)
-    gate = Gate(run.header.rules, other)
+    gate = Gate(run.header.rules, paired_with(run, other))
     cases = [gate.compare_case(case) for case in run.cases.values()]
     pairs = drift.pairs_by_check(cases)
     alpha = min(run.header.rules.false_alarm, other.header.rules.false_alarm) / max(len(pairs), 1)

@@ -48,7 +48,10 @@ class Disclosure(Document, frozen=True):
 
 
 class CheckRule(Document, frozen=True):
-    """A check as the gate sees it. `unit` is that of its verdicts' `measured`."""
+    """A check as the gate sees it. `unit` is that of its verdicts' `measured`.
+
+    `former` is the digest that it has in format 1, where that is another.
+    """
 
     name: str
     digest: str
@@ -57,6 +60,11 @@ class CheckRule(Document, frozen=True):
     strict: bool = False
     unit: Literal["usd", "ms"] | None = None
     judge: Settings | None = None
+    former: str | None = None
+
+    @property
+    def first_digest(self) -> str:
+        return self.former or self.digest
 
 
 class AggregateRule(Document, frozen=True):
@@ -69,6 +77,11 @@ class AggregateRule(Document, frozen=True):
     threshold: Ratio
     tolerance: Ratio = 0.0
     by_group: bool = False
+    former: str | None = None
+
+    @property
+    def first_digest(self) -> str:
+        return self.former or self.digest
 
 
 class Rules(Document, frozen=True):
@@ -303,6 +316,8 @@ class Header(Record, frozen=True, tag="header"):
     summary: Summary | None = None
     promoted_at: str | None = None
     projection: ProjectionMark | None = None
+    #: The `config_hash` that the same suite has in format 1, where that is another.
+    former_hash: str | None = None
     replay: bool = False
 
     def __post_init__(self) -> None:

@@ -223,6 +223,7 @@ class _Projector:
                 rule.threshold,
                 rule.tolerance,
                 rule.by_group,
+                former=rule.former and token("check digest", rule.former),
             )
             for rule in old.aggregates
         )
@@ -243,6 +244,7 @@ class _Projector:
                 rule.tolerance,
                 rule.strict,
                 judge=self._settings(rule.judge, judge=True),
+                former=rule.former and self._token("check digest", rule.former),
             )
             for rule in rules
         )

@@ -28,7 +28,8 @@ class PromotionBlocker(Struct, frozen=True):
 
 def is_stale(run: Header, current: Header) -> bool:
     """Whether the suite has changed since the run was made."""
-    return (run.config_hash, run.artifacts) != (current.config_hash, current.artifacts)
+    same_rules = run.config_hash in (current.config_hash, run.format == 1 and current.former_hash)
+    return not same_rules or run.artifacts != current.artifacts
 
 
 def promotion_blockers(run: Run, current: Header | None = None) -> list[PromotionBlocker]:

@@ -88,8 +88,8 @@ def _simplify(value: object) -> object:
     if isinstance(value, PurePath):
         return value.as_posix()
     for method in ("model_dump", "tolist"):  # pydantic and numpy
-        if callable(convert := getattr(value, method, None)):
-            return convert()
+        if callable(convert := getattr(type(value), method, None)):
+            return convert(value)
     for base in (str, int, float):
         if isinstance(value, base):
             return base(value)

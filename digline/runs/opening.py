@@ -87,6 +87,7 @@ def _open(
         environment=values.name(request.environment or suite.environment, "--digline-env"),
         started_at=clock.now(),
         config_hash=suite.config_hash,
+        former_hash=suite.former_hash,
         size=len(suite.planned),
         rules=suite.rules,
         source=selection.source,

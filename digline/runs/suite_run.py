@@ -14,6 +14,7 @@ from digline.core.closing import closing_header, tallied
 from digline.core.codec import AnyRecord
 from digline.core.comparison import NOT_JUDGED, Finding, compare
 from digline.core.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
+from digline.core.former_digests import paired_with
 from digline.core.gate import WORSE, Gate
 from digline.core.modes import Mode
 from digline.core.promotion import is_stale, promotion_blockers, to_baseline
@@ -77,7 +78,8 @@ class SuiteRun:
         self.stored = suite_store.run(key) if key else None
         self._stored_file = suite_store.run_file(key) if key else None
         self._header, self._cases = self._starting_point()
-        self.gate = Gate(self._header.rules, baseline.run)
+        approved = baseline.run and paired_with(Run(self._header, self._cases), baseline.run)
+        self.gate = Gate(self._header.rules, approved)
         self._recent = RecentRuns(suite_store, self._header)
         self._writer: RunWriter | None = None
         self._tally = Tally()
@@ -237,7 +239,14 @@ class SuiteRun:
         if blockers := promotion_blockers(run, current):
             reasons = "".join(f"\n  - {blocker.sentence}" for blocker in blockers)
             raise RefusedError(f"run {run.header.key} cannot be promoted:{reasons}")
-        placed = replace(run.header, source=current.source, function=current.function)
-        new = to_baseline(Run(placed, run.cases), self.baseline.run, clock.now())
+        run = paired_with(Run(current, {case.id: case for case in self.opening.plan.cases}), run)
+        placed = replace(
+            run.header,
+            source=current.source,
+            function=current.function,
+            config_hash=current.config_hash,
+        )
+        old = self.baseline.run and paired_with(run, self.baseline.run)
+        new = to_baseline(Run(placed, run.cases), old, clock.now())
         self.suite_store.replace_baseline(new, reviewed=current.against, key=run.header.key)
         return new

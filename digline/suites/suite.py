@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from digline.checks.aggregates import Aggregate
 from digline.checks.base import Check
-from digline.checks.function import as_check
 from digline.core import noise, values
 from digline.core.aggregates import NEED_LABELS
 from digline.core.allowance import even_part
@@ -28,14 +27,15 @@ from digline.core.documents import (
     Disclosure,
     Rules,
 )
+from digline.core.former_digests import former_hash
 from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
+from digline.suites.check_rules import distinct, ruled
 from digline.suites.columns import Vars
 from digline.system.files import read_bytes
 from digline.targets.base import Target
 
-AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -81,12 +81,13 @@ class Suite:
     files: tuple[Artifact, ...] = field(init=False, repr=False)
     texts: dict[str, str] = field(init=False, repr=False)
     config_hash: str = field(init=False, repr=False)
+    former_hash: str | None = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         put = partial(object.__setattr__, self)
         self._validate_settings()
         listed_checks = _listed(self.checks, "checks")
-        shared = _ruled([c for c in listed_checks if not isinstance(c, Aggregate)], ())
+        shared = ruled([c for c in listed_checks if not isinstance(c, Aggregate)])
         put("planned", self._plan(shared))
         aggregates = [c for c in listed_checks if isinstance(c, Aggregate)]
         aggregates += _listed(self.aggregates, "aggregates")
@@ -95,7 +96,7 @@ class Suite:
             self.samples,
             self.false_alarm,
             self.min_agreement,
-            tuple(_distinct(map(self._aggregate_rule, aggregates), ())),
+            tuple(distinct([self._aggregate_rule(each) for each in aggregates])),
         )
         put("rules", rules)
         self._check_noise_budget()
@@ -103,6 +104,7 @@ class Suite:
         blanks = (self.planned[id].blank for id in sorted(self.planned))
         cases = [(blank.id, blank.digest, blank.state, blank.checks) for blank in blanks]
         put("config_hash", values.digest([rules, cases]))
+        put("former_hash", former_hash(rules, cases))
 
     @property
     def priced(self) -> bool:
@@ -150,7 +152,7 @@ class Suite:
                 raise UsageError(f"cases must be digline.Case objects, not a {type(case).__name__}")
             if case.id in planned:
                 raise UsageError(f"suite {self.name} has two cases with the duplicate id {case.id}")
-            own = _ruled(case.checks, [rule for rule, _ in shared]) if case.checks else ()
+            own = ruled(case.checks, shared) if case.checks else ()
             checks = shared + own
             if not checks:
                 raise UsageError(f"case {case.id} has no check, so it cannot fail")
@@ -207,7 +209,7 @@ class Suite:
             )
         case, rule = counted[0]
         own = rule in self.planned[case.id].blank.checks
-        return aggregate.rule(aggregate.over if own else rule.digest)
+        return aggregate.rule(aggregate.over) if own else aggregate.rule(rule.digest, rule.former)
 
     def _check_noise_budget(self) -> None:
         active = [each for each in self.planned.values() if each.blank.state == "pending"]
@@ -274,32 +276,3 @@ def _paths(paths: object, what: str) -> list[str]:
     if not all(isinstance(path, str | os.PathLike) for path in every):
         raise UsageError(f"{what} must be a list of paths", key=what)
     return [os.path.normpath(path) for path in every]
-
-
-def _ruled(
-    candidates: Sequence[Any], taken: Sequence[CheckRule]
-) -> tuple[tuple[CheckRule, Check], ...]:
-    checks = [as_check(candidate) for candidate in candidates]
-    return tuple(zip(_distinct((check.rule() for check in checks), taken), checks, strict=True))
-
-
-def _distinct(rules: Iterable[AnyRule], taken: Sequence[AnyRule]) -> list[AnyRule]:
-    """Number the names, and vary the digests, that are there already."""
-    names, digests = {rule.name for rule in taken}, {rule.digest for rule in taken}
-    # Each search goes on from where the last one for the same name or digest ended.
-    last_number: dict[str, int] = {}
-    last_digest: dict[str, str] = {}
-    distinct = []
-    for rule in rules:
-        name, number = rule.name, last_number.get(rule.name, 1)
-        while name in names:
-            number += 1
-            name = f"{rule.name}_{number}"
-        digest = last_digest.get(rule.digest, rule.digest)
-        while digest in digests:
-            digest = values.digest(digest)
-        last_number[rule.name], last_digest[rule.digest] = number, digest
-        names.add(name)
-        digests.add(digest)
-        distinct.append(replace(rule, name=name, digest=digest))
-    return distinct

@@ -35,9 +35,10 @@ FATES = {
         CaseResult.id CaseResult.group CheckRule.name CheckRule.digest CheckRule.judge
         AggregateRule.name AggregateRule.digest AggregateRule.over AggregateResult.check
         AggregateResult.group Artifact.path Verdict.check Verdict.metrics Header.settings
-        Summary.scores ProjectionMark.table
+        Summary.scores ProjectionMark.table CheckRule.former AggregateRule.former
     """,
     "dropped": """
+        Header.former_hash
         CaseResult.digest CaseResult.label CaseResult.reason Artifact.digest Header.source
         Header.function Header.variant Header.changes Header.against Disclosure.metadata
         Failure.sentence Failure.kind Failure.locations Failure.reproduce Failure.public

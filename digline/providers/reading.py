@@ -240,7 +240,9 @@ def _asked(part: _Part) -> AskedCall | None:
         return AskedCall(ToolCall(part.name, part.input), id)
     if part.type.endswith("_tool_use"):
         return AskedCall(ToolCall(part.name, part.input), id, "server")
-    if part.type.endswith("_call"):  # such as web_search_call and mcp_call
+    if (
+        part.type.endswith("_call") and part.type != "tool_call"
+    ):  # such as web_search_call and mcp_call
         name = part.name or part.type.removesuffix("_call")
         return AskedCall(ToolCall(name, tool_arguments(part.arguments)), id, "server")
     return None

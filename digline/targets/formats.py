@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import email.message
 import json
+import re
 from typing import Any, NamedTuple
 
 from digline.core.refusal import RefusedError
@@ -52,29 +53,33 @@ def _events(body: bytes) -> Stream:
     import httpx2
 
     # An event counts only after its blank line, which servers leave off the last one.
-    ended = httpx2.Response(
-        200, headers={"content-type": "text/event-stream"}, content=body + b"\n\n"
+    whole = httpx2.Response(
+        200,
+        headers={"content-type": "text/event-stream"},
+        content=body + b"\n\n",
+        request=httpx2.Request("POST", "/"),
     )
-    stream = Stream([], [])
-    for event in httpx2.EventSource(ended, max_event_size=None):
+    written = []
+    for event in httpx2.EventSource(whole, max_event_size=None):
         if event.event == "error":
             raise RefusedError("the reply's stream reports an error")
         is_signal = event.data.strip() == "[DONE]" or event.event in _SIGNALS
         if not is_signal or event.data.startswith("{"):  # the last event often has the totals
-            _add(stream, event.data)
-    return _checked(stream)
+            written.append(event.data)
+    events = [_value(data) for data in written]
+    # The pieces of text are either all written as JSON strings, or all sent as they are.
+    pieces = [pair for pair in zip(events, written, strict=True) if not isinstance(pair[0], dict)]
+    quoted = all(isinstance(value, str) and value != data for value, data in pieces)
+    return _checked(Stream(events, [value if quoted else data for value, data in pieces]))
 
 
-def _add(stream: Stream, data: str) -> None:
+def _value(data: str) -> Any:
     try:
-        value = json.loads(data)
+        return json.loads(data)
     except (ValueError, RecursionError):
-        if data.startswith('{"'):
+        if re.match(r'\{"\w+":', data):
             raise RefusedError("an event of the reply is not whole") from None
-        value = data
-    stream.events.append(value)
-    if not isinstance(value, dict):
-        stream.texts.append(value if isinstance(value, str) else data)
+        return data
 
 
 def _checked(stream: Stream) -> Stream:

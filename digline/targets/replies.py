@@ -35,6 +35,8 @@ _PATHS = (
 )
 _WHOLE = "."
 _NOTHING = object()
+#: An application may have words of its own for a good end, so only these count against it.
+_BROKEN_OFF = ("unfinished", "in_progress", "abort", "error", "failed", "cancelled")
 _OWN_COUNTS = {"cache_read_tokens", "cache_write_tokens", "thinking_tokens"}
 #: How the types end of what else stands in Anthropic's `content` and in OpenAI's `output`.
 _NOT_CALLS = ("text", "thinking", "reasoning", "message", "_result", "_output", "_list_tools")
@@ -187,7 +189,7 @@ def _in_stream(stream: Stream, path: str, key: str) -> Any:
 
 def _as_a_models(response: Response, model: ModelReply) -> Response:
     """An application that answers in a model's API is held to that API's rules."""
-    if model.finish in ("cut", "broken"):
+    if model.finish == "cut" or model.reason in _BROKEN_OFF:
         raise RefusedError("the reply says that it stopped before its end")
     if model.finish == "refused":
         output = model.text if isinstance(response.output, str) else response.output

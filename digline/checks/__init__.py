@@ -8,6 +8,7 @@ from digline.checks.number import Number
 from digline.checks.pii import PiiAbsent
 from digline.checks.repeated import Repeated
 from digline.checks.retrieval import RecallAtK
+from digline.checks.similarity import Similarity
 from digline.checks.structure import IsJson, JsonSchema
 from digline.checks.text import Affix, Contains, Equals, Length, Levenshtein, NotContains, Regex
 from digline.checks.tools import MaxSteps, ToolCalledWith, ToolNotCalled, ToolsCalled
@@ -38,6 +39,7 @@ __all__ = [
     "RecallAtK",
     "Regex",
     "Repeated",
+    "Similarity",
     "ToolCalledWith",
     "ToolNotCalled",
     "ToolsCalled",

@@ -19,6 +19,7 @@ from digline.core.documents import CheckRule, Grade
 from digline.core.refusal import SettingPhrase, UsageError, describe
 from digline.core.response import Response, Score, Settings, Usage, as_response, shaped
 from digline.core.verdicts import status_of
+from digline.providers.sdk_objects import unpacked
 
 KINDS = ("text", "structured", "conversation")
 _LONGEST_REASON = 10_000
@@ -91,6 +92,11 @@ class Check:
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         """Judge one answer. Raising makes the verdict an error."""
         raise UsageError(f"{self.label} does not implement score()")
+
+    @property
+    def needs_context(self) -> bool:
+        """Whether it needs passages, which either the case or the answer must have."""
+        return False
 
     @property
     def output_kinds(self) -> Sequence[str]:
@@ -207,7 +213,7 @@ class Check:
         """Judge an answer outside a suite. `fields`, such as `expected`, make up the case."""
         case = case or Case("alone", **fields)
         try:
-            scored = self.attempt(as_response(output), case)
+            scored = self.attempt(as_response(unpacked(output)), case)
             if inspect.isawaitable(scored):
                 scored = wait_for(scored)
             return grade(self.label, self.threshold, scored)

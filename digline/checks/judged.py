@@ -153,6 +153,10 @@ class Faithfulness(_Judged):
     judge: Any = field(compare=False)
     threshold: float = field(kw_only=True)
 
+    @property
+    def needs_context(self) -> bool:
+        return True
+
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         return run_routine(self._routine(response, case))
 

@@ -72,6 +72,10 @@ class Repeated(Check):
         return self._inner.lacks(case)
 
     @property
+    def needs_context(self) -> bool:
+        return self._inner.needs_context
+
+    @property
     def judge_calls(self) -> int:
         return self.samples * self._inner.judge_calls
 

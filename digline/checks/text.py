@@ -22,6 +22,17 @@ class _TextCheck(Check):
     kinds = ("text",)
 
 
+def accepted_texts(case: Case) -> list[str]:
+    """The case's `expected`, which may list several. Empty unless each is text or a number."""
+    texts = [_written(each) for each in _listed(case.expected)]
+    return [text for text in texts if text] if all(texts) else []
+
+
+def _listed(wanted: object) -> list[Any]:
+    wanted = values.plain(wanted, "a case's expected")
+    return list(wanted) if isinstance(wanted, list | tuple) else [wanted]
+
+
 def expected_text(case: Case) -> str | None:
     """The case's `expected`, when that is text or a number."""
     return _written(values.plain(case.expected, "a case's expected"))
@@ -121,12 +132,10 @@ class Contains(_TextCheck):
             _filled(self, "needle")
 
     def lacks(self, case: Case) -> str | None:
-        needles = self._needles(case)
-        return None if needles and all(map(_written, needles)) else "expected text"
+        return None if self.needle or accepted_texts(case) else "expected text"
 
     def _needles(self, case: Case) -> list[Any]:
-        wanted = self.needle or values.plain(case.expected, "a case's expected")
-        return list(wanted) if isinstance(wanted, list | tuple) else [wanted]
+        return _listed(self.needle or case.expected)
 
     def _is_in(self, output: str, needle: object) -> bool:
         text, wanted = reading.read_alike(

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import enum
 import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -195,15 +198,23 @@ def shaped(value: object, shape: Any, what: str) -> Any:
         raise UsageError(f"{what} has the wrong shape", private=str(exc)) from None
 
 
+def _is_record(value: object) -> bool:
+    """Whether it is an object that stands for a JSON value, as a dataclass or a pydantic model."""
+    kind = type(value)
+    known = isinstance(value, Struct | enum.Enum) or dataclasses.is_dataclass(kind)
+    return known or hasattr(kind, "model_dump")
+
+
 def _output(output: object) -> Any:
     if output is None:
         raise UsageError("the answer is None")
+    output = float(output) if isinstance(output, Decimal) else output
     if isinstance(output, str):
         if len(output) > LONGEST_ANSWER:
             raise UsageError(f"the answer is longer than {LONGEST_ANSWER:,} characters")
     elif isinstance(output, float) and not math.isfinite(output):
         raise UsageError("the answer is NaN or infinite")
-    elif not isinstance(output, dict | list | tuple | int | float):
+    elif not (isinstance(output, dict | list | tuple | int | float) or _is_record(output)):
         kind = type(output).__name__
         raise UsageError(f"the answer is a {kind}, not text, a JSON value or a digline.Response")
     return values.plain(output, "the answer")

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import re
+from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
 
@@ -19,6 +20,8 @@ DEEPEST = 100
 
 def number(value: object, what: str, *, positive: bool = False) -> float:
     """A finite number that is not negative."""
+    if isinstance(value, Decimal) and value.is_finite():
+        value = float(value)
     if (
         isinstance(value, bool)
         or not isinstance(value, int | float)

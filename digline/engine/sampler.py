@@ -24,6 +24,7 @@ from digline.engine.steps import Overdue, Raised, Steps
 from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, Seen
 from digline.engine.work import Job, Load, Work
 from digline.model_calls.http_clients import wrap_clients
+from digline.providers.sdk_objects import unpacked
 from digline.suites.suite import Suite, given
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
@@ -135,7 +136,8 @@ class Sampler:
     ) -> Response | _NoAnswer | None:
         if not isinstance(seen.value, Raised):
             try:
-                answer = seen.completed(as_response(seen.value, seen.took_ms))
+                returned = unpacked(seen.value, calls_were_seen=bool(seen.calls))
+                answer = seen.completed(as_response(returned, seen.took_ms))
             except RefusedError as exc:
                 self._pay_if_billed(Bill(), seen.calls)
                 return _NoAnswer(describe(exc, "the target gave no usable answer"))

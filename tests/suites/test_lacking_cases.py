@@ -3,9 +3,18 @@
 import pytest
 
 from digline import Case, UsageError
-from digline.checks import Contains, Equals, Levenshtein, NotContains, Number, Repeated
+from digline.checks import (
+    Contains,
+    Equals,
+    Faithfulness,
+    Levenshtein,
+    NotContains,
+    Number,
+    Repeated,
+)
 from digline.suites.lacking import refuse_lacking_cases
 from digline.suites.suite import Suite
+from digline.targets import Command
 
 
 @pytest.mark.parametrize(
@@ -35,3 +44,14 @@ def test_a_lacking_case_stops_nothing_once_it_is_suspended_or_left_out(project):
     assert project.pytest("-k", "full").ret == 0
     project.suite(cases=cases, checks="[Contains()]", settings="suspended={'blank': 'later'}")
     assert project.pytest().ret == 0
+
+
+def test_a_case_needs_context_only_where_the_target_can_report_none():
+    def refuse(target):
+        check = Repeated(Faithfulness(print, threshold=1), 2)
+        refuse_lacking_cases(Suite([Case("a")], [check], name="s", target=target), "a")
+
+    refuse(None)
+    refuse(Command(["app"], output_path="text", context_path="passages"))
+    with pytest.raises(UsageError, match="finds no context in 1 case"):
+        refuse(Command(["app"]))

@@ -1,0 +1,67 @@
+"""What counts as an answer, and as a cost."""
+
+import dataclasses
+import enum
+from decimal import Decimal
+
+import anthropic
+import openai
+import pydantic
+import pytest
+
+from digline import Response
+from digline.checks import Contains, CostBudget, Equals, ToolsCalled
+from tests.loopback import completion
+
+ASKED = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
+
+
+class Size(enum.Enum):
+    LARGE = "L"
+
+
+@dataclasses.dataclass
+class Order:
+    size: Size
+
+
+class Parsed(pydantic.BaseModel):
+    size: Size
+
+
+@pytest.mark.parametrize("answer", [Order(Size.LARGE), Parsed(size="L")], ids=type)
+def test_a_dataclass_or_a_model_is_an_answer(answer):
+    assert Equals()(answer, expected={"size": "L"})
+    assert Equals()(Response(answer), expected=answer)
+    assert Equals()(answer, expected={"size": "M"}).status == "fail"
+
+
+@pytest.mark.parametrize("answer", [Order, object(), b"bytes", Decimal("NaN")], ids=type)
+def test_what_is_no_value_is_an_error(answer):
+    assert Equals()(answer, expected="x").status == "error"
+
+
+def test_a_decimal_is_a_cost_and_a_number():
+    assert CostBudget(1)(Response("Hi", cost_usd=Decimal("0.25"))).measured == 0.25
+    assert CostBudget(1)(Response("Hi", cost_usd=Decimal("NaN"))).status == "error"
+    assert Equals()(Decimal("19.90"), expected=19.9)
+
+
+def test_an_sdk_s_reply_is_read_for_its_text_and_its_tool_calls(server):
+    server.reply(lambda request: completion(request, tool=("find", {})))
+    chat = openai.OpenAI(api_key="-").chat.completions.create(**ASKED)
+    message = anthropic.Anthropic(api_key="-").messages.create(**ASKED)
+    for reply in (chat, chat.choices[0].message, message):
+        assert Equals()(reply, expected="Hello")
+        assert ToolsCalled(["find"])(reply)
+    server.reply(lambda request: completion(request, cut=True))
+    cut = openai.OpenAI(api_key="-").chat.completions.create(**ASKED)
+    assert Contains("Hello")(cut).status == "error"
+
+
+def test_a_target_can_return_an_sdk_s_reply(project, server):
+    ask = f"openai.OpenAI(api_key='-').chat.completions.create(**{ASKED})"
+    body = f"{ask}; return {ask}"
+    project.suite(ids=["a"], marks="import openai", checks="[Contains('Hello')]", body=body)
+    project.promote()
+    assert project.suite_store().baseline().run.header.totals.usage.output_tokens == 200

@@ -19,9 +19,11 @@ def unpacked(returned: Any, *, calls_were_seen: bool = False) -> Any:
     """
     if type(returned).__module__.partition(".")[0] not in _SDKS:
         return returned
-    dumped = returned.model_dump(warnings=False) if hasattr(returned, "model_dump") else None
-    if isinstance(dumped, dict) and {"content", "tool_calls"} <= dumped.keys():
-        dumped = {"choices": [{"message": dumped}]}  # it is one choice's message
+    if not hasattr(returned, "model_dump"):
+        return returned
+    dumped = returned.model_dump(exclude_none=True, warnings=False)
+    if hasattr(returned, "tool_calls"):  # it is one choice's message
+        dumped = {"choices": [{"message": dumped}]}
     if (reply := read_any(dumped)) is None:
         return returned
     if reply.finish in ("cut", "broken"):

@@ -16,6 +16,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from digline.core import values
+from digline.core.reasoning_settings import REASONING_NAMES, reasoning_settings
 from digline.core.refusal import UsageError
 
 LONGEST_ANSWER = 64_000_000
@@ -28,6 +29,7 @@ Settings = dict[str, str | int | float | bool]
 SETTING_NAMES = (
     *("provider", "model", "resolved_model", "max_tokens", "temperature", "top_p", "top_k"),
     *("seed", "region", "base_url", "response_format", "json_mode"),
+    *REASONING_NAMES,
 )
 
 
@@ -171,8 +173,9 @@ def known_settings(config: Mapping[str, Any]) -> Settings:
     if not isinstance(config, Mapping):
         raise UsageError("a response's config must map names to values")
     kept: Settings = {}
+    reasoning = reasoning_settings(config)
     for key in SETTING_NAMES:
-        value = config.get(key)
+        value = (reasoning if key in REASONING_NAMES else config).get(key)
         if key == "response_format" and isinstance(value, Mapping):
             value = value.get("type")
         if key == "base_url" and isinstance(value, str):

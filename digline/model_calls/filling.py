@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from digline.core import values
 from digline.core.model_calls import ModelCall, bill_of, waited_ms
+from digline.core.reasoning_settings import reasoning_settings
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Settings, ToolCall, known_settings, tool_arguments
 from digline.model_calls.reading import reply_of
@@ -89,7 +90,7 @@ def _settings(call: ModelCall, reply: ModelReply | None) -> Settings:
         settings[setting] = next(numbers, None)
     if isinstance(wanted := body.get("response_format"), dict) and wanted.get("type") in _FORMATS:
         settings["response_format"] = wanted["type"]
-    return known_settings(settings)
+    return known_settings({**settings, **reasoning_settings(body)})
 
 
 def _tool_calls(calls: Sequence[ModelCall], replies: Sequence[ModelReply]) -> Iterator[ToolCall]:

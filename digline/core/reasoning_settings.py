@@ -1,0 +1,44 @@
+"""How hard a model was asked to think, and how much to say, however its API spells that."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+#: For each recorded setting, the places in a request that may hold it. The first one counts.
+_PLACES = {
+    "reasoning_effort": (
+        "reasoning_effort",
+        "reasoning.effort",
+        "output_config.effort",
+        "thinkingConfig.thinkingLevel",
+    ),
+    "thinking": (
+        "thinking",
+        "thinking.budget_tokens",
+        "thinking.type",
+        "think",
+        "thinkingConfig.thinkingBudget",
+    ),
+    "verbosity": ("verbosity", "text.verbosity"),
+}
+REASONING_NAMES = tuple(_PLACES)
+# Settings are shown to agents, so no other text is taken from a request.
+_WORDS = frozenset(
+    {"none", "minimal", "low", "medium", "high", "xhigh", "max", "enabled", "disabled", "adaptive"}
+)
+
+
+def reasoning_settings(request: Mapping[str, Any]) -> dict[str, str | int]:
+    settings: dict[str, str | int] = {}
+    for name, places in _PLACES.items():
+        for place in places:
+            outer, _, inner = place.partition(".")
+            value = request.get(outer)
+            if inner:
+                value = value.get(inner) if isinstance(value, Mapping) else None
+            if isinstance(value, int):
+                settings.setdefault(name, value)
+            elif isinstance(value, str) and value.lower() in _WORDS:
+                settings.setdefault(name, value.lower())
+    return settings

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from digline.core.case import Case, own_copy
 from digline.core.documents import Verdict
+from digline.core.frames import foreign, frames_of
 from digline.core.gate import CaseComparison
 from digline.core.modes import Mode
 from digline.core.refusal import Failure, describe
@@ -87,6 +88,7 @@ class Caller:
         self._first_function: Any = None
         self._works: dict[str, Work] = {}
         self._results: dict[str, CaseComparison] = {}
+        self._setup_failures: dict[str, str] = {}
         self._begun = 0
         self._serial_seconds = 0.0
         self._called_ahead = False
@@ -143,9 +145,17 @@ class Caller:
         if self._pool:
             self._pool.abandon()
 
-    def setup_failed(self, item: CaseItem, exc: BaseException) -> None:
-        if item.case_id not in self._works and item.case_id not in self._results:
-            self._send_error(item.case_id, describe(exc, "a fixture failed"))
+    def setup_failed(self, item: CaseItem, exc: BaseException, said: str = "") -> None:
+        """Store why a case has no answer. What pytest `said` of it, once known, may add to that."""
+        if item.case_id in self._works or self._result(item.case_id):
+            return
+        failure = describe(exc, "a fixture failed")
+        if said and not foreign(frames_of(exc)):
+            failure = _refused_by_pytest(item, exc, said)
+        suspended = self._suite.planned[item.case_id].blank.state == "suspended"
+        if not suspended and self._setup_failures.get(item.case_id) != failure.sentence:
+            self._setup_failures[item.case_id] = failure.sentence
+            self._send_error(item.case_id, failure)
 
     def _send_error(self, case_id: str, failure: Failure) -> None:
         planned = self._suite.planned[case_id]
@@ -263,6 +273,16 @@ class Caller:
             if blank.state == "pending" and not _is_early_xfail(report):
                 why = skip_of(report, "pytest skipped the case")
                 self.send(replace(blank, state="skipped", reason=why.message, failure=why))
+
+
+def _refused_by_pytest(item: CaseItem, exc: BaseException, said: str) -> Failure:
+    """A set-up that pytest itself gave up, as for a wrong mark. No line of the project raised."""
+    sentence = "pytest could not set up the case"
+    if isinstance(exc, pytest.FixtureLookupError) and exc.argname in item.fixturenames:
+        sentence += f": there is no fixture {exc.argname}"  # which a signature spells out
+    file, line, _ = item.reportinfo()
+    place = f"{file}:{(line or 0) + 1}"
+    return Failure(sentence, type(exc).__name__, locations=(place,), traceback=said)
 
 
 def _call_on_a_copy(function: Callable[..., Any], arguments: dict[str, Any], case: Case) -> Any:

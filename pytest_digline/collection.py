@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import os
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,14 @@ import pytest
 
 from digline.core.refusal import UsageError
 from digline.core.shards import shard_of
+from digline.store.suite_locator import SuiteLocator, ways_to_part
+from digline.store.suite_store import Store
 from digline.suites.suite import Suite
 from pytest_digline import internals
 from pytest_digline.item import CaseItem, Variant
-from pytest_digline.messages import Collected
+from pytest_digline.messages import Collected, Declared
 from pytest_digline.options import Options
+from pytest_digline.typed_selection import TypedSelection
 
 
 class _WholeVariant(pytest.Item):
@@ -28,18 +30,16 @@ class _WholeVariant(pytest.Item):
 
 
 class Collection:
-    """The suites that pytest has met so far. Paths are relative to `project`."""
+    """The suites that pytest has met so far."""
 
-    def __init__(self, config: pytest.Config, project: Path) -> None:
+    def __init__(self, config: pytest.Config, locator: SuiteLocator) -> None:
         self._config = config
-        self._project = project
-        self.variants: dict[tuple[str, str], Variant] = {}
+        self._locator = locator
+        self.variants: dict[tuple[Store, str, str], Variant] = {}
         self._whole: set[Path] = set()
         self._partial: set[Path] = set()
         self._skipped: set[Path] = set()
-
-    def relative(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self._project)).as_posix()
+        self._hidden: dict[Variant, int] = {}
 
     def before_items(self, collector: pytest.Collector, function: Any) -> None:
         """Refuse a function that hides a suite, and prepare any other for pytest to collect."""
@@ -83,15 +83,16 @@ class Collection:
             function = None
         node_id = "::".join(filter(None, [file or collector.path.name, function]))
         node_id += f"[{label}]" if label else ""
-        variant = Variant(suite, label, collector.path, function, node_id)
+        own_name = suite.name if label is None else f"{suite.name}[{label}]"
+        suite_store = self._locator.suite_store(collector.path, suite.tenant, own_name)
+        variant = Variant(suite, label, collector.path, function, node_id, suite_store)
         # Names that differ only in letter case would share a baseline on macOS and Windows.
-        other = self.variants.setdefault(
-            (suite.tenant.casefold(), variant.name.casefold()), variant
-        )
+        key = suite_store.store, suite.tenant.casefold(), own_name.casefold()
+        other = self.variants.setdefault(key, variant)
         if (other.path, other.function, other.label) != (variant.path, function, label):
             raise UsageError(
                 f"{other.node_id} and {node_id} are both suite {variant.name} of tenant "
-                f"{suite.tenant}: give one of them another name"
+                f"{suite.tenant}: {ways_to_part(other.path, variant.path)}"
             )
         return other
 
@@ -104,18 +105,41 @@ class Collection:
         elif isinstance(collector, pytest.File):
             self._whole.add(collector.path)
 
-    def collected(self) -> Collected:
+    def note_hidden(self, selected: list[pytest.Item]) -> None:
+        """Count each suite's cases that the command line asks for, and pytest has deselected.
+
+        A plugin that takes a share of a suite's cases, as pytest-split does, hides none.
+        """
+        typed, left = TypedSelection(self._config), set(selected)
+        for variant in self.variants.values():
+            if typed.filtered_otherwise or left.isdisjoint(variant.items):
+                asked = typed.among(variant.items)
+                self._hidden[variant] = sum(item not in left for item in asked)
+
+    def whole_files(self) -> list[Path]:
+        """The files of which every suite is known."""
         here = self._config.invocation_params.dir
         narrowed = {(here / a.partition("::")[0]).resolve() for a in self._config.args if "::" in a}
         unsure = self._partial | self._skipped
         whole = [path for path in self._whole - unsure if path.resolve() not in narrowed]
         if self._config.getoption("lf", False):  # it reports files that it leaves out as empty
             whole = list({variant.path for variant in self.variants.values()}.intersection(whole))
-        return Collected(
-            tuple((variant.suite.tenant, variant.name) for variant in self.variants.values()),
-            tuple(map(self.relative, whole)),
-            tuple(map(self.relative, self._skipped)),
+        return whole
+
+    def collected(self) -> Collected:
+        relative = self._locator.relative
+        declared = (
+            Declared(
+                project=relative(variant.suite_store.store.project),
+                tenant=variant.suite.tenant,
+                name=variant.name,
+                file=relative(variant.path),
+                hidden=self._hidden.get(variant, 0),
+            )
+            for variant in self.variants.values()
         )
+        whole, skipped = map(relative, self.whole_files()), map(relative, self._skipped)
+        return Collected(tuple(declared), tuple(whole), tuple(skipped))
 
 
 def _refuse_stacked_suites(collector: pytest.Collector, function: Any) -> None:

@@ -6,13 +6,14 @@ Where a release no longer has the part, digline refuses to go on and names that 
 from __future__ import annotations
 
 import asyncio
+import copy
 import functools
 import inspect
 import logging
 import sys
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
-from types import FrameType
+from types import FrameType, SimpleNamespace
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import pytest
@@ -79,6 +80,23 @@ def fail_along(config: pytest.Config, node_id: str, items: Iterable[pytest.Item]
     if plugin and plugin.active and node_id in map(str, plugin.lastfailed):
         # Before pytest 9.2 the keys are strings.
         plugin.lastfailed.update((getattr(item, "id", item.nodeid), True) for item in items)
+
+
+@_private_to("pytest")
+def matching(
+    config: pytest.Config, items: list[pytest.Item], *, by_keyword: bool, by_mark: bool
+) -> list[pytest.Item]:
+    """The items that -k and -m keep. Nobody is told that the others were deselected."""
+    from _pytest import mark
+
+    silent: Any = copy.copy(config)
+    silent.hook = SimpleNamespace(pytest_deselected=lambda items: None)
+    kept = list(items)
+    if by_keyword:
+        mark.deselect_by_keyword(kept, silent)
+    if by_mark:
+        mark.deselect_by_mark(kept, silent)
+    return kept
 
 
 @_private_to("pytest")

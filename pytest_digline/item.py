@@ -13,6 +13,7 @@ import pluggy
 import pytest
 
 from digline.core.names import answers_to
+from digline.store.suite_store import SuiteStore
 from digline.suites.suite import Suite
 
 
@@ -30,13 +31,14 @@ class Variant:
     path: Path
     function: str | None
     node_id: str
+    suite_store: SuiteStore
     items: list[CaseItem] = field(default_factory=list)
     place: tuple[str, int | None] | None = None
     hooks: pluggy.HookRelay | None = None
 
     @property
     def name(self) -> str:
-        return self.suite.name if self.label is None else f"{self.suite.name}[{self.label}]"
+        return self.suite_store.suite
 
     def answers_to(self, asked: str | None) -> bool:
         return answers_to(asked, self.suite.tenant, self.name)
@@ -50,7 +52,7 @@ class CaseRunner(Protocol):
 
     def needs_fixtures(self, case_id: str) -> bool: ...
     def was_set_up(self, item: CaseItem) -> None: ...
-    def setup_failed(self, item: CaseItem, exc: BaseException) -> None: ...
+    def setup_failed(self, item: CaseItem, exc: BaseException, said: str = ...) -> None: ...
     def run(self, item: CaseItem) -> None: ...
     def reported(self, item: CaseItem, report: pytest.TestReport) -> None: ...
     def was_torn_down(self) -> None: ...

@@ -8,21 +8,35 @@ from collections.abc import Iterator
 import msgspec
 
 from digline.core import codec
-from digline.core.documents import Record
+from digline.core.documents import Document, Record
 from digline.runs.suite_run import Event, Opening
 
 
 class Opened(Record, frozen=True, tag="opened"):
-    """A suite that is about to run, with the calls that it plans to the target and to judges."""
+    """A suite that is about to run, with the calls that it plans to the target and to judges.
+
+    `project` is the folder of its store. Like every path in a message, it is from the rootdir.
+    """
 
     opening: Opening
     calls: tuple[int, int]
+    project: str
+
+
+class Declared(Document, frozen=True):
+    """A suite that was collected. `hidden` cases were asked for, and pytest deselected them."""
+
+    project: str
+    tenant: str
+    name: str
+    file: str
+    hidden: int = 0
 
 
 class Collected(Record, frozen=True, tag="collected"):
-    """The suites that exist, by tenant and name, and the files that were collected or skipped."""
+    """The suites that exist, and the files that were collected whole or were skipped."""
 
-    declared: tuple[tuple[str, str], ...] = ()
+    declared: tuple[Declared, ...] = ()
     whole: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
 

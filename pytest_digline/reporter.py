@@ -8,22 +8,26 @@ import threading
 from pathlib import Path
 
 import pytest
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from digline.core.comparison import GOT_WORSE, Finding
 from digline.core.refusal import RefusedError
-from digline.core.results import SessionResult, SuiteResult
+from digline.core.results import Orphan, SessionResult, SuiteResult
 from digline.core.words import counted
 from digline.report import console, markdown, summary
 from digline.report.failure import printable
 from digline.runs.suite_run import SuiteRun
 from digline.store import clock
-from digline.store.location import find_store
-from digline.store.orphans import find_orphans
+from digline.store.location import stores_above, stores_below
+from digline.store.orphans import Coverage, find_orphans
+from digline.store.suite_locator import SuiteLocator
 from digline.store.suite_store import Store
 from pytest_digline import internals, messages, outcome
 from pytest_digline.messages import Collected, Message, Opened
 from pytest_digline.options import OPTIONS
+from pytest_digline.typed_selection import TypedSelection
+
+_UNCOLLECTED = "pytest did not collect its file: add that to testpaths, or type the paths to run"
 
 
 class Reporter:
@@ -33,7 +37,7 @@ class Reporter:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._store = Store(find_store(config.rootpath))
+        self._locator = SuiteLocator(config.rootpath)
         self._runs: dict[str, SuiteRun] = {}
         self._collected = Collected()
         self._lock = threading.Lock()
@@ -72,7 +76,8 @@ class Reporter:
                 self._runs[node_id].add(message)
             elif node_id not in self._runs:  # every worker sends one
                 header = message.opening.header
-                suite_store = self._store.suite(header.tenant, header.suite)
+                store = self._locator.store_in(message.project)
+                suite_store = store.suite(header.tenant, header.suite)
                 run = SuiteRun(suite_store, message.opening, suite_store.baseline())
                 self.start(node_id, run, message.calls, None)
 
@@ -94,8 +99,7 @@ class Reporter:
             run.finish(ci=options.ci, promote=options.promote, interrupted=self._interrupted)
             for run in self._runs.values()
         )
-        orphans = find_orphans(self._store, *astuple(self._collected), ci=options.ci)
-        self.result = SessionResult(suites, () if options.suite else tuple(orphans))
+        self.result = SessionResult(suites, () if options.suite else self._orphans(ci=options.ci))
         failing = [orphan for orphan in self.result.orphans if orphan.finding.exit_code]
         session.testscollected += len(suites) - self._expected + len(failing)
         for node_id, result in zip(self._runs, suites, strict=True):
@@ -108,6 +112,28 @@ class Reporter:
         for orphan in failing:
             file = Path(os.path.relpath(orphan.project / orphan.file, self._config.rootpath))
             self._report(file.as_posix(), [orphan.finding])
+
+    def _orphans(self, *, ci: bool) -> tuple[Orphan, ...]:
+        locator, collected = self._locator, self._collected
+        declared = {
+            locator.store_in(each.project).suite(each.tenant, each.name): each
+            for each in collected.declared
+        }
+        coverage = Coverage(
+            ran={run.suite_store for run in self._runs.values()},
+            asks_for=TypedSelection(self._config).has_file,
+            unseen=_UNCOLLECTED,
+            declared={suite: locator.absolute(each.file) for suite, each in declared.items()},
+            hidden={suite: each.hidden for suite, each in declared.items()},
+            whole=set(map(locator.absolute, collected.whole)),
+            skipped=set(map(locator.absolute, collected.skipped)),
+        )
+        used = dict.fromkeys([locator.default, *(suite.store for suite in declared)])
+        others = []
+        if ci:  # a suite that was not collected leads nobody to its store
+            for folder in dict.fromkeys([locator.rootdir, self._config.invocation_params.dir]):
+                others += stores_above(folder) + stores_below(folder)
+        return tuple(find_orphans(used, map(Store, others), coverage, ci=ci))
 
     def _report_suite(self, node_id: str, result: SuiteResult, *, already_red: bool) -> None:
         findings = [] if result.promoted else list(result.comparison.findings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
@@ -14,8 +15,8 @@ from digline.core.documents import Code
 from digline.core.refusal import RefusedError, UsageError
 from digline.runs.opening import Selection, check_caps, open_runs, planned_calls
 from digline.runs.suite_run import Advice, SuiteRun
-from digline.store.location import find_store
 from digline.store.provenance import file_digests, loaded_files
+from digline.store.suite_locator import SuiteLocator, check_name_is_free
 from digline.store.suite_store import Store
 from digline.suites.fragile import suite_warnings, variant_warnings
 from digline.suites.lacking import refuse_lacking_cases
@@ -37,25 +38,27 @@ class SuiteSession:
         self.config = config
         self._sent = from_controller(config)
         self._receiver = Outbox() if self._sent else Reporter(config)
-        self._store = self._find_store()
-        self._project = self._store.project
-        self.collection = Collection(config, self._project)
+        self.locator = SuiteLocator(config.rootpath, self._copies())
+        self.collection = Collection(config, self.locator)
         self._schedule = Schedule(config)
         self._item: pytest.Item | None = None
         self._callers: dict[Variant, Caller] = {}
-        self._modules: set[str] = set()
+        self._modules: dict[Path, set[str]] = {}
         self._module_count = 0
 
-    def _find_store(self) -> Store:
-        """A worker that shares no files with its controller was sent a copy."""
-        sent, root = self._sent, self.config.rootpath
-        if sent is None or isinstance(sent["store"], str):
-            return Store(Path(sent["store"]) if sent else find_store(root))
-        copy = tempfile.TemporaryDirectory(prefix="digline-")
-        self.config.add_cleanup(copy.cleanup)
-        for name, data in sent["store"].items():
-            write_whole(Path(copy.name, name), [data], private=True)
-        return Store(Path(copy.name), [root, *root.parents][min(sent["climb"], len(root.parents))])
+    def _copies(self) -> dict[Path, Store] | None:
+        """A worker that shares no files with its controller was sent a copy of each store."""
+        if self._sent is None or self._sent["stores"] is None:
+            return None
+        copies = {}
+        for project, files in self._sent["stores"]:
+            copy = tempfile.TemporaryDirectory(prefix="digline-")
+            self.config.add_cleanup(copy.cleanup)
+            for name, data in files.items():
+                write_whole(Path(copy.name, name), [data], private=True)
+            home = Path(os.path.normpath(self.config.rootpath / project))
+            copies[home] = Store(Path(copy.name), home)
+        return copies
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -79,6 +82,8 @@ class SuiteSession:
 
     def _prepare(self, items: list[pytest.Item]) -> None:
         options = self.config.stash[OPTIONS]
+        if options.ci:
+            self.collection.note_hidden(items)
         selected = collection.selected_cases(items, options)
         if selected and self._sent and self._sent["dist"] == "each":
             raise UsageError("--dist each would call every case once a worker: use --dist load")
@@ -106,10 +111,11 @@ class SuiteSession:
             collection.gather(items, together)
 
     def _selection(self, variant: Variant, case_ids: set[str]) -> Selection:
+        check_name_is_free(variant.suite_store, variant.path, self.collection.whole_files)
         return Selection(
             suite=variant.suite,
-            suite_store=self._store.suite(variant.suite.tenant, variant.name),
-            source=self.collection.relative(variant.path),
+            suite_store=variant.suite_store,
+            source=_source(variant),
             function=variant.function,
             variant=variant.label,
             case_ids=case_ids,
@@ -143,19 +149,28 @@ class SuiteSession:
             if isinstance(receiver, Reporter):
                 receiver.start(variant.node_id, run, calls, session)
             else:
-                receiver.receive(variant.node_id, Opened(run.opening, calls))
+                project = self.locator.relative(run.suite_store.store.project)
+                receiver.receive(variant.node_id, Opened(run.opening, calls, project))
             for warning in _warnings(variant, run):
                 caller.send(Advice(f"warning: {warning}"))
-        self._record_code({self.collection.relative(variant.path) for variant in self._callers})
+        self._record_code(with_suite_files=True)
         if self._callers and self._schedule.has_alarm:
             self._schedule.alarm.start()
 
-    def _record_code(self, files: set[str]) -> None:
+    def _record_code(self, *, with_suite_files: bool) -> None:
+        """Tell each run which files have been loaded since it was last told."""
         self._module_count = len(sys.modules)
-        if self._callers and (files := files | set(loaded_files(self._project, self._modules))):
-            code = Code(file_digests(self._project, files))
-            for caller in self._callers.values():
-                caller.send(code)
+        by_project: dict[Path, list[Variant]] = {}
+        for variant in self._callers:
+            by_project.setdefault(variant.suite_store.store.project, []).append(variant)
+        for project, variants in by_project.items():
+            files = set(loaded_files(project, self._modules.setdefault(project, set())))
+            if with_suite_files:
+                files.update(map(_source, variants))
+            if files:
+                code = Code(file_digests(project, files))
+                for variant in variants:
+                    self._callers[variant].send(code)
 
     def _abandon(self) -> None:
         for caller in self._callers.values():
@@ -183,15 +198,26 @@ class SuiteSession:
         if telling and isinstance(item, CaseItem) and item.caller and report.nodeid == item.nodeid:
             item.caller.reported(item, report)
             if len(sys.modules) != self._module_count:
-                self._record_code(set())
+                self._record_code(with_suite_files=False)
         if isinstance(self._receiver, Outbox) and (parcel := self._receiver.pack()):
             setattr(report, MAIL, parcel)
         yield
         if self._sent:  # a worker keeps its reports too
             vars(report).pop(MAIL, None)
 
+    def pytest_exception_interact(
+        self, node: object, call: pytest.CallInfo[None], report: pytest.TestReport
+    ) -> None:
+        if call.when == "setup" and call.excinfo and isinstance(node, CaseItem) and node.caller:
+            node.caller.setup_failed(node, call.excinfo.value, report.longreprtext)
+
     def pytest_enter_pdb(self) -> None:
         self._schedule.alarm.disarm()
+
+
+def _source(variant: Variant) -> str:
+    """The suite's file, as its store knows it."""
+    return Path(os.path.relpath(variant.path, variant.suite_store.store.project)).as_posix()
 
 
 def _check_environment(variant: Variant, run: SuiteRun) -> None:

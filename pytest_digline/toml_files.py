@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from digline.core.refusal import UsageError
-from digline.store.location import find_store
+from digline.store.suite_locator import SuiteLocator
 from digline.suites.catalogue import Catalogue
 from digline.suites.toml_suite import read_suite
 
@@ -22,7 +22,8 @@ class TomlFile(pytest.Module):
         self.obj = ModuleType(self.path.name)
         self.obj.__file__ = str(self.path)
         catalogue = Catalogue(self._offered("checks"), self._offered("providers"))
-        function = read_suite(self.path, find_store(self.config.rootpath).parent, catalogue)
+        project = SuiteLocator(self.config.rootpath).project_of(self.path)
+        function = read_suite(self.path, project, catalogue)
         name = re.sub(
             r"[:\[\]]", "_", vars(function)["digline_suite"].name
         )  # as a node id can hold

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from digline.store.location import find_store
+from digline.store.location import find_store, stores_above, stores_below
 from pytest_digline.options import MAIL, OPTIONS, Options
 
 if TYPE_CHECKING:
@@ -31,12 +32,11 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        options, root = self._config.stash[OPTIONS], find_store(self._config.rootpath)
+        options, root = self._config.stash[OPTIONS], self._config.rootpath
         spec = node.gateway.spec
         node.workerinput[MAIL] = {
             "options": options._asdict(),
-            "store": str(root) if spec.popen and not spec.chdir else dict(_needed(root, options)),
-            "climb": len(self._config.rootpath.parts) - len(root.parent.parts),
+            "stores": None if spec.popen and not spec.chdir else _copies(root, options),
             "dist": self._config.getoption("dist"),
         }
 
@@ -59,6 +59,15 @@ class Controller:
         finally:
             if self._reporter:
                 self._reporter.finish(session)
+
+
+def _copies(rootdir: Path, options: Options) -> list[tuple[str, dict[str, bytes]]]:
+    """Each store's folder and files. The first is the store of a suite that has no other."""
+    stores = dict.fromkeys([find_store(rootdir), *stores_above(rootdir), *stores_below(rootdir)])
+    return [
+        (Path(os.path.relpath(store.parent, rootdir)).as_posix(), dict(_needed(store, options)))
+        for store in stores
+    ]
 
 
 def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:

@@ -44,7 +44,7 @@ def command(
             "For two stored runs, use `digline diff`"
         )
     else:
-        result = shared.store().pick(suite).result(key)
+        result = shared.workspace().pick(suite).result(key)
     page = Page(offset, limit)
     shared.print_reply(
         comparison_facts(result, page), stored.comparison_lines(result, page), as_json

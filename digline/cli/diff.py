@@ -27,8 +27,8 @@ def command(
     as_json: bool,
 ) -> int:
     """Test whether one run is really better or worse than another."""
-    store = shared.store()
-    other = store.pick(against_suite) if against_suite else None
-    facts = diff_stored(store.pick(suite), key, against, other, Page(offset, limit))
+    workspace = shared.workspace()
+    other = workspace.pick(against_suite) if against_suite else None
+    facts = diff_stored(workspace.pick(suite), key, against, other, Page(offset, limit))
     shared.print_reply(facts, listings.diff(facts), as_json)
     return facts.exit_code

@@ -20,6 +20,6 @@ def command(
     suite: str | None, case: str | None, newest: str, limit: int, offset: int, as_json: bool
 ) -> int:
     """Show scores, cost and the answering model across runs."""
-    facts = history(shared.store().pick(suite), case, Page(offset, limit), newest)
+    facts = history(shared.workspace().pick(suite), case, Page(offset, limit), newest)
     shared.print_reply(facts, listings.history(facts), as_json)
     return 0

@@ -17,7 +17,9 @@ from digline.wire.history import list_runs
 @shared.json_option
 def command(suite: str | None, newest: str, limit: int, offset: int, as_json: bool) -> int:
     """List the stored runs, newest first."""
-    store = shared.store()
-    facts = list_runs(store.named(suite) if suite else store.suites(), Page(offset, limit), newest)
+    workspace = shared.workspace()
+    facts = list_runs(
+        workspace.named(suite) if suite else workspace.suites(), Page(offset, limit), newest
+    )
     shared.print_reply(facts, listings.run_list(facts), as_json)
     return 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from digline.cli.shared import json_option, print_reply, store
+from digline.cli.shared import json_option, print_reply, workspace
 from digline.report import markdown, summary
 from digline.runs.merging import merge
 from digline.wire.facts import MOST_ROWS
@@ -24,7 +24,7 @@ def command(paths: tuple[Path, ...], ci: bool, page: Path | None, as_json: bool)
     PATHS are the shards' run files, or folders that hold them. Without any, the latest shards in
     this store are joined.
     """
-    session = merge(store(), paths, ci=ci)
+    session = merge(workspace(), paths, ci=ci)
     lines = [summary.finding_text(orphan.finding) for orphan in session.orphans]
     for result in session.suites:
         lines += summary.suite_lines(result, Path.cwd(), naming_cases=True)

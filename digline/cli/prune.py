@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from digline.cli.shared import store
+from digline.cli.shared import workspace
 from digline.core.words import counted
 from digline.store.pruning import prune
 
@@ -16,7 +16,7 @@ from digline.store.pruning import prune
 @click.option("--suite", metavar="NAME", help="Only this suite.")
 def command(keep: int, suite: str | None) -> int:
     """Remove all but each suite's newest runs, and the run that its baseline came from."""
-    suite_stores = store().named(suite) if suite else store().suites()
+    suite_stores = workspace().named(suite) if suite else workspace().suites()
     for suite_store, removed in zip(suite_stores, prune(suite_stores, keep), strict=True):
         kept = len(suite_store.run_keys())
         click.echo(f"{suite_store.suite}: removed {counted(removed, 'run')}, kept {kept}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from digline.cli.shared import run_option, store, suite_option
+from digline.cli.shared import run_option, suite_option, workspace
 from digline.core.refusal import UsageError
 from digline.core.results import stored_result
 from digline.report.html.comparison_page import ComparisonPage
@@ -30,7 +30,7 @@ def command(suite: str | None, key: str, projected: bool, output: Path | None) -
     """Write a run beside the baseline as one self-contained HTML file."""
     if output is None and sys.stdout.isatty():
         raise UsageError("say where the report goes, as in: digline report -o report.html")
-    data = (ProjectedPageData if projected else PageData)(store().pick(suite))
+    data = (ProjectedPageData if projected else PageData)(workspace().pick(suite))
     page = report([ComparisonPage(data, stored_result(data.run(key), data.baseline()))])
     if output:
         save(output, page)

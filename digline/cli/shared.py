@@ -12,6 +12,7 @@ import click
 from digline import wire
 from digline.report.failure import printable
 from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 from digline.wire.facts import ROWS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -37,8 +38,12 @@ def page_options(rows: str, limit: int | None = ROWS) -> Callable[[Command], Com
     return lambda command: with_limit(with_offset(command))
 
 
+def workspace() -> Workspace:
+    return Workspace(Path.cwd())
+
+
 def store() -> Store:
-    return Store.near(Path.cwd())
+    return workspace().one_store()
 
 
 def print_facts(facts: wire.Facts) -> None:

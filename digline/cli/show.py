@@ -28,7 +28,7 @@ def command(
     """Show a stored run."""
     if baseline and key != "latest":
         raise click.UsageError("give --run or --baseline, and not both")
-    suite_store, page = shared.store().pick(suite), Page(offset, limit)
+    suite_store, page = shared.workspace().pick(suite), Page(offset, limit)
     if as_json and baseline:
         shared.print_facts(runs.get_baseline(suite_store, page, case))
     elif as_json:

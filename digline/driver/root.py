@@ -10,8 +10,10 @@ from pathlib import Path, PurePath
 from digline.core import values
 from digline.core.names import answers_to
 from digline.core.refusal import RefusedError, UsageError
+from digline.core.words import listed
 from digline.driver.channel import Request
-from digline.store.suite_store import Store, SuiteStore, names_of, one_of
+from digline.store.suite_store import SuiteStore, names_of, one_of
+from digline.store.workspace import Workspace
 
 _SUFFIXES = (".py", ".toml")
 
@@ -47,9 +49,9 @@ class Root:
     def suites(self, suite: str | None) -> list[SuiteStore]:
         """The stored suites that `suite` means, or all of them."""
         if suite is None:
-            return self._inside(Store.near(self.path))
+            return self._inside(Workspace(self.path))
         if file := self._file(suite):
-            stored = self._inside(Store.near(file.parent))
+            stored = self._inside(Workspace(self.path))
             found = [suite_store for suite_store in stored if self._source(suite_store) == file]
         else:
             found = self._named(suite)
@@ -61,6 +63,9 @@ class Root:
         """The one stored suite that `suite` means."""
         if not (found := self.suites(suite)):
             raise UsageError("there is no run and no baseline under the root: run a suite first")
+        if len({(each.tenant, each.suite) for each in found}) < len(found):
+            files = (os.path.relpath(self._source(each) or ".", self.path) for each in found)
+            raise UsageError(f"several suites have one name, so give a file: {listed(files, 20)}")
         return one_of(found, suite)
 
     def _choices(self) -> str:
@@ -82,11 +87,11 @@ class Root:
     def _named(self, suite: str) -> list[SuiteStore]:
         return [s for s in self.suites(None) if answers_to(suite, s.tenant, s.suite)]
 
-    def _inside(self, store: Store) -> list[SuiteStore]:
+    def _inside(self, workspace: Workspace) -> list[SuiteStore]:
         """A store above the root also holds suites that are none of this agent's business."""
         places = (
-            (suite_store, self._source(suite_store) or store.project)
-            for suite_store in store.suites()
+            (suite_store, self._source(suite_store) or suite_store.store.project)
+            for suite_store in workspace.suites()
         )
         return [suite_store for suite_store, place in places if place.is_relative_to(self.path)]
 

@@ -8,37 +8,56 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from digline.core.documents import RUN_KEY, CaseResult, Code, Plan, Run, Sample
+from digline.core.documents import RUN_KEY, CaseResult, Code, Header, Plan, Run, Sample
 from digline.core.refusal import UsageError
 from digline.core.results import SessionResult
 from digline.core.shards import check_same_code, join
 from digline.runs.suite_run import Event, Opening, Stopped, SuiteRun
 from digline.store import clock
-from digline.store.orphans import find_orphans
+from digline.store.orphans import Coverage, find_orphans
 from digline.store.run_file import RunFile
-from digline.store.suite_store import Store, SuiteStore
+from digline.store.suite_store import SuiteStore
+from digline.store.workspace import Workspace
 
 
-def merge(store: Store, paths: Sequence[Path], *, ci: bool = False) -> SessionResult:
+def merge(workspace: Workspace, paths: Sequence[Path], *, ci: bool = False) -> SessionResult:
     """Store and gate one run for each suite that has shards among `paths`.
 
-    A path is a run's file, or a folder to search. With none, the store's latest shards are joined.
+    A path is a run's file, or a folder to search. With none, the stores' latest shards are joined.
     """
-    suites: dict[tuple[str, str], list[tuple[RunFile, Run]]] = {}
-    for file, run in _found(paths) if paths else _latest(store):
-        suites.setdefault((run.header.tenant, run.header.suite), []).append((file, run))
+    suites: dict[SuiteStore, list[tuple[RunFile, Run]]] = {}
+    for file, run in _found(paths) if paths else _latest(workspace):
+        suites.setdefault(_home(workspace, run.header), []).append((file, run))
     if not suites:
         raise UsageError(
             "no shard was found: name the files that --digline-shard wrote, or a folder"
         )
     # Nothing is stored until every suite is known to join.
-    joined = [_joined(store.suite(*name), shards) for name, shards in suites.items()]
+    joined = [_joined(suite_store, shards) for suite_store, shards in suites.items()]
     for suite_run, events in joined:
         suite_run.start(suite_run.opening.header.started_at)
         for event in events:
             suite_run.add(event)
     results = tuple(suite_run.finish(ci=ci) for suite_run, _ in joined)
-    return SessionResult(results, tuple(find_orphans(store, suites, ci=ci)))
+    coverage = Coverage(
+        ran=suites,
+        asks_for=lambda file: file.is_relative_to(workspace.folder),
+        unseen="none of its shards is among those that were merged",
+    )
+    used = dict.fromkeys([workspace.nearest, *(suite_store.store for suite_store in suites)])
+    orphans = find_orphans(used, workspace.stores if ci else (), coverage, ci=ci)
+    return SessionResult(results, tuple(orphans))
+
+
+def _home(workspace: Workspace, shard: Header) -> SuiteStore:
+    """The store of a shard's suite. Two services may have the same file and suite names."""
+    stores = [
+        store for store in workspace.stores if (store.project / (shard.source or "")).exists()
+    ]
+    suites = [store.suite(shard.tenant, shard.suite) for store in stores or [workspace.nearest]]
+    if len(suites) > 1:
+        suites = [each for each in suites if each.baseline().digest == shard.against] or suites
+    return suites[0]
 
 
 def _joined(
@@ -75,9 +94,9 @@ def _found(paths: Sequence[Path]) -> Iterator[tuple[RunFile, Run]]:
         seen.update(file.resolve() for file in inside)
 
 
-def _latest(store: Store) -> Iterator[tuple[RunFile, Run]]:
+def _latest(workspace: Workspace) -> Iterator[tuple[RunFile, Run]]:
     """Each suite's shards since its last other run. Of one that ran twice, the last."""
-    for suite_store in store.suites():
+    for suite_store in workspace.suites():
         seen = set()
         for key in suite_store.run_keys():
             shard = (file := suite_store.run_file(key)).header().shard

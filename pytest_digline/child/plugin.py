@@ -14,8 +14,6 @@ from digline.core.refusal import Failure, RefusedError, UsageError
 from digline.core.results import SessionFailure, SessionResult
 from digline.core.words import listed
 from digline.driver.channel import Request
-from digline.store.location import find_store
-from digline.store.suite_store import Store
 from digline.wire import Facts, commands
 from digline.wire.failures import withholds
 from digline.wire.sessions import SuiteFacts, session_facts, suite_facts, suite_list
@@ -66,16 +64,15 @@ class DrivenSession:
         items[:] = cases = [item for item in items if isinstance(item, CaseItem)]
         variants = list(dict.fromkeys(item.variant for item in cases))
         if self._request.listing:
-            store = Store(find_store(session.config.rootpath))
-            self._listed = [self._described(variant, store) for variant in variants]
+            self._listed = [self._described(variant) for variant in variants]
         elif not session.testsfailed:
             try:
                 self._select(variants)
             except RefusedError as exc:
                 raise pytest.UsageError(exc.sentence) from exc
 
-    def _described(self, variant: Variant, store: Store) -> SuiteFacts:
-        baseline = store.suite(variant.suite.tenant, variant.name).baseline_path
+    def _described(self, variant: Variant) -> SuiteFacts:
+        baseline = variant.suite_store.baseline_path
         file = self._relative(variant.path)
         return suite_facts(variant.suite, variant.name, file, has_baseline=baseline.exists())
 

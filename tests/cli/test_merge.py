@@ -4,6 +4,7 @@ import pytest
 
 from digline import RefusedError
 from digline.runs.merging import merge
+from digline.store.workspace import Workspace
 
 MANY = tuple(f"c{number}" for number in range(12))
 
@@ -62,7 +63,7 @@ def test_gaps_overlaps_and_differences_are_refused(promoted, second, said):
     if second:
         shard(promoted, *second)
     with pytest.raises(RefusedError, match=said):
-        merge(promoted.suite_store().store, [promoted.path / "shards"])
+        merge(Workspace(promoted.path), [promoted.path / "shards"])
     assert len(promoted.suite_store().run_keys()) == 1
 
 
@@ -73,3 +74,13 @@ def test_shards_of_different_rules_are_refused(promoted):
     result = promoted.digline("merge", "shards")
     assert result.ret == 64
     result.stderr.fnmatch_lines(["*different cases or rules*"])
+
+
+def test_merge_in_ci_is_red_when_all_shards_of_a_suite_are_missing(promoted, digline):
+    other = (promoted.path / "test_support.py").read_text().replace("test_support", "test_other")
+    promoted.write("test_other.py", other)
+    promoted.promote("test_other.py")
+    promoted.pytest("--digline-shard=1/1", "test_support.py")
+    code, said = digline("merge", "--ci", ".digline")
+    assert code == 2 and "suite other has a baseline, and did not run" in said
+    assert digline("merge", ".digline")[0] == 0

@@ -6,6 +6,7 @@ import pytest
 
 from digline import RefusedError
 from digline.runs.merging import merge
+from digline.store.workspace import Workspace
 
 TWO = """
 @digline.suite([Case("other")], [Contains("Northwind")])
@@ -130,7 +131,7 @@ def test_shards_of_different_code_are_refused(promoted):
     promoted.suite(marks=TWO + "# edited")
     promoted.pytest("--digline-shard=2/2")
     with pytest.raises(RefusedError, match=r"different code \(test_support.py\)"):
-        merge(promoted.suite_store("support").store, [])
+        merge(Workspace(promoted.path), [])
 
 
 def test_a_merge_is_red_when_a_suites_file_is_gone(promoted):

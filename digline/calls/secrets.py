@@ -107,6 +107,11 @@ class Secrets:
         return text[:_LONGEST_EXCERPT] + "..." * (len(text) > _LONGEST_EXCERPT) or None
 
 
+def has_leaked() -> bool:
+    """Whether any answer has held a secret, which is rare."""
+    return bool(_leaked)
+
+
 def masked(value: Value) -> Value:
     """`value`, which is plain data or a struct, without any secret that an answer has held."""
     if not _leaked:

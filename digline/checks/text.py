@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from digline.calls.secrets import HIDDEN, masked
 from digline.checks import reading
 from digline.checks.base import Check, Scored
 from digline.checks.patterns import matches
@@ -159,7 +160,9 @@ class NotContains(Contains):
     type = "not_contains"
 
     def score(self, response: Response, case: Case) -> Scored:
-        found = [needle for needle in self._needles(case) if self._is_in(response.output, needle)]
+        # The mask's own text is how a suite looks for a leaked key without holding the key.
+        output = masked(response.output) if self.needle == HIDDEN else response.output
+        found = [needle for needle in self._needles(case) if self._is_in(output, needle)]
         return not found or Score(0, f'"{found[0]}" is there')
 
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from digline.calls.retry import Unusable
+from digline.calls.faults import Billed
+from digline.calls.secrets import has_leaked, masked
 from digline.checks.base import failed_grade, grade
 from digline.core.documents import CaseResult, Grade, Sample
 from digline.core.gate import WORSE, CaseComparison, Change, Gate
@@ -188,8 +189,10 @@ class Sampler:
         work = job.work
         with self._lock:
             if sample is not None:
+                is_new = sample is not work.earlier.get(job.number)
+                sample = _without_secrets(sample)
                 work.add(sample)
-                if sample is not work.earlier.get(job.number):
+                if is_new:
                     self._store(sample)
             work.waiting -= 1
             return [] if work.waiting else self._advance(work)
@@ -247,9 +250,17 @@ class Sampler:
             self.stopped = self.stopped or describe(exc)
 
 
+def _without_secrets(sample: Sample) -> Sample:
+    """The answer has been judged as it came. What is kept of it shows no key that it held."""
+    if not has_leaked():
+        return sample
+    grades = tuple(replace(masked(grade), check=grade.check) for grade in sample.grades)
+    return replace(masked(sample), case=sample.case, given=sample.given, grades=grades)
+
+
 def _bill_on(exc: BaseException) -> Bill:
     """A reply that could not be used, such as a truncated one, is billed like any other."""
-    return Bill(exc.cost_usd, exc.usage) if isinstance(exc, Unusable) else Bill()
+    return Bill(exc.cost_usd, exc.usage) if isinstance(exc, Billed) else Bill()
 
 
 def _is_whole(sample: Sample, job: Job) -> bool:

@@ -16,7 +16,7 @@ import msgspec
 from digline.calls import connection
 from digline.calls.faults import CutOff, Flagged, Reply, Unusable, lasting_fault, status_inside
 from digline.calls.retry import with_retries
-from digline.calls.secrets import Secrets, masked, variable_phrase
+from digline.calls.secrets import Secrets, variable_phrase
 from digline.core.refusal import StopSuite
 from digline.core.response import Response, Usage
 from digline.providers.credentials import Key, custom_headers, find_key
@@ -125,7 +125,7 @@ class SdkProvider(Provider):
             refused = Response(REFUSED, tool_calls=[], cost_usd=0.0, refused=True)
             return refused, ModelReply(REFUSED, "refused")
         try:
-            reply = self.read(masked(secrets.noted(msgspec.json.decode(raw.body))))
+            reply = self.read(secrets.noted(msgspec.json.decode(raw.body)))
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             sentence = f"the reply of {who} is not one that its API defines"
             raise Unusable(sentence, private=secrets.excerpt(raw.body)) from None

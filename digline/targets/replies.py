@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from digline.calls.secrets import Secrets, masked
+from digline.calls.secrets import Secrets
 from digline.core import values
 from digline.core.refusal import RefusedError, UsageError
 from digline.core.response import (
@@ -100,7 +100,7 @@ class Application(Target):
         self, body: bytes, latency_ms: float, secrets: Secrets, content_type: str = ""
     ) -> Response:
         try:
-            return masked(secrets.noted(self._response(decode(body, content_type), latency_ms)))
+            return secrets.noted(self._response(decode(body, content_type), latency_ms))
         except RecursionError:
             sentence = "the reply is nested too deep"
         except RefusedError as exc:

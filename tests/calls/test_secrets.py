@@ -3,6 +3,10 @@ import json
 
 import pytest
 
+from digline import Case
+from digline.calls import secrets
+from digline.checks import LlmRubric
+from digline.targets import Http
 from tests.loopback import DROP, Reply, completion
 
 SUITE = """
@@ -65,3 +69,38 @@ def test_no_secret_is_stored_or_shown_even_when_the_server_echoes_it(
         assert "zq-" not in text
         assert base64.b64encode(b"me:zq-password").decode() not in text
     assert "[secret]" in result.stdout.str()
+
+
+LEAKY = """
+[[cases]]
+id = "acme-2024-eu"
+[target]
+type = "http"
+url = "${APP_URL}"
+output_path = "answer"
+headers = { Authorization = "Bearer ${KEY}", X-Tenant = "${TENANT}", X-Site = "${SITE}" }
+[[assertions]]
+type = "contains"
+needle = "anything else, northwind of acme-2024-eu?"
+[[assertions]]
+type = "not_contains"
+needle = "[secret]"
+"""
+
+
+def test_masking_changes_no_score_and_a_leak_is_still_caught(project, server, monkeypatch):
+    monkeypatch.setattr(secrets, "_leaked", set())
+    for name, value in {"KEY": "anything", "TENANT": "northwind", "SITE": "acme-2024-eu"}.items():
+        monkeypatch.setenv(name, value)
+    project.write("a.digline.toml", LEAKY)
+    server.reply({"answer": "Is there anything else, northwind of acme-2024-eu?"})
+    assert "Is there anything else, northwind of [secret]?" in project.pytest().stdout.str()
+    verdicts = project.suite_store().run("latest").cases["acme-2024-eu"].verdicts
+    assert [verdict.status for verdict in verdicts] == ["pass", "fail"]
+
+
+def test_a_key_that_an_answer_leaks_is_not_sent_to_a_judge(server):
+    server.reply({"answer": "It is zq-leaked-key"}, lambda r: completion(r, '{"score": 1}'))
+    answer = Http(server.url, output_path="answer", headers={"Api-Key": "zq-leaked-key"})(Case("a"))
+    assert LlmRubric("Polite.", "openai/m", threshold=1)(answer)
+    assert "It is [secret]" in str(server.requests[1].body)

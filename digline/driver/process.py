@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 import signal
 import subprocess
 import sys
@@ -99,9 +100,9 @@ class Child:
         process, known = self._process, []
         if process.poll() is None:
             known = processes.descendants(process.pid)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                if sys.platform != "win32" and not self._reply:
-                    process.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired, OSError):
+                if not self._reply:
+                    self._interrupt()
                     process.wait(_GRACE)
         if process.poll() is None:
             known += processes.descendants(process.pid)
@@ -109,6 +110,12 @@ class Child:
         process.kill()
         process.wait()
         self._stopped = True
+
+    def _interrupt(self) -> None:
+        if sys.platform != "win32":
+            self._process.send_signal(signal.SIGINT)
+        elif self._process.stdin:  # Windows can send Ctrl-C only to all of a console's processes
+            os.write(self._process.stdin.fileno(), b"!")
 
     def close(self) -> None:
         if self._process.stdin:

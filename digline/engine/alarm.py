@@ -1,7 +1,8 @@
 """Interrupts a call on the main thread when its time is up.
 
 A serial target runs on the main thread, as a test does, so that debuggers and fixtures tied to a
-thread work. Only a signal can get it out of a hang there.
+thread work. Only a signal can get it out of a hang there. On Windows that has to be Ctrl-C's own,
+since no other ends a sleep.
 """
 
 from __future__ import annotations
@@ -16,13 +17,16 @@ from typing import Any
 
 from digline.calls.deadline import DEADLINE
 from digline.engine.steps import Overdue, Raised
+from digline.engine.waking import wake_main_thread
 
 _TICK = 0.05
 _GRACE = 1.0
+# SIGALRM belongs to pytest-timeout and to the user's own code.
+_SIGNAL = getattr(signal, "SIGVTALRM", signal.SIGINT)
 
 
 def available() -> bool:
-    return hasattr(signal, "pthread_kill") and threading.current_thread() is threading.main_thread()
+    return threading.current_thread() is threading.main_thread()
 
 
 class Alarm:
@@ -31,13 +35,14 @@ class Alarm:
     def __init__(self) -> None:
         self._deadline: float | None = None
         self._rung = 0
+        self._sent = False
+        self._woken = False
         self._closed = threading.Event()
         self._watcher: threading.Thread | None = None
         self._previous: Any = None
 
     def start(self) -> None:
-        # SIGALRM belongs to pytest-timeout and to the user's own code.
-        self._previous = signal.signal(signal.SIGVTALRM, self._ring)
+        self._previous = signal.signal(_SIGNAL, self._ring)
         self._watcher = threading.Thread(target=self._watch, name="digline-alarm", daemon=True)
         self._watcher.start()
 
@@ -46,7 +51,7 @@ class Alarm:
             self._closed.set()
             self._watcher.join()
             self._watcher = None
-            signal.signal(signal.SIGVTALRM, self._previous or signal.SIG_DFL)
+            signal.signal(_SIGNAL, self._previous or signal.SIG_DFL)
 
     def disarm(self) -> None:
         """Let the current call take as long as it likes, as when a debugger has stopped it."""
@@ -57,7 +62,7 @@ class Alarm:
         deadline = time.monotonic() + seconds
         token = DEADLINE.set(deadline)
         tracer = sys.gettrace()
-        self._rung = 0
+        self._rung, self._woken = 0, False
         try:
             try:
                 self._deadline = deadline
@@ -69,7 +74,8 @@ class Alarm:
         except KeyboardInterrupt:
             raise
         except BaseException as exc:
-            return Raised(exc)
+            # Closing the socket that a call waited for makes that call raise an error of its own.
+            return Raised(Overdue().with_traceback(exc.__traceback__) if self._woken else exc)
         finally:
             if self._rung > 1:
                 sys.settrace(tracer)
@@ -82,9 +88,23 @@ class Alarm:
     def _watch(self) -> None:
         while not self._closed.wait(_TICK):
             if self._is_due():
-                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGVTALRM)
+                self._send()
+
+    def _send(self) -> None:
+        if sys.platform != "win32":
+            signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
+        elif signal.getsignal(_SIGNAL) == self._ring and not self._sent:
+            self._sent = True
+            signal.raise_signal(_SIGNAL)
+            time.sleep(_TICK)
+            if self._sent:  # the handler has not run, so the thread is in a wait
+                self._woken = True
+                wake_main_thread()
 
     def _ring(self, number: int, frame: FrameType | None) -> None:
+        sent, self._sent = self._sent, False
+        if number == signal.SIGINT and not sent and callable(self._previous):
+            self._previous(number, frame)  # a person's Ctrl-C
         if not self._is_due():
             return
         self._rung += 1

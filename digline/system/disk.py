@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from digline.core.refusal import os_refusal
+
+#: Seconds that another program gets to close a file.
+_PATIENCE = 5.0
 
 
 @contextlib.contextmanager
@@ -30,6 +36,19 @@ def write_whole(path: Path, chunks: Iterable[bytes], *, private: bool = False) -
                 file.writelines(chunks)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            when_free(partial(draft.replace, path))
         finally:
             draft.unlink(missing_ok=True)
+
+
+def when_free(change: Callable[[], object]) -> None:
+    """Windows replaces or removes no file while an editor, a scanner or the viewer has it open."""
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            change()
+            return
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)

@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -53,10 +54,15 @@ class Command(Application):
             values.number(self.timeout, "timeout", positive=True)
 
     def preflight(self) -> None:
-        program = os.fspath(self.command[0])
-        if not shutil.which(Path(self.folder, program) if os.path.dirname(program) else program):
+        if not self._program():
             sentence = "the program that command names is not there, or is not executable"
-            raise RefusedError(sentence, private=program)
+            raise RefusedError(sentence, private=os.fspath(self.command[0]))
+
+    def _program(self) -> str | None:
+        """Its whole path: by itself Windows finds neither npx.cmd nor a path under `folder`."""
+        place, name = os.path.split(self.command[0])
+        found = shutil.which(name, path=os.path.join(self.folder, place) if place else None)
+        return found and os.path.abspath(found)
 
     def __call__(self, case: Case) -> Response:
         given = {"id": case.id, "vars": dict(case.vars), "expected": case.expected}
@@ -74,6 +80,10 @@ class Command(Application):
             raise RefusedError("the command printed no answer")
         return Response(text, latency_ms=latency_ms)
 
+    def _words(self) -> Sequence[str | os.PathLike[str]]:
+        program = self._program() if sys.platform == "win32" else None
+        return [program, *self.command[1:]] if program else self.command
+
     def _run(self, given: bytes) -> bytes:
         # Files, not pipes: a process that the command leaves behind would hold a pipe open.
         new = tempfile.TemporaryFile
@@ -82,7 +92,13 @@ class Command(Application):
             stdin.seek(0)
             try:
                 process = subprocess.Popen(
-                    self.command, cwd=self.folder, stdin=stdin, stdout=stdout, stderr=stderr
+                    self._words(),
+                    cwd=self.folder,
+                    # Or a Python program would print in the system's code page.
+                    env={"PYTHONIOENCODING": "utf-8", **os.environ.copy()},
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
                 )
             except OSError as exc:
                 raise os_refusal("start", "the command", exc) from None

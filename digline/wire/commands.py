@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import shutil
 import sys
 import sysconfig
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from digline.core.documents import Header
 from digline.store.suite_store import SuiteStore
+from digline.system.shell import command_line
 
 
 @cache
@@ -22,7 +22,7 @@ def _program() -> tuple[str, ...]:
 
 
 def command(folder: Path, *arguments: str) -> str:
-    return shlex.join([*_program(), "-C", str(folder), *arguments])
+    return command_line([*_program(), "-C", str(folder), *arguments])
 
 
 def about(suite_store: SuiteStore, name: str, *arguments: str) -> str:

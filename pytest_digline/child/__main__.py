@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import sys
 import threading
 import time
@@ -70,7 +71,8 @@ def _end_with_the_driver(folder: str) -> None:
         os.dup2(nothing.fileno(), 0)
 
     def wait() -> None:
-        os.read(lifeline, 1)
+        while os.read(lifeline, 1):  # on Windows, a byte stands for Ctrl-C
+            signal.raise_signal(signal.SIGINT)
         shutil.rmtree(folder, ignore_errors=True)
         processes.kill(os.getpid(), processes.descendants(os.getpid()))
         os._exit(1)

@@ -1,0 +1,108 @@
+"""What Windows does differently. Each test holds on every system, unless it says otherwise."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from digline import Case
+from digline.system.disk import write_whole
+from digline.system.shell import command_line, quoted_for_windows
+from digline.targets import Command
+
+on_windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows has this")
+
+SERIAL = """
+import socket, sqlite3, threading, time
+import pytest
+import digline
+from digline.checks import Contains
+
+@pytest.fixture(scope="module")
+def database():
+    return sqlite3.connect(":memory:")
+
+def read_a_silent_socket():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        with socket.create_connection(silent.getsockname()) as client:
+            client.makefile("rb").read(1)
+
+def spin():
+    while True:
+        pass
+
+HANGS = {
+    "sleep": lambda: time.sleep(40),
+    "event": lambda: threading.Event().wait(40),
+    "socket": read_a_silent_socket,
+    "spin": spin,
+    "none": lambda: None,
+}
+
+@digline.suite([digline.Case(id) for id in HANGS], [Contains("Hi")], timeout=0.3)
+def test_serial(case, database):
+    HANGS[case.id]()
+    return database.execute("select 'Hi'").fetchone()[0]
+"""
+
+
+def test_a_serial_target_has_its_fixtures_thread_and_still_times_out(project):
+    project.write("test_serial.py", SERIAL)
+    project.spawn(timeout=30)
+    cases = project.suite_store().run("latest").cases
+    said = {id: case.failure and case.failure.sentence for id, case in cases.items()}
+    late = dict.fromkeys(("sleep", "event", "socket", "spin"), "the target timed out after 0.3 s")
+    assert said == {**late, "none": None}
+
+
+@pytest.mark.parametrize(
+    ("word", "written"),
+    [
+        ("C:\\a\\test_a.py::test_a[b-c]", "C:\\a\\test_a.py::test_a[b-c]"),
+        ("--suite=a b", '"--suite=a b"'),
+        ("C:\\my files\\", '"C:\\my files\\\\"'),
+        ('a"&b', '"a""&b"'),
+        ("", '""'),
+    ],
+)
+def test_a_word_is_quoted_for_cmd_and_powershell(word, written):
+    assert quoted_for_windows(word) == written
+
+
+def test_a_printed_command_gives_its_words_to_this_systems_shell(tmp_path):
+    (tmp_path / "words.py").write_text("import sys; print(sys.argv[1:])")
+    words = ["it's", "a b\\", "a&b|c", 'say "hi"', "x[1]", "a,b;c"]
+    line = command_line([sys.executable, "-S", "words.py", *words])
+    done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.strip() == str(words)
+
+
+def test_a_python_command_prints_any_text(monkeypatch):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    monkeypatch.delenv("PYTHONUTF8", raising=False)
+    target = Command([sys.executable, "-S", "-c", "print('caf\\xe9 \\u2192 \\u20ac')"])
+    assert target(Case("a")).output == "café → €"
+
+
+@on_windows
+@pytest.mark.parametrize("program", ["tool", "bin/tool"])
+def test_a_command_may_be_a_batch_file_as_npx_is(tmp_path, monkeypatch, program):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/tool.cmd").write_text("@echo Hello %1")
+    if program == "tool":
+        monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    target = Command([program, "Ada"], folder=tmp_path)
+    target.preflight()
+    assert target(Case("a")).output == "Hello Ada"
+
+
+def test_a_file_that_is_open_for_a_moment_is_replaced(tmp_path):
+    path = tmp_path / "baseline"
+    path.write_bytes(b"old")
+    closing = threading.Timer(0.2, path.open().close)
+    closing.start()
+    write_whole(path, [b"new"])
+    closing.join()
+    assert path.read_bytes() == b"new"

@@ -23,6 +23,7 @@ _PLACES = {
     "verbosity": ("verbosity", "text.verbosity"),
 }
 REASONING_NAMES = tuple(_PLACES)
+_FIELDS = frozenset(place.partition(".")[0] for places in _PLACES.values() for place in places)
 # Settings are shown to agents, so no other text is taken from a request.
 _WORDS = frozenset(
     {"none", "minimal", "low", "medium", "high", "xhigh", "max", "enabled", "disabled", "adaptive"}
@@ -31,6 +32,8 @@ _WORDS = frozenset(
 
 def reasoning_settings(request: Mapping[str, Any]) -> dict[str, str | int]:
     settings: dict[str, str | int] = {}
+    if _FIELDS.isdisjoint(request):  # as in most requests, and this is asked at every call
+        return settings
     for name, places in _PLACES.items():
         for place in places:
             outer, _, inner = place.partition(".")

@@ -23,7 +23,7 @@ _MARK = "@"
 _SHORTEST = 400
 _LONGEST = 2400
 #: The end of a message or of a top-level text, and less surely that of a line or a sentence.
-_HARD_BREAK = re.compile(r'(?<="\}[,\]])|(?<=",)(?="(?:messages|input|model|tools|max_\w+)":)')
+_HARD_BREAK = re.compile(r'"\}[,\]]|",(?="(?:messages|input|model|tools|max_\w+)":)')
 _SOFT_BREAK = re.compile(r"\\n|\n|\. |\},")
 
 Keep = Callable[[str, str], None]
@@ -86,14 +86,11 @@ def with_each_call(sample: Sample, change: Callable[[ModelCall], ModelCall]) -> 
 
 def _chunks(text: str) -> Iterator[tuple[str, str]]:
     """Each chunk's digest and text. Short messages are gathered, and long ones cut."""
-    gathered = ""
-    for piece in _HARD_BREAK.split(text):
-        gathered += piece
-        if len(gathered) >= _SHORTEST:
-            yield from _cut(gathered)
-            gathered = ""
-    if gathered:
-        yield text_digest(gathered), gathered
+    start = 0
+    while found := _HARD_BREAK.search(text, start + _SHORTEST):
+        yield from _cut(text[start : found.end()])
+        start = found.end()
+    yield from _cut(text[start:])
 
 
 @lru_cache(maxsize=8)  # the same prompt comes with each call
@@ -108,8 +105,8 @@ def _cut(text: str) -> tuple[tuple[str, str], ...]:
 
 def _next_break(text: str, start: int) -> int:
     """Of the breaks in reach, the one whose last few characters have the lowest checksum."""
-    if len(text) - start <= _LONGEST:
-        return len(text)
+    if len(text) - start <= _LONGEST:  # a question often ends it, so keep that chunk short
+        return start + _SHORTEST if len(text) - start > 2 * _SHORTEST else len(text)
     ends = [m.end() for m in _SOFT_BREAK.finditer(text, start + _SHORTEST, start + _LONGEST)]
     return min(
         reversed(ends),

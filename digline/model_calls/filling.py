@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from digline.core import values
@@ -15,18 +15,20 @@ from digline.core.model_calls import ModelCall, bill_of, waited_ms
 from digline.core.reasoning_settings import reasoning_settings
 from digline.core.refusal import UsageError
 from digline.core.response import Response, Settings, ToolCall, known_settings, tool_arguments
+from digline.model_calls.prices import call_cost
 from digline.model_calls.reading import reply_of
 from digline.providers.metering import Metered
-from digline.providers.pricing import reply_cost
 from digline.providers.reading import ModelReply
 
 _PROVIDERS = {"messages": "anthropic", "gemini": "google"}
+#: The fields of a request that are settings, with the setting's name.
 _NUMBERS = {
-    "temperature": ("temperature",),
-    "top_p": ("top_p", "topP"),
-    "top_k": ("top_k", "topK"),
-    "seed": ("seed",),
-    "max_tokens": ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"),
+    **{name: name for name in ("temperature", "top_p", "top_k", "seed", "max_tokens")},
+    **dict.fromkeys(
+        ("max_completion_tokens", "max_output_tokens", "maxOutputTokens"), "max_tokens"
+    ),
+    "topP": "top_p",
+    "topK": "top_k",
 }
 _FORMATS = ("text", "json_object", "json_schema")
 
@@ -41,7 +43,7 @@ def filled(answer: Response, calls: Sequence[ModelCall]) -> Response:
     config, tool_calls = answer.config, answer.tool_calls
     # A provider target says all that it means to, and a stated model may not be the last one.
     if asked and "provider" not in config and config.get("model") in (None, asked[-1].model):
-        config = known_settings({**_settings(asked[-1], replies[-1]), **config})
+        config = {**_settings(asked[-1], replies[-1]), **config}
     if asked and tool_calls is None and None not in replies:
         with contextlib.suppress(UsageError):  # arguments that are nested too deep to store
             tool_calls = tuple(_tool_calls(asked, [reply for reply in replies if reply]))
@@ -60,7 +62,7 @@ def priced(answer: Response) -> Response:
         return answer
     models = (str(answer.config.get(key, "")) for key in ("resolved_model", "model"))
     host = answer.config.get("base_url")
-    cost = reply_cost(Metered(answer.usage), f"https://{host}" if host else None, *models)
+    cost = call_cost(Metered(answer.usage), f"https://{host}" if host else None, *models)
     return replace(answer, cost_usd=cost)
 
 
@@ -85,9 +87,9 @@ def _settings(call: ModelCall, reply: ModelReply | None) -> Settings:
         "resolved_model": reply.model if reply else None,
     }
     # Settings are shown to agents, so no other text is taken from a request.
-    for setting, fields in _NUMBERS.items():
-        numbers = (body[field] for field in fields if type(body.get(field)) in (int, float))
-        settings[setting] = next(numbers, None)
+    for field, value in body.items():
+        if field in _NUMBERS and type(value) in (int, float):
+            settings[_NUMBERS[field]] = value
     if isinstance(wanted := body.get("response_format"), dict) and wanted.get("type") in _FORMATS:
         settings["response_format"] = wanted["type"]
     return known_settings({**settings, **reasoning_settings(body)})
@@ -144,6 +146,6 @@ def _objects(items: Any) -> list[dict[str, Any]]:
 
 def _body(call: ModelCall) -> dict[str, Any]:
     try:
-        return dict(json.loads(call.request or "{}"))
+        return dict(msgspec.json.decode(call.request or "{}"))
     except (ValueError, RecursionError):  # hiding a key may have broken it
         return {}

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from digline.core.model_calls import ModelCall
 from digline.model_calls import streams
+from digline.model_calls.prices import call_cost
 from digline.model_calls.reading import read_body, read_events
 from digline.model_calls.requests import ModelRequest, without
 from digline.model_calls.server_state import depends_on_server
-from digline.providers.pricing import reply_cost
 
 #: A reply beyond this many bytes is passed on, and not kept.
 LONGEST_REPLY = 64_000_000
@@ -107,5 +107,5 @@ class LiveCall:
             reply=None if echoes_a_key else text,
             replayable=sound and not depends_on_server(request),
             usage=reply.metered.usage,
-            cost_usd=reply_cost(reply.metered, request.address, reply.model, request.model),
+            cost_usd=call_cost(reply.metered, request.address, reply.model, request.model),
         )

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
+
+import msgspec
 
 from digline.calls.secrets import HIDDEN
 from digline.core.model_calls import Api
@@ -80,27 +81,21 @@ def api_at(path: str) -> Api | None:
 def model_request(api: Api, url: str, headers: Headers, content: bytes) -> ModelRequest | None:
     """The request, or None when its body shows that it is other traffic after all."""
     try:
-        body = json.loads(content)
+        body = msgspec.json.decode(content)
         if not _has_shape(api, body):
             return None
-        text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
+        text = msgspec.json.encode(body).decode()
     except (ValueError, RecursionError):
         return None
     url_digest, address, named, in_url = _read_url(url)
-    in_headers, behaving = [], []
-    for name, value in headers:
-        kind = _header_kind(name)
-        if kind == "credential":
-            in_headers.append(value.rpartition(" ")[2])
-        elif kind == "behaviour":
-            behaving.append((name.lower(), value))
+    headers_digest, in_headers = _read_headers(headers)
     found = {*in_url, *in_headers, *_credentials_in(body)}
     secrets = tuple(sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True))
     model = named or body.get("model")
     return ModelRequest(
         api,
         url_digest,
-        _digest(sorted(behaving)),
+        headers_digest,
         without(secrets, text),
         body,
         model if isinstance(model, str) else None,
@@ -112,7 +107,7 @@ def model_request(api: Api, url: str, headers: Headers, content: bytes) -> Model
 def without(secrets: Sequence[str], text: str) -> str:
     """JSON text in which each of `secrets` is hidden."""
     for secret in secrets:
-        text = text.replace(json.dumps(secret, ensure_ascii=False)[1:-1], HIDDEN)
+        text = text.replace(msgspec.json.encode(secret)[1:-1].decode(), HIDDEN)
     return text
 
 
@@ -124,6 +119,18 @@ def _has_shape(api: Api, body: Any) -> bool:
     field, types = _ASKED[api]
     named = api in ("chat", "gemini") or "model" in body  # these may have the model in the URL
     return named and isinstance(body.get(field), types)
+
+
+def _read_headers(headers: Headers) -> tuple[str, list[str]]:
+    """The digest of those that may change the reply, and the secrets in the others."""
+    secrets, behaving = [], []
+    for name, value in headers:
+        kind = _header_kind(name)
+        if kind == "credential":
+            secrets.append(value.rpartition(" ")[2])
+        elif kind == "behaviour":
+            behaving.append((name.lower(), value))
+    return _digest(sorted(behaving)), secrets
 
 
 @lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ one piece of text alone are stored as one, with the pieces joined and their leng
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ class _Packed(msgspec.Struct, omit_defaults=True):
 
     :param lengths: Those of the pieces of that text, as in "3(12)4".
     :param updates: Its `response` holds only what differs from the last one before it.
+    :param times: How often it came in a row.
     :param named: Its name is the `type` in its data.
     """
 
@@ -42,6 +44,7 @@ class _Packed(msgspec.Struct, omit_defaults=True):
     path: Path = ()
     lengths: str = ""
     updates: bool = False
+    times: int = 1
 
 
 def parse(text: str) -> list[Event]:
@@ -111,7 +114,7 @@ def unpack(text: str) -> list[Event]:
         if not packed.path and isinstance(data.get("response"), dict):
             response = {**response, **data["response"]} if packed.updates else data["response"]
             data = {**data, "response": response}
-        for each in _spread(data, packed.path, packed.lengths):
+        for each in _spread(data, packed):
             events.append(Event(name, {**each, _NUMBER: len(events)} if _NUMBER in each else each))
     return events
 
@@ -134,12 +137,16 @@ def _extends(packed: _Packed, pieces: list[str], event: Event) -> bool:
     if packed.name != event.name or isinstance(packed.data, str):
         return False
     paths = list(_differing(packed.data, event.data, ()))
-    path = packed.path or (paths[0] if paths else None)
+    if not paths and not pieces:
+        packed.times += 1
+        return True
+    path = packed.path or paths[0]
     if not path or any(each != path for each in paths):
         return False
     if not pieces:
         packed.path = path
-        pieces.append(_at(packed.data, path))
+        pieces += [_at(packed.data, path)] * packed.times
+        packed.times = 1
     pieces.append(_at(event.data, path))
     return True
 
@@ -161,12 +168,13 @@ def _differing(old: Any, new: Any, path: Path) -> Iterator[Path | None]:
         yield None
 
 
-def _spread(data: dict[str, Any], path: Path, lengths: str) -> Iterator[dict[str, Any]]:
+def _spread(data: dict[str, Any], packed: _Packed) -> Iterator[dict[str, Any]]:
+    path = packed.path
     if not path:
-        yield data
+        yield from itertools.repeat(data, packed.times)
         return
     joined, start = _at(data, path), 0
-    for long, short in _LENGTH.findall(lengths):
+    for long, short in _LENGTH.findall(packed.lengths):
         end = start + int(long or short)
         yield _with(data, path, joined[start:end])
         start = end

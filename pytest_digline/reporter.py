@@ -16,6 +16,7 @@ from digline.core.results import Orphan, SessionResult, SuiteResult
 from digline.core.words import counted
 from digline.report import console, markdown, summary
 from digline.report.failure import printable
+from digline.runs.opening import baseline_for
 from digline.runs.suite_run import SuiteRun
 from digline.store import clock
 from digline.store.location import stores_above, stores_below
@@ -78,7 +79,9 @@ class Reporter:
                 header = message.opening.header
                 store = self._locator.store_in(message.project)
                 suite_store = store.suite(header.tenant, header.suite)
-                run = SuiteRun(suite_store, message.opening, suite_store.baseline())
+                promote = message.opening.promote
+                read = baseline_for(header, suite_store.baseline(settling=promote), promote=promote)
+                run = SuiteRun(suite_store, message.opening, read)
                 self.start(node_id, run, message.calls, None)
 
     def unpack(self, parcel: str) -> None:
@@ -96,8 +99,7 @@ class Reporter:
         options, ending = self._config.stash[OPTIONS], sys.exception()
         self._interrupted = not isinstance(ending, session.Failed | session.Interrupted | None)
         suites = tuple(
-            run.finish(ci=options.ci, promote=options.promote, interrupted=self._interrupted)
-            for run in self._runs.values()
+            run.finish(ci=options.ci, interrupted=self._interrupted) for run in self._runs.values()
         )
         self.result = SessionResult(suites, () if options.suite else self._orphans(ci=options.ci))
         failing = [orphan for orphan in self.result.orphans if orphan.finding.exit_code]

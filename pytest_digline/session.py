@@ -96,10 +96,11 @@ class SuiteSession:
             _check_environment(variant, run)
             send = partial(self._receiver.receive, variant.node_id)
             self._callers[variant] = Caller(self.config, self._schedule, variant, run, send)
+        kept_ids = {v: selected[v] - run.left_out() for v, run in runs.items()}
         kept, dropped = [], []
         for item in items:
             if isinstance(item, CaseItem):
-                if item.variant not in runs or item.case_id not in selected[item.variant]:
+                if item.variant not in runs or item.case_id not in kept_ids[item.variant]:
                     dropped.append(item)
                     continue
                 item.caller = self._callers[item.variant]

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from digline.core.closing import closing_header
 from digline.core.comparison import compare
 from digline.core.documents import FORMAT, CaseResult, CheckRule, Grade, Header, Rules, Run, Verdict
-from digline.core.promotion import to_baseline
+from digline.core.entries import to_baseline
 from digline.core.verdicts import fold
 
 RULES = Rules((CheckRule("ok", "d1", 1.0),))

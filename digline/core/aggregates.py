@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from digline.core import permutation
 from digline.core.documents import (
@@ -46,6 +47,35 @@ def aggregates_of(run: Run) -> tuple[AggregateResult, ...]:
     """The run's aggregates. A baseline or a projection has no labels, and keeps the results."""
     if run.header.promoted_at or run.header.projection:
         return run.header.aggregates
+    return _computed(run)
+
+
+def with_aggregates(baseline: Run, labelled: Run | None) -> Run:
+    """`baseline` with the aggregates of its entries, whichever runs those came from.
+
+    Labels are case data, so the figures that need them take them from the same cases in the
+    `labelled` run. Format 1, and a projection, have their results stored.
+    """
+    header = baseline.header
+    stored = header.format == 1 or header.projection or not header.promoted_at
+    if stored or not header.rules.aggregates:
+        return baseline
+    now = labelled.cases if labelled else {}
+    cases = {
+        id: replace(case, label=now[id].label)
+        for id, case in baseline.cases.items()
+        if id in now and now[id].digest == case.digest
+    }
+    by_label = {rule.name for rule in header.rules.aggregates if rule.kind in NEED_LABELS}
+    results = [each for each in _computed(baseline) if each.check not in by_label]
+    if by_label:
+        results += (each for each in _computed(Run(header, cases)) if each.check in by_label)
+    order = [rule.name for rule in header.rules.aggregates]
+    known = sorted((r for r in results if r.score is not None), key=lambda r: order.index(r.check))
+    return replace(baseline, header=replace(header, aggregates=tuple(known)))
+
+
+def _computed(run: Run) -> tuple[AggregateResult, ...]:
     if not run.header.rules.aggregates:
         return ()
     verdicts: dict[str, list[tuple[CaseResult, CheckRule, Verdict]]] = {}

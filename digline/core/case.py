@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from digline.core import values
+from digline.core.keys import keyed
 from digline.core.refusal import UsageError
 
 
@@ -70,7 +71,7 @@ class Case:
             if not isinstance(getattr(self, key), dict | Mapping):
                 raise UsageError(f"a case's {key} must map names to values")
         if self.id is None or self.id == "":
-            put("id", values.digest(values.plain(dict(self.vars), "a case's vars"))[:10])
+            put("id", keyed(values.digest(values.plain(dict(self.vars), "a case's vars")))[:10])
         id: object = self.id
         put("id", values.name(str(id) if type(id) is int else id, "a case's id"))
         context = (self.context,) if isinstance(self.context, str) else self.context

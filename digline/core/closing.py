@@ -24,15 +24,19 @@ def closing_header(run: Run, comparison: Comparison, now: str) -> Header:
     )
 
 
-def summary_of(run: Run, comparison: Comparison) -> Summary:
+def mean_scores(run: Run) -> dict[str, float]:
     scores: dict[str, list[float]] = {}
     for case in run.cases.values():
         for verdict in () if case.band else case.verdicts:
             if verdict.score is not None:
                 scores.setdefault(verdict.check, []).append(verdict.score)
+    return {check: mean(each) for check, each in scores.items()}
+
+
+def summary_of(run: Run, comparison: Comparison) -> Summary:
     return Summary(
         comparison.exit_code,
         comparison.counts,
-        {check: mean(each) for check, each in scores.items()},
+        mean_scores(run),
         tuple(dict.fromkeys(blocker.kind for blocker in promotion_blockers(run))),
     )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import msgspec
 
@@ -11,6 +13,8 @@ from digline.core.documents import FORMAT, CaseResult, Code, Header, Plan, Run, 
 from digline.core.refusal import RefusedError
 
 AnyRecord = Header | Plan | Code | Sample | Text | CaseResult
+
+CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(AnyRecord).decode
@@ -34,25 +38,27 @@ def encode(document: object) -> bytes:
 
 def decode(line: bytes, file: object, number: int) -> AnyRecord:
     """The record on line `number` of `file`."""
-    try:
-        record: AnyRecord = _decode(line)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as exc:
-        _check_format(line, file)
-        if line.startswith((b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")):
-            raise damaged(file, number, "it holds a merge conflict marker") from None
-        raise damaged(file, number, "it is not a digline record", private=str(exc)) from None
-    if isinstance(record, Header) and record.format != FORMAT:
-        _check_format(line, file)
-        raise damaged(file, number, "its format version does not exist")
+    record: AnyRecord = decode_as(_decode, line, file, number)
+    if isinstance(record, Header):
+        check_format(record.format, file, number)
     return record
 
 
-def _check_format(line: bytes, file: object) -> None:
+def decode_as(decoder: Callable[[bytes], Any], line: bytes, file: object, number: int) -> Any:
     try:
-        version = msgspec.json.decode(line, type=_Versioned).format
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return
+        return decoder(line)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as exc:
+        with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            check_version(msgspec.json.decode(line, type=_Versioned).format, file)
+        if line.startswith(CONFLICT_MARKERS):
+            raise damaged(file, number, "it holds a merge conflict marker") from None
+        raise damaged(file, number, "it is not a digline record", private=str(exc)) from None
+
+
+def check_format(version: int, file: object, number: int) -> None:
     check_version(version, file)
+    if version < 1:
+        raise damaged(file, number, "its format version does not exist")
 
 
 def check_version(version: int, file: object) -> None:
@@ -71,7 +77,7 @@ def damaged(file: object, number: int, why: str, private: str | None = None) -> 
 
 
 def dump(run: Run) -> bytes:
-    """A baseline or a projection: the header, then one line a case, sorted by id."""
+    """A projection, or a baseline of format 1: the header, then one line a case, sorted by id."""
     return b"".join([encode(run.header), *(encode(run.cases[id]) for id in sorted(run.cases))])
 
 
@@ -101,16 +107,20 @@ def load(lines: Iterable[bytes], file: object) -> Run:
 
 def consistent(case: CaseResult, header: Header, file: object, number: int) -> CaseResult:
     """`case`, unless its verdicts do not match the checks that it was judged by."""
-    if case.state != "judged" and not case.verdicts:
-        return case
-    rules = [rule.name for rule in header.rules.checks + case.checks]
+    if case.state == "judged" or case.verdicts:
+        check_verdicts(case, [rule.name for rule in header.rules.checks], file, number)
+    return case
+
+
+def check_verdicts(case: CaseResult, shared: list[str], file: object, number: int) -> None:
+    """`shared` are the names of the suite's checks."""
+    rules = shared + [rule.name for rule in case.checks]
     names = [verdict.check for verdict in case.verdicts]
     if case.state != "judged":
-        fits = False
+        fits = not names
     elif case.band:
         fits = len(names) == 1 and names[0] in rules
     else:
         fits = names == rules
     if not fits:
         raise damaged(file, number, "a case's verdicts do not match its checks")
-    return case

@@ -7,12 +7,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from digline.core.aggregates import AggregateChange, approved_aggregates, compare_aggregates
+from digline.core.aggregates import (
+    AggregateChange,
+    approved_aggregates,
+    compare_aggregates,
+    with_aggregates,
+)
 from digline.core.documents import Header, Run
 from digline.core.drift import Drift, drift_sentence, pairs_by_check, slips
 from digline.core.errored_samples import ErroredSamples, errored_samples
 from digline.core.former_digests import paired_with
 from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Gate
+from digline.core.keys import check_same_key
 from digline.core.net_effect import net_effects, net_sentence, with_gains
 from digline.core.refusal import Failure, RefusedError
 from digline.core.rule_changes import RuleChange, rule_changes
@@ -85,6 +91,7 @@ def check_comparable(run: Header, other: Header) -> None:
         raise RefusedError("a projection cannot be compared with a run in clear: project both")
     if run.projection and other.projection and run.projection.table != other.projection.table:
         raise RefusedError("these projections come from two name tables, so no token pairs up")
+    check_same_key(run, other)
 
 
 def compare(
@@ -97,7 +104,7 @@ def compare(
     """
     if baseline:
         check_comparable(run.header, baseline.header)
-        baseline = paired_with(run, baseline)
+        baseline = with_aggregates(paired_with(run, baseline), run)
     gate = Gate(run.header.rules, baseline)
     cases = tuple(gate.compare_case(case) for case in run.cases.values())
     budget = _suite_budget(run, baseline) if baseline else None
@@ -124,6 +131,10 @@ def compare(
     elif errored:
         notes.append(errored.sentence)
     notes += map(net_sentence, net[:_MOST_NET_NOTES])
+    if fixed := [case.result.id for case in cases if is_fixed(case)]:
+        notes.append(
+            f"a known failure now passes, and is unguarded until accepted: {listed(fixed)}"
+        )
     if free := [change.sentence for change in changes if not change.needs_promotion]:
         notes.append(listed(free, separator="; "))
     return Comparison(
@@ -138,6 +149,14 @@ def compare(
         tuple(gate.unguarded()),
         net,
         errored,
+    )
+
+
+def is_fixed(case: CaseComparison) -> bool:
+    """Whether a verdict that the baseline lets fail is better, and passes."""
+    return case.outcome == "better" and any(
+        change.before and (change.before.status, change.after.status) == ("fail", "pass")
+        for change in case.changes
     )
 
 
@@ -206,7 +225,7 @@ def _coverage_findings(run: Run) -> Iterator[Finding]:
         )
         code = BUG if header.stopped and header.stopped.unexpected else NOT_JUDGED
         yield Finding("incomplete", left, code, header.stopped)
-    elif not (header.shard or run.in_state("skipped") or has_scores(run)):
+    elif not (header.shard or header.changed_only or run.in_state("skipped") or has_scores(run)):
         yield Finding("nothing judged", "nothing was judged", NOT_JUDGED)
 
 

@@ -12,7 +12,7 @@ from digline.core.model_calls import CallChange, CallCounts, ModelCall
 from digline.core.refusal import Failure
 from digline.core.response import Response, Settings, Usage
 
-FORMAT = 1
+FORMAT = 2
 
 #: A run's key: the date and time in UTC, and the fraction of the second in hex.
 RUN_KEY = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
@@ -131,13 +131,28 @@ class Verdict(Document, frozen=True):
         return self.samples or (() if self.score is None else (self.score,))
 
 
+class Origin(Document, frozen=True):
+    """The promotion that an entry of a baseline came from, which may have been `partial`.
+
+    `checks` has the digests of the suite's checks by name, as they were then.
+    """
+
+    run: str
+    promoted_at: str
+    checks: dict[str, str]
+    commit: str | None = None
+    settings: Settings | None = None
+    partial: bool = False
+
+
 class CaseResult(Record, frozen=True, tag="case"):
     """A case and its verdicts.
 
     `checks` are the rules of its own checks, and `band` is a calibration's. `reason` says why it
     was suspended or skipped, and `failure` why the target gave no answer. A served projection
     has the number of `answers` in place of the answers. `call_change` is there when the case is
-    red, or could not be replayed.
+    red, or could not be replayed. In a baseline it has an `origin`, and an `answers_digest` if
+    its answers are shared.
     """
 
     id: str
@@ -153,6 +168,8 @@ class CaseResult(Record, frozen=True, tag="case"):
     failure: Failure | None = None
     answers: int | None = None
     call_change: CallChange | None = None
+    answers_digest: str | None = None
+    origin: Origin | None = None
 
     @property
     def errored(self) -> bool:
@@ -319,6 +336,12 @@ class Header(Record, frozen=True, tag="header"):
     #: The `config_hash` that the same suite has in format 1, where that is another.
     former_hash: str | None = None
     replay: bool = False
+    #: Where approved answers are shared: "repository" or a URL.
+    answers: str | None = None
+    #: Shows which DIGLINE_KEY the digests were made with.
+    key_check: str | None = None
+    #: Only the cases that were new or edited were selected.
+    changed_only: bool = False
 
     def __post_init__(self) -> None:
         if {each.check for each in self.aggregates} - {rule.name for rule in self.rules.aggregates}:

@@ -41,6 +41,12 @@ class RunRequest(NamedTuple):
     environment: str | None = None
     shard: tuple[int, int] | None = None
     live: bool = False
+    changed_only: bool = False
+
+    @property
+    def file(self) -> str | None:
+        """`key`, when it is the path of a run's file."""
+        return self.key if self.key and self.key.endswith(".jsonl") else None
 
 
 def kept_result(mode: Mode, stored: Run | None, gate: Gate, case_id: str) -> CaseResult | None:

@@ -14,7 +14,7 @@ from typing import Literal, Protocol, get_args, get_type_hints
 
 from msgspec.structs import replace
 
-from digline.core import codec, values
+from digline.core import baselines, codec, values
 from digline.core.aggregates import aggregates_of
 from digline.core.documents import (
     RUN_KEY,
@@ -92,9 +92,9 @@ def dump_projection(run: Run) -> bytes:
 
 def load_projection(lines: Iterable[bytes], file: object) -> Run:
     """Read an exported projection, and refuse it unless it is just as digline wrote it."""
-    run = codec.load(lines, file)
-    mark = run.header.projection
-    if mark is None:
+    lines = list(lines)
+    run = None if baselines.is_format_2(lines) else codec.load(lines, file)
+    if run is None or (mark := run.header.projection) is None:
         raise RefusedError(f"{file} is not a projection: make one with `digline export`")
     if flaw := _flaw(run, mark):
         raise RefusedError(f"{file} is not a projection as digline wrote it: {flaw}")
@@ -209,6 +209,7 @@ class _Projector:
             aggregates=tuple(sorted(results, key=_by_name)),
             summary=old.summary and self._summary(old.summary),
             promoted_at=old.promoted_at,
+            changed_only=old.changed_only,
             projection=ProjectionMark(way, self._names.table),
         )
 

@@ -1,4 +1,4 @@
-"""Which runs may become a baseline, and what of a run a baseline keeps."""
+"""Which runs may become a baseline, in whole or in part."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from digline.core.aggregates import aggregates_of, approved_aggregates
+from digline.core.aggregates import aggregates_of
+from digline.core.baselines import (
+    Baseline,
+)
 from digline.core.comparison import has_scores
-from digline.core.documents import AggregateResult, CaseResult, Header, Run, Verdict
-from digline.core.gate import Change, Gate
-from digline.core.verdicts import status_of
+from digline.core.documents import Artifact, CaseResult, Header, Run
+from digline.core.former_digests import paired_with
 from digline.core.words import counted, listed
 
 
@@ -32,16 +33,18 @@ def is_stale(run: Header, current: Header) -> bool:
     return not same_rules or run.artifacts != current.artifacts
 
 
-def promotion_blockers(run: Run, current: Header | None = None) -> list[PromotionBlocker]:
+def promotion_blockers(
+    run: Run, current: Header | None = None, baseline: Run | None = None
+) -> list[PromotionBlocker]:
     """Every reason why `run` cannot be promoted.
 
-    :param current: The header that a run of the suite would get now. Without it, only the
-        reasons that can be read from the run itself are given.
+    :param current: The header that a run of the suite would get now. Without it and the
+        `baseline`, only the reasons that can be read from the run itself are given.
     """
-    return list(_blockers(run, current))
+    return list(_blockers(run, current, baseline))
 
 
-def _blockers(run: Run, current: Header | None) -> Iterator[PromotionBlocker]:
+def _blockers(run: Run, current: Header | None, baseline: Run | None) -> Iterator[PromotionBlocker]:
     header = run.header
     if current and header.tenant != current.tenant:
         yield PromotionBlocker(
@@ -52,25 +55,16 @@ def _blockers(run: Run, current: Header | None) -> Iterator[PromotionBlocker]:
         yield PromotionBlocker(
             "stale", f"the suite's {what} have changed since it ran: run the suite again"
         )
-    if header.rejudged_from:
-        yield PromotionBlocker(
-            "rejudged", "it was rejudged from recorded answers: run the suite again"
-        )
-    if header.quick:
-        yield PromotionBlocker(
-            "incomplete", "it is a quick run: run the suite without --digline-quick"
-        )
-    if left := run.in_state("deselected"):
-        way = "join the shards with `digline merge`" if header.shard else "run the whole suite"
-        yield PromotionBlocker(
-            "incomplete", f"it is partial, {counted(len(left), 'case')} left out: {way}"
-        )
+    yield from _flag_blockers(header)
+    if current or not header.against:
+        yield from _selection_blockers(run, baseline)
     if skipped := [case.id for case in run.in_state("skipped")]:
         sentence = f"it is partial, as pytest skipped {listed(skipped)}: run or suspend them"
         yield PromotionBlocker("incomplete", sentence)
     if run.in_state("pending"):
         yield PromotionBlocker("incomplete", "it was interrupted: finish it with --digline-resume")
-    if not has_scores(run):
+    some = run.in_state("deselected") and (header.changed_only or run.in_state("judged"))
+    if not (some or has_scores(run)):
         yield PromotionBlocker(
             "incomplete", "nothing was judged: at least one case must get a score"
         )
@@ -104,70 +98,72 @@ def _blockers(run: Run, current: Header | None) -> Iterator[PromotionBlocker]:
         )
 
 
-def to_baseline(run: Run, old: Run | None, now: str) -> Run | None:
-    """The baseline that promoting `run` leaves, or None when that is `old` as it stands."""
-    gate = Gate(run.header.rules, old)
-    steady = run.header.rules.samples == 1 and not gate.sampled
-    header = replace(
-        run.header,
-        aggregates=tuple(_kept_aggregates(run, old if steady else None)),
-        promoted_at=now,
-        changes=None,
-        against=None,
-        disclosure=None,
-        stopped=None,
-        summary=None,
-        recorded=True,
-        replay=False,
-    )
-    new = Run(header, {id: _kept_case(gate, case, steady) for id, case in run.cases.items()})
-    same = old and old.cases == new.cases and _approved(old.header) == _approved(header)
-    return None if same else new
+def blockers_before_calls(plan: Run, baseline: Run | None) -> list[PromotionBlocker]:
+    """The reasons that are known from the flags, the selection and the baseline alone."""
+    return [*_flag_blockers(plan.header), *_selection_blockers(plan, baseline)]
 
 
-def _approved(header: Header) -> tuple[object, ...]:
-    """The part of a header that a person approves; the rest only says when the run was made."""
+def _flag_blockers(header: Header) -> Iterator[PromotionBlocker]:
+    if header.rejudged_from:
+        yield PromotionBlocker(
+            "rejudged", "it was rejudged from recorded answers: run the suite again"
+        )
+    if header.quick:
+        yield PromotionBlocker(
+            "incomplete", "it is a quick run: run the suite without --digline-quick"
+        )
+    if header.shard:
+        yield PromotionBlocker("incomplete", "it is a shard: join the shards with `digline merge`")
+
+
+def _selection_blockers(run: Run, baseline: Run | None) -> Iterator[PromotionBlocker]:
+    """Why these cases cannot be approved without the others."""
+    if not (left := run.in_state("deselected")) or run.header.shard:
+        return
+    partial = f"it is partial, with {counted(len(left), 'case')} left out"
+    conflicts = baseline.conflicts if isinstance(baseline, Baseline) else frozenset()
+    if baseline is None:
+        need = "a first baseline"
+    elif None in conflicts:
+        need = "a conflict in the baseline's first line"
+    elif run.header.rules != paired_with(run, baseline).header.rules:
+        need = "a change to the suite's checks, aggregates or samples"
+    elif _pins(run.header) != _pins(baseline.header):
+        need = "a change to a pinned file"
+    else:
+        if unsettled := sorted(id for id in conflicts if id and not approves(run, id)):
+            way = "select them too, or use --digline-changed"
+            yield PromotionBlocker("incomplete", f"{listed(unsettled)} are in conflict: {way}")
+        return
+    yield PromotionBlocker("incomplete", f"{partial}, and {need} needs a run of the whole suite")
+
+
+def _pins(header: Header) -> list[Artifact]:
+    return [artifact for artifact in header.artifacts if artifact.pinned]
+
+
+def approves(run: Run, case_id: str) -> bool:
+    """Whether promoting a partial `run` settles this case, by its result or by its absence."""
+    case = run.cases.get(case_id)
     return (
-        *(header.source, header.function, header.environment, header.config_hash),
-        *(header.rules, header.artifacts, header.settings, header.aggregates),
+        run.header.changed_only
+        if case is None or case.state == "suspended"
+        else case.state != "deselected"
     )
 
 
-def _kept_case(gate: Gate, case: CaseResult, steady: bool) -> CaseResult:
-    verdicts = tuple(_kept_verdict(change, steady) for change in gate.compare_case(case).changes)
-    return replace(case, verdicts=verdicts, label=None, reason=None, failure=None, call_change=None)
+def changed_cases(plan: Run, baseline: Run | None) -> set[str]:
+    """The cases that have no approved verdicts as they are now."""
+    approved = paired_with(plan, baseline).cases if baseline else {}
+    conflicts = baseline.conflicts if isinstance(baseline, Baseline) else frozenset()
+    shared = len(baseline.header.rules.checks) if baseline else 0
 
+    def is_approved(case: CaseResult) -> bool:
+        old = approved.get(case.id)
+        return (
+            old is not None
+            and (old.digest, old.checks) == (case.digest, case.checks)
+            and len(old.verdicts) == (1 if old.band else shared + len(old.checks))
+        )
 
-def _kept_verdict(change: Change, steady: bool) -> Verdict:
-    """Jitter keeps the old score, so that it neither churns the file nor lowers the bar."""
-    before, after, rule = change.before, change.after, change.rule
-    if before and after.replayed and before.scores == after.scores:
-        return replace(before, check=after.check)
-    if steady and before and _is_jitter(before, after, rule.threshold, rule.tolerance):
-        return replace(before, check=after.check)
-    return replace(after, confirmation=(), metrics=None, failure=None, replayed=False)
-
-
-def _kept_aggregates(run: Run, old: Run | None) -> Iterator[AggregateResult]:
-    rules = {rule.name: rule for rule in run.header.rules.aggregates}
-    approved = approved_aggregates(old)
-    same_cases = old is not None and old.header.config_hash == run.header.config_hash
-    for after in aggregates_of(run):
-        rule = rules[after.check]
-        before = approved.get((rule.digest, after.group))
-        kept = same_cases and before and _is_jitter(before, after, rule.threshold, rule.tolerance)
-        yield before if before and kept else after
-
-
-def _is_jitter(
-    before: Verdict | AggregateResult,
-    after: Verdict | AggregateResult,
-    threshold: float,
-    tolerance: float,
-) -> bool:
-    return (
-        before.score is not None
-        and after.score is not None
-        and before.status == after.status == status_of(before.score, threshold)
-        and round(abs(before.score - after.score), 6) <= tolerance
-    )
+    return {id for id, case in plan.cases.items() if id in conflicts or not is_approved(case)}

@@ -22,11 +22,13 @@ from digline.core.comparison import (
 )
 from digline.core.documents import Header, Run
 from digline.core.refusal import Failure
+from digline.core.review import Review
 
-#: A result in a word or two, which replies call `verdict`. The first four exit 0.
+#: A result in a word or two, which replies call `verdict`. The first two rows exit 0.
 Conclusion = Literal[
-    "no worse", "no baseline", "nothing judged", "promoted", "worse", "not judged", "refused",
-    "digline failed",
+    "no worse", "no baseline", "nothing judged", "promoted",
+    "worse, approved", "guards less, approved",
+    "worse", "not judged", "refused", "digline failed",
 ]  # fmt: skip
 CONCLUSIONS: dict[int, Conclusion] = {
     FINE: "no worse",
@@ -45,6 +47,7 @@ class SuiteResult(Struct, frozen=True):
     :param stale: The suite has changed since the run was made.
     :param promoted: The baseline after a promotion, which may not have `rewritten` it.
     :param refusal: Why the run was not promoted, or not stored.
+    :param review: What the baseline approves beyond the base branch's, if that was asked.
     """
 
     run: Run
@@ -56,6 +59,7 @@ class SuiteResult(Struct, frozen=True):
     promoted: Run | None = None
     rewritten: bool = False
     refusal: Failure | None = None
+    review: Review | None = None
 
     @property
     def exit_code(self) -> int:
@@ -67,6 +71,10 @@ class SuiteResult(Struct, frozen=True):
     def conclusion(self) -> Conclusion:
         if self.promoted:
             return "promoted"
+        if self.review and not self.exit_code and self.review.regresses:
+            return "worse, approved"
+        if self.review and not self.exit_code and self.review.guards_less:
+            return "guards less, approved"
         return _conclusion(self.exit_code, bool(self.comparison.baseline), has_scores(self.run))
 
 
@@ -117,7 +125,14 @@ class SessionResult(Struct, frozen=True):
     def conclusion(self) -> Conclusion:
         if code := self.exit_code:
             return CONCLUSIONS[code]
-        weaker = (suite.conclusion for suite in self.suites if suite.conclusion != "no worse")
+        found = [suite.conclusion for suite in self.suites]
+        if "worse, approved" in found:
+            return "worse, approved"
+        if "guards less, approved" in found or any(
+            o.finding.kind == "deleted" for o in self.orphans
+        ):
+            return "guards less, approved"
+        weaker = (each for each in found if each != "no worse")
         return next(weaker, "no worse") if self.suites else "nothing judged"
 
 

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from digline.core import modes, values
 from digline.core.documents import FORMAT, Header, Plan, Run
+from digline.core.keys import check_same_key, key_check
 from digline.core.modes import Mode, RunRequest
+from digline.core.promotion import changed_cases
 from digline.core.refusal import UsageError
 from digline.core.words import counted, listed
 from digline.engine.budget import UNPRICED
+from digline.runs.promoting import check_promotable
 from digline.runs.suite_run import Opening, SuiteRun
 from digline.store import clock
 from digline.store.provenance import file_digests, git_state
-from digline.store.suite_store import SuiteStore
+from digline.store.run_file import RunFile
+from digline.store.suite_store import ReadBaseline, SuiteStore
 from digline.suites.suite import Suite, calls_of
 
 
@@ -62,6 +67,12 @@ def open_runs(selections: Sequence[Selection], request: RunRequest) -> list[Suit
 
 def stored_run(suite_store: SuiteStore, request: RunRequest) -> Run | None:
     """The run of this suite that the request means, if it has one."""
+    if request.file:
+        header = RunFile(Path(request.file)).header()
+        if (header.tenant, header.suite) != (suite_store.tenant, suite_store.suite):
+            return None
+        suite_store.import_run(Path(request.file))
+        return suite_store.run(header.key)
     runs = map(suite_store.run, suite_store.run_keys() if request.mode is not Mode.FRESH else ())
     if request.mode is Mode.RESUMED:
         return modes.run_to_resume(runs, request.shard)
@@ -77,7 +88,7 @@ def _open(
     git: tuple[str | None, str | None],
 ) -> SuiteRun:
     suite, suite_store = selection.suite, selection.suite_store
-    baseline = suite_store.baseline()
+    read = suite_store.baseline(settling=request.promote)
     key = stored.header.key if stored else None
     header = Header(
         format=FORMAT,
@@ -96,27 +107,48 @@ def _open(
         artifacts=suite.files,
         commit=git[0],
         changes=git[1],
-        against=baseline.digest,
+        against=read.digest,
         quick=suite.samples > 1 and (stored.header.quick if stored else request.quick),
         rejudged_from=key if request.mode is Mode.REJUDGED else None,
         shard=request.shard,
         recorded=suite.record_responses,
         disclosure=suite.disclosure,
+        answers=None if suite.answers == "local" else suite.answers,
+        key_check=key_check(),
+        changed_only=request.changed_only,
     )
+    if stored:
+        check_same_key(header, stored.header)
     if stored and request.mode is Mode.REJUDGED and not stored.header.recorded:
         raise UsageError(f"run {key} kept no answers: it had record_responses off")
     if stored and request.mode is Mode.RESUMED:
         then = suite_store.run_file(stored.header.key).code()
         now = file_digests(suite_store.store.project, then)
         modes.check_resumable(stored.header, header, [p for p in now if now[p] != then[p]])
-    cases = tuple(
-        each.blank
-        if id in selection.case_ids or each.blank.state == "suspended"
-        else replace(each.blank, state="deselected")
-        for id, each in suite.planned.items()
+    declared = Run(header, {id: each.blank for id, each in suite.planned.items()})
+    baseline = baseline_for(header, read, promote=request.promote)
+    chosen = set(selection.case_ids)
+    if request.changed_only:
+        chosen &= changed_cases(declared, baseline.run)
+    cases = {
+        id: case if id in chosen or case.state == "suspended" else replace(case, state="deselected")
+        for id, case in declared.cases.items()
+    }
+    if request.promote and request.mode is not Mode.REUSED:
+        check_promotable(suite_store, Run(header, cases), baseline.run)
+    plan = Plan(tuple(cases.values()), suite.texts if suite.record_responses else {})
+    return SuiteRun(
+        suite_store, Opening(header, plan, request.mode, key, request.promote), baseline
     )
-    plan = Plan(cases, suite.texts if suite.record_responses else {})
-    return SuiteRun(suite_store, Opening(header, plan, request.mode, key), baseline)
+
+
+def baseline_for(header: Header, read: ReadBaseline, *, promote: bool) -> ReadBaseline:
+    """What a run is gated by. A promotion that brings in a DIGLINE_KEY starts a new baseline."""
+    if read.run and promote and header.key_check and not read.run.header.key_check:
+        return ReadBaseline(None, read.digest)
+    if read.run:
+        check_same_key(header, read.run.header)
+    return read
 
 
 def planned_calls(suite: Suite, run: SuiteRun) -> tuple[int, int]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -17,19 +16,19 @@ from digline.core.documents import CaseResult, Code, Header, Plan, Record, Run, 
 from digline.core.former_digests import paired_with
 from digline.core.gate import WORSE, Gate
 from digline.core.modes import Mode
-from digline.core.promotion import is_stale, promotion_blockers, to_baseline
+from digline.core.promotion import is_stale
 from digline.core.refusal import Failure, RefusedError, describe
 from digline.core.results import SuiteResult
 from digline.core.unrecorded import without_payload
 from digline.core.verdicts import Tally
 from digline.core.words import counted, listed
+from digline.runs import promoting
+from digline.runs.promoting import NO_PROMOTION as NO_PROMOTION
 from digline.store import clock
+from digline.store.approved_answers import ApprovedAnswers
 from digline.store.recent_runs import RecentRuns
-from digline.store.run_file import RunFile, RunWriter
-from digline.store.suite_store import Baseline, SuiteStore
-
-#: Set in the environment of a pytest that an agent started, and so of all that it starts.
-NO_PROMOTION = "DIGLINE_NO_PROMOTION"
+from digline.store.run_file import RunWriter
+from digline.store.suite_store import ReadBaseline, SuiteStore
 
 
 class Opening(Record, frozen=True, tag="opening"):
@@ -39,6 +38,7 @@ class Opening(Record, frozen=True, tag="opening"):
     plan: Plan
     mode: Mode = Mode.FRESH
     stored_key: str | None = None
+    promote: bool = False
 
 
 class Masked(Record, frozen=True, tag="masked"):
@@ -69,7 +69,7 @@ class SuiteRun:
     sends its events to the controller's. Answers go to the disk as they come, and are not kept.
     """
 
-    def __init__(self, suite_store: SuiteStore, opening: Opening, baseline: Baseline) -> None:
+    def __init__(self, suite_store: SuiteStore, opening: Opening, baseline: ReadBaseline) -> None:
         self.suite_store = suite_store
         self.opening = opening
         self.mode = opening.mode
@@ -80,6 +80,7 @@ class SuiteRun:
         self._header, self._cases = self._starting_point()
         approved = baseline.run and paired_with(Run(self._header, self._cases), baseline.run)
         self.gate = Gate(self._header.rules, approved)
+        self.approved = ApprovedAnswers(suite_store, baseline.run) if baseline.run else None
         self._recent = RecentRuns(suite_store, self._header)
         self._writer: RunWriter | None = None
         self._tally = Tally()
@@ -117,12 +118,7 @@ class SuiteRun:
         return modes.kept_samples(self.mode, result, self._stored_file.samples(case_id))
 
     def approved_samples(self, case_id: str) -> list[Sample]:
-        """Empty when they cannot be read, since a failure is worth showing without them."""
-        with contextlib.suppress(RefusedError):
-            return (
-                list(self._approved_file.samples(case_id).values()) if self._approved_file else []
-            )
-        return []
+        return self.approved.samples(case_id) if self.approved else []
 
     @property
     def replays(self) -> bool:
@@ -133,13 +129,12 @@ class SuiteRun:
         return self._recent.samples(case_id)
 
     @cached_property
-    def _approved_file(self) -> RunFile | None:
-        return self.suite_store.find(self.baseline.run.header.key) if self.baseline.run else None
-
-    @cached_property
     def stored_got_worse(self) -> bool:
         cases = self.stored.cases.values() if self.stored else ()
         return any(self.gate.compare_case(case).outcome in WORSE for case in cases)
+
+    def left_out(self) -> set[str]:
+        return {case.id for case in self.opening.plan.cases if case.state == "deselected"}
 
     def cases_to_call(self) -> list[str]:
         selected = (case.id for case in self.opening.plan.cases if case.state == "pending")
@@ -185,7 +180,7 @@ class SuiteRun:
                 self._write_failure = describe(exc)
                 raise
 
-    def finish(self, *, ci: bool, promote: bool = False, interrupted: bool = False) -> SuiteResult:
+    def finish(self, *, ci: bool, interrupted: bool = False) -> SuiteResult:
         """Compare the run, close its file, and promote it if that was asked."""
         run = Run(self._header, self._cases)
         if self._writer:
@@ -210,11 +205,10 @@ class SuiteRun:
                 with contextlib.closing(self._writer):
                     self._write(header)
                 result = replace(result, run=Run(header, run.cases))
-            if promote and interrupted:
+            if self.opening.promote and interrupted:
                 raise RefusedError(f"run {run.header.key} was not promoted: pytest was interrupted")
-            if promote and not result.refusal:
-                new = self._promote(result.run)
-                result = replace(result, promoted=new or self.baseline.run, rewritten=bool(new))
+            if self.opening.promote and not result.refusal:
+                result = self._promote(result)
         except RefusedError as exc:
             result = replace(result, refusal=result.refusal or describe(exc))
         return result
@@ -231,22 +225,6 @@ class SuiteRun:
                 cases = f"{counted(len(lacking), 'case')}: {listed(lacking)}"
                 yield Finding("skipped", f"run {key} has no result for {cases}", NOT_JUDGED)
 
-    def _promote(self, run: Run) -> Run | None:
-        """The new baseline, or None when the old one stands as it is."""
-        current = self.opening.header
-        if os.environ.get(NO_PROMOTION):
-            raise RefusedError("promotion is a person's act, and an agent started this run")
-        if blockers := promotion_blockers(run, current):
-            reasons = "".join(f"\n  - {blocker.sentence}" for blocker in blockers)
-            raise RefusedError(f"run {run.header.key} cannot be promoted:{reasons}")
-        run = paired_with(Run(current, {case.id: case for case in self.opening.plan.cases}), run)
-        placed = replace(
-            run.header,
-            source=current.source,
-            function=current.function,
-            config_hash=current.config_hash,
-        )
-        old = self.baseline.run and paired_with(run, self.baseline.run)
-        new = to_baseline(Run(placed, run.cases), old, clock.now())
-        self.suite_store.replace_baseline(new, reviewed=current.against, key=run.header.key)
-        return new
+    def _promote(self, result: SuiteResult) -> SuiteResult:
+        planned = Run(self.opening.header, {case.id: case for case in self.opening.plan.cases})
+        return promoting.promote(self.suite_store, result, planned, self.baseline.run)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from digline.core.aggregates import aggregates_of
 from digline.core.projection import as_reference, dump_projection
 from digline.core.refusal import UsageError
+from digline.core.words import listed
 from digline.store.name_table import NameTable
 from digline.store.page_data import ProjectedPageData
 from digline.store.suite_store import Store, SuiteStore
@@ -22,11 +24,15 @@ def project(
     :param folder: Where to look for the store.
     """
     suite_store = _suite_store(suite, folder)
-    promoted = suite_store.baseline().run
+    promoted = suite_store.baseline_with_aggregates()
     if run is not None and not (promoted and promoted.header.key == run):
         promoted = suite_store.run(run)
     if promoted is None:
         raise UsageError(f"suite {suite_store.suite} has no baseline: promote a run, or name one")
+    computed = {result.check for result in aggregates_of(promoted)}
+    if lacking := [r.name for r in promoted.header.rules.aggregates if r.name not in computed]:
+        way = "which a baseline does not hold: run the suite once on this machine"
+        raise UsageError(f"{listed(lacking)} of {suite_store.suite} needs the cases' labels, {way}")
     with NameTable(suite_store).minting() as names:
         return dump_projection(as_reference(promoted, names))
 

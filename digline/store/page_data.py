@@ -57,10 +57,11 @@ class PageData:
         return self._suite_store.run(key)
 
     def baseline(self) -> Run | None:
-        return self._suite_store.baseline().run
+        return self._suite_store.baseline_with_aggregates()
 
     def baseline_header(self) -> Header | None:
-        return self._suite_store.baseline_header()
+        baseline = self._suite_store.baseline_with_aggregates()
+        return baseline.header if baseline else None
 
     def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
         """These runs, without reading them whole. One that is damaged hides no other."""
@@ -111,7 +112,9 @@ class ProjectedPageData(PageData):
             return None
         with refusing("read", path):
             content = path.read_bytes()
-        return _projected_baseline(self._suite_store, (content, self._name_table.edition()))
+        return _projected_baseline(
+            self._suite_store, (content, self._name_table.edition(), bool(self.run_keys()))
+        )
 
     def baseline_header(self) -> Header | None:
         header = super().baseline_header()
@@ -159,7 +162,7 @@ def _projected(name_table: NameTable, run: Run, answers: dict[str, int] | None =
 @lru_cache(maxsize=2)
 def _projected_baseline(suite_store: SuiteStore, state: object) -> Run | None:
     """Most pages need it, so it is kept until the `state` of its file or its table changes."""
-    baseline = suite_store.baseline().run
+    baseline = suite_store.baseline_with_aggregates()
     return baseline and _projected(NameTable(suite_store), baseline)
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import filecmp
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from digline.core import codec
+from digline.core import baselines, codec
+from digline.core.aggregates import NEED_LABELS, with_aggregates
 from digline.core.codec import AnyRecord
 from digline.core.documents import RUN_KEY, Header, Run
 from digline.core.names import answers_to
@@ -20,21 +22,23 @@ from digline.core.refusal import RefusedError, UsageError
 from digline.core.results import SuiteResult, stored_result
 from digline.core.values import digest_bytes
 from digline.core.words import listed
+from digline.store import git
 from digline.store.location import FOLDER, find_store
 from digline.store.run_file import RunFile
 from digline.system.disk import refusing, write_whole
 
 _GITIGNORE = b"""\
-# Written by digline. Runs hold case data, so only baselines are committed.
+# Written by digline. Runs hold case data, so only what was approved is committed.
 *
 !*/
 !/.gitignore
 !/*/baselines/*.jsonl
 """
+_SHARED = b"!/*/answers/**/*.jsonl\n"
 _LONGEST_STEM = 240
 
 
-class Baseline(NamedTuple):
+class ReadBaseline(NamedTuple):
     """A baseline as it was read, and the digest by which a later change to its file shows."""
 
     run: Run | None
@@ -90,13 +94,17 @@ class Store:
     def pick(self, suite: str | None) -> SuiteStore:
         return one_of(self.named(suite), suite)
 
-    def prepare(self) -> None:
+    def prepare(self, *, sharing: bool = False) -> None:
         """Keep git away from the runs, before any is written. Rules of others stay, above ours."""
         path = self.root / ".gitignore"
         with refusing("read", path):
             found = path.read_bytes() if path.exists() else b""
-        if b"*" not in found.splitlines():
-            write_whole(path, [found, b"\n" * bool(found), _GITIGNORE])
+        lines = found.splitlines()
+        missing = [] if b"*" in lines else [_GITIGNORE]
+        if sharing and _SHARED.strip() not in lines:
+            missing.append(_SHARED)
+        if missing:
+            write_whole(path, [*(line + b"\n" for line in lines), *missing])
 
 
 @dataclass(frozen=True)
@@ -117,7 +125,7 @@ class SuiteStore:
 
     @property
     def folder(self) -> Path:
-        """The tenant's folder. All in it but `baselines/` is local."""
+        """The tenant's folder. All in it but `baselines/` and `answers/` is local."""
         return self.store.root / self.tenant
 
     @property
@@ -128,38 +136,62 @@ class SuiteStore:
     def runs_folder(self) -> Path:
         return self.folder / "runs" / self.stem
 
-    def baseline(self) -> Baseline:
+    def baseline(self, *, settling: bool = False) -> ReadBaseline:
+        """With `settling`, as for a promotion, the file may hold a merge conflict."""
         path = self.baseline_path
         if not path.exists():
-            return Baseline(None, None)
+            return ReadBaseline(None, None)
         with refusing("read", path):
             data = path.read_bytes()
-        run = codec.load(data.split(b"\n"), path)
-        self._check_belongs(run.header, path)
-        if not run.header.promoted_at or run.in_state("pending", "deselected", "skipped"):
-            raise codec.damaged(path, 1, "it was never promoted")
-        if any(case.errored for case in run.cases.values()):
-            raise codec.damaged(path, 1, "it holds an errored verdict")
-        # The file's name decides, so that renaming it follows a renamed suite.
-        return Baseline(Run(replace(run.header, suite=self.suite), run.cases), digest_bytes(data))
+        run = self._parsed(data, path)
+        if isinstance(run, baselines.Baseline) and run.has_markers and not settling:
+            where = listed(sorted(id or "its first line" for id in run.conflicts))
+            changed = "" if None in run.conflicts else " --digline-changed"
+            raise RefusedError(
+                f"{path} holds a merge conflict{f' in {where}' if where else ''}. Take either side "
+                f"of each hunk, or approve anew: pytest --digline-promote{changed}"
+            )
+        return ReadBaseline(run, digest_bytes(data))
 
-    def baseline_header(self) -> Header | None:
+    def baseline_digest(self) -> str | None:
+        with refusing("read", path := self.baseline_path):
+            return digest_bytes(path.read_bytes()) if path.exists() else None
+
+    def baseline_at(self, commit: str) -> Run | None:
+        """The baseline as git has it."""
+        data = git.file_at(self.store.project, commit, self.baseline_path)
+        return (
+            None if data is None else self._parsed(data, f"{self.baseline_path} in {commit[:12]}")
+        )
+
+    def _parsed(self, data: bytes, file: object) -> Run:
+        run = baselines.load(data, file)
+        self._check_belongs(run.header, file)
+        # The file's name decides, so that renaming it follows a renamed suite.
+        return replace(run, header=replace(run.header, suite=self.suite))
+
+    def baseline_with_aggregates(self) -> Run | None:
+        """For showing it alone. Those that need labels have them from the latest run here."""
+        baseline, labelled = self.baseline().run, None
+        if baseline and any(rule.kind in NEED_LABELS for rule in baseline.header.rules.aggregates):
+            with contextlib.suppress(RefusedError):
+                labelled = self.run("latest")
+        return baseline and with_aggregates(baseline, labelled)
+
+    def baseline_header(self) -> Header | baselines.BaselineHeader | None:
         """The baseline's first line, for when its cases are not needed."""
         path = self.baseline_path
         if not path.exists():
             return None
-        with refusing("read", path), path.open("rb") as file:
-            first = codec.decode(file.readline().removeprefix(b"\xef\xbb\xbf"), path, 1)
-        if not isinstance(first, Header):
-            raise codec.damaged(path, 1, "a header must come first")
-        return first
+        with refusing("read", path), path.open("rb") as lines:
+            return baselines.load_header(lines, path)
 
     def baseline_key(self) -> str | None:
         with contextlib.suppress(RefusedError):  # what needs the baseline will say what is wrong
-            return header.key if (header := self.baseline_header()) else None
+            return baseline.header.key if (baseline := self.baseline().run) else None
         return None
 
-    def _check_belongs(self, header: Header, path: Path) -> None:
+    def _check_belongs(self, header: Header, path: object) -> None:
         if header.projection:
             raise RefusedError(f"{path} is a projection, and a store holds none: move it out")
         if header.tenant != self.tenant:
@@ -202,20 +234,37 @@ class SuiteStore:
         write_whole(path, lines, private=True)
         return path
 
-    def replace_baseline(self, new: Run | None, *, reviewed: str | None, key: str) -> None:
-        """Write `new`, unless the file has lost the digest with which run `key` was `reviewed`."""
+    def import_run(self, path: Path) -> None:
+        """Copy in a run's file from elsewhere, such as the artifact of a CI job."""
+        header = RunFile(path).read().header
+        self._check_belongs(header, path)
+        if not RUN_KEY.fullmatch(header.key):
+            raise codec.damaged(path, 1, "its key has the wrong form")
+        copy = self.runs_folder / f"{header.key}.jsonl"
+        with refusing("read", path), path.open("rb") as lines:
+            if not copy.exists():
+                self.store.prepare()
+                write_whole(copy, lines, private=True)
+            elif not filecmp.cmp(path, copy, shallow=False):
+                raise RefusedError(f"{copy} is another version of this run: move it away first")
+
+    @contextlib.contextmanager
+    def promoting(self, *, reviewed: str | None, key: str) -> Iterator[None]:
+        """Hold the baseline, unless it has lost the digest with which run `key` was `reviewed`."""
         from filelock import FileLock
 
         lock = self.folder / "promotion.lock"
         self.store.prepare()
         with refusing("lock", lock), FileLock(lock):
-            if self.baseline().digest != reviewed:
+            if self.baseline_digest() != reviewed:
                 raise RefusedError(
                     f"the baseline of {self.suite} moved after it was read, so another promotion "
                     f"won: review run {key} against the new one, and promote it again"
                 )
-            if new:
-                write_whole(self.baseline_path, [codec.dump(new)])
+            yield
+
+    def write_baseline(self, new: baselines.Baseline) -> None:
+        write_whole(self.baseline_path, baselines.dump(new))
 
 
 def one_of(found: Sequence[SuiteStore], asked: str | None) -> SuiteStore:

@@ -14,6 +14,7 @@ from digline.checks.function import as_check
 from digline.checks.source_code import spelling
 from digline.core import values
 from digline.core.documents import AggregateRule, CheckRule
+from digline.core.keys import keyed
 
 AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 Ruled = tuple[tuple[CheckRule, Check], ...]
@@ -22,7 +23,7 @@ Ruled = tuple[tuple[CheckRule, Check], ...]
 def ruled(candidates: Sequence[Any], shared: Ruled = ()) -> Ruled:
     """Each check with its rule. A case's own checks come after the suite's `shared` ones."""
     checks = [as_check(candidate) for candidate in candidates]
-    rules = [check.rule() for check in checks]
+    rules = [_keyed(check.rule()) for check in checks]
     holding = [check for check in checks if check.functions]
     holding += [check for _, check in shared] if holding else []
     alike = {id(check) for group in lookalikes(holding) for check in group}
@@ -31,6 +32,10 @@ def ruled(candidates: Sequence[Any], shared: Ruled = ()) -> Ruled:
             digest = values.digest([rules[at].digest, telling_mark(check)])
             rules[at] = replace(rules[at], digest=digest, former=rules[at].first_digest)
     return tuple(zip(distinct(rules, [rule for rule, _ in shared]), checks, strict=True))
+
+
+def _keyed(rule: CheckRule) -> CheckRule:
+    return replace(rule, digest=keyed(rule.digest), former=rule.former and keyed(rule.former))
 
 
 def lookalikes(checks: Iterable[Check]) -> list[list[Check]]:

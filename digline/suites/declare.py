@@ -42,6 +42,7 @@ def suite(
     preflight: Callable[[], object] | None = None,
     record_responses: bool = True,
     disclosure: Disclosure | None = None,
+    answers: str = "local",
 ) -> Callable[[Function], Function]:
     """Make a suite of a function, sync or async, that takes `case` and any fixtures.
 
@@ -67,6 +68,8 @@ def suite(
     :param preflight: Called once before the first case. If it raises, no case is called.
     :param record_responses: Whether the local run keeps inputs, answers and reasons.
     :param disclosure: Releases metadata or artifact text to agents.
+    :param answers: Where a promotion shares the approved answers: "local" for nowhere,
+        "repository", or an fsspec URL, which may hold `${NAME}`.
     """
     module = sys._getframe(1).f_globals
     folder = Path(module.get("__file__", "suite.py")).absolute().parent
@@ -97,6 +100,7 @@ def suite(
             preflight=preflight,
             record_responses=record_responses,
             disclosure=disclosure,
+            answers=answers,
         )
         if isinstance(target, Target):  # or pytest may pass it over as an imported test
             collected.__module__ = module.get("__name__", "")

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from digline.calls.secrets import has_variables
 from digline.checks.aggregates import Aggregate
 from digline.checks.base import Check
 from digline.core import noise, values
 from digline.core.aggregates import NEED_LABELS
 from digline.core.allowance import even_part
+from digline.core.baselines import config_hash
 from digline.core.case import Case
 from digline.core.documents import (
     AggregateRule,
@@ -28,6 +30,7 @@ from digline.core.documents import (
     Rules,
 )
 from digline.core.former_digests import former_hash
+from digline.core.keys import keyed
 from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
@@ -74,6 +77,7 @@ class Suite:
     preflight: Callable[[], object] | None = None
     record_responses: bool = True
     disclosure: Disclosure | None = None
+    answers: str = "local"
     target: Target | None = None
 
     rules: Rules = field(init=False, repr=False)
@@ -103,7 +107,7 @@ class Suite:
         self._read_artifacts()
         blanks = (self.planned[id].blank for id in sorted(self.planned))
         cases = [(blank.id, blank.digest, blank.state, blank.checks) for blank in blanks]
-        put("config_hash", values.digest([rules, cases]))
+        put("config_hash", config_hash(rules, (each.blank for each in self.planned.values())))
         put("former_hash", former_hash(rules, cases))
 
     @property
@@ -132,6 +136,7 @@ class Suite:
         values.number(self.timeout, "timeout", positive=True)
         values.flag(self.shared_fixtures, "shared_fixtures")
         values.flag(self.record_responses, "record_responses")
+        self._validate_answers()
         put("false_alarm", values.ratio(self.false_alarm, "false_alarm"))
         if not 0.0001 <= self.false_alarm < 1:
             raise UsageError("false_alarm must be at least 0.0001, and below 1", key="false_alarm")
@@ -144,6 +149,20 @@ class Suite:
         put("disclosure", shaped(self.disclosure, Disclosure, "disclosure"))
         if not isinstance(self.suspended, Mapping):
             raise UsageError("suspended must map case ids to reasons", key="suspended")
+
+    def _validate_answers(self) -> None:
+        place = values.name(self.answers, "answers")
+        if place not in ("local", "repository"):
+            if not (has_variables(place, "answers") or "://" in place):
+                sentence = (
+                    'answers must be "local", "repository" or a URL such as s3://bucket/folder'
+                )
+                raise UsageError(sentence, key="answers")
+            if re.search(r"://[^/@:]*:(?!\$\{\w+\}@)[^/@]*@", place):
+                sentence = "answers holds a password, and is committed: write ${NAME} in its place"
+                raise UsageError(sentence, key="answers")
+        if place != "local" and not self.record_responses:
+            raise UsageError("answers cannot be shared with record_responses off", key="answers")
 
     def _plan(self, shared: tuple[tuple[CheckRule, Check], ...]) -> dict[str, PlannedCase]:
         planned: dict[str, PlannedCase] = {}
@@ -232,7 +251,7 @@ class Suite:
         for path in sorted({*_paths(self.artifacts, "artifacts"), *pinned, *prompts}):
             data = read_bytes(self.folder / path)
             label = Path(os.path.relpath(self.folder / path, self.folder)).as_posix()
-            files.append(Artifact(label, values.digest_bytes(data), path in pinned))
+            files.append(Artifact(label, keyed(values.digest_bytes(data)), path in pinned))
             texts[label] = data[:1_000_000].decode("utf-8-sig", "replace")
         object.__setattr__(self, "files", tuple(files))
         object.__setattr__(self, "texts", texts)
@@ -262,7 +281,7 @@ def _case_digest(case: Case) -> str:
         raise UsageError(f"case {case.id}", cause=exc) from None
     if isinstance(case.vars, Vars):
         payload = replace(payload, vars={key.lower(): v for key, v in payload.vars.items()})
-    return values.digest([payload, case.group, case.label, case.canary, calibration])
+    return keyed(values.digest([payload, case.group, case.label, case.canary, calibration]))
 
 
 def _listed(items: object, what: str) -> list[Any]:

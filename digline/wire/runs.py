@@ -86,7 +86,7 @@ def get_baseline(suite_store: SuiteStore, page: Page, case_id: str | None = None
 
 
 def approved(suite_store: SuiteStore) -> Run:
-    if (baseline := suite_store.baseline().run) is None:
+    if (baseline := suite_store.baseline_with_aggregates()) is None:
         raise UsageError(
             f"suite {suite_store.suite} has no baseline: a person has yet to promote a run"
         )

@@ -14,7 +14,7 @@ import digline
 from digline.checks import Contains, PassRate
 from digline.core import limits, rank_test
 from digline.core.comparison import compare
-from digline.core.promotion import to_baseline
+from digline.core.entries import to_baseline
 from digline.suites.suite import Suite
 from tests.benchmarks.workloads import run_suite
 

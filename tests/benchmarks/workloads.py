@@ -10,8 +10,8 @@ import digline
 from digline.checks import F1, PassRate
 from digline.core.comparison import compare
 from digline.core.documents import FORMAT, CaseResult, Grade, Header, Run
+from digline.core.entries import to_baseline
 from digline.core.gate import Gate
-from digline.core.promotion import to_baseline
 from digline.core.verdicts import fold
 from digline.engine.alarm import Alarm
 from digline.engine.inline import Inline

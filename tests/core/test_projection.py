@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec import inspect
 from msgspec.structs import replace
 
-from digline.core.aggregates import NEED_LABELS
+from digline.core.aggregates import NEED_LABELS, with_aggregates
 from digline.core.comparison import compare
 from digline.core.documents import (
     AggregateRule,
@@ -21,8 +21,8 @@ from digline.core.documents import (
     Rules,
     Run,
 )
+from digline.core.entries import to_baseline
 from digline.core.projection import TOKEN, as_served, dump_projection, load_projection
-from digline.core.promotion import to_baseline
 from digline.core.verdicts import fold
 
 #: What becomes of each field that can hold free text. A new field must be added here.
@@ -38,7 +38,8 @@ FATES = {
         Summary.scores ProjectionMark.table CheckRule.former AggregateRule.former
     """,
     "dropped": """
-        Header.former_hash
+        Header.former_hash Header.answers Header.key_check CaseResult.answers_digest
+        Origin.run Origin.promoted_at Origin.checks Origin.commit Origin.settings
         CaseResult.digest CaseResult.label CaseResult.reason Artifact.digest Header.source
         Header.function Header.variant Header.changes Header.against Disclosure.metadata
         Failure.sentence Failure.kind Failure.locations Failure.reproduce Failure.public
@@ -167,7 +168,8 @@ def test_comparing_projections_gives_the_outcomes_of_the_comparison_in_clear():
         chance, names = random.Random(luck), Names()
         baseline = to_baseline(random_run(chance, shape, 0), None, "2026-01-01T00:00:00Z")
         run = random_run(chance, shape, 1)
-        files = (dump_projection(as_served(each, names)) for each in (run, baseline))
+        sides = run, with_aggregates(baseline, run)
+        files = (dump_projection(as_served(each, names)) for each in sides)
         projected = compare(*(load_projection(file.splitlines(), "file") for file in files))
         clear = compare(run, baseline)
         assert outcomes(projected, names.clear) == outcomes(clear, str)

@@ -193,15 +193,9 @@ def test_a_skip_is_announced_and_fails_under_ci(promoted, edit):
 @pytest.mark.parametrize(
     "selection", [("-k", "refund"), ("test_support.py::test_support[refund]",)]
 )
-def test_a_selection_calls_only_its_cases_is_no_removal_and_is_not_promoted(promoted, selection):
-    before = promoted.suite_store().baseline_path.read_bytes()
+def test_a_selection_calls_only_its_cases_and_is_no_removal(promoted, selection):
     assert promoted.pytest(*selection).ret == 0
     assert promoted.calls() == ["refund"]
-    promoted.answers(refund="no")
-    result = promoted.pytest(*selection, "--digline-promote")
-    assert result.ret == 1
-    result.stdout.fnmatch_lines(["*it is partial, 2 cases left out*"])
-    assert promoted.suite_store().baseline_path.read_bytes() == before
 
 
 def test_another_environment_is_only_shown(promoted):

@@ -1,5 +1,6 @@
 import difflib
 import os
+import re
 import stat
 import subprocess
 import time
@@ -29,7 +30,7 @@ def test_a_baseline_holds_no_payload(project):
     assert stat.S_IMODE(run.stat().st_mode) == 0o600
 
 
-def test_one_changed_case_changes_two_lines_and_no_change_changes_none(project):
+def test_one_changed_case_changes_one_line_and_no_change_changes_none(project):
     project.suite(ids=HUNDRED)
     project.promote()
     baseline = project.suite_store().baseline_path
@@ -38,7 +39,7 @@ def test_one_changed_case_changes_two_lines_and_no_change_changes_none(project):
     assert baseline.read_text() == first
     project.answers(c042="Northwind quality=0.8")
     project.promote().stdout.fnmatch_lines(["*accepted as worse: c042 quality 0.9 → 0.8"])
-    assert changed_lines(first, baseline.read_text()) == 2
+    assert changed_lines(first, baseline.read_text()) == 1
 
 
 def test_jitter_neither_churns_the_baseline_nor_lowers_the_bar(project):
@@ -160,12 +161,12 @@ def test_a_promotion_killed_at_any_point_leaves_a_whole_baseline(project, monkey
 
 
 DAMAGE = {
-    "merge markers": (lambda t: t.replace("\n", "\n<<<<<<< HEAD\n", 1), "line 2*merge conflict"),
-    "cut short": (lambda t: t[:-20], "damaged at line 4"),
-    "a line gone": (lambda t: "".join(t.splitlines(True)[:-1]), "has 2 cases"),
-    "a null score": (lambda t: t.replace('"score":0.9', '"score":null'), "damaged at line 2"),
+    "cut short": (lambda t: t[:-30], "damaged at line 10"),
+    "the end gone": (lambda t: t[: t.rindex("{")], "its last line is missing"),
+    "a line gone": (lambda t: re.sub('{"type":"case".*', "", t, count=1), "line 3*has no record"),
+    "a null score": (lambda t: t.replace('"score":0.9', '"score":null'), "damaged at line 4"),
     "empty": (lambda t: "", "it is empty"),
-    "newer": (lambda t: t.replace('"format":1', '"format":2,"new":1'), "upgrade digline-harness"),
+    "newer": (lambda t: t.replace('"format":2', '"format":3,"new":1'), "upgrade digline-harness"),
     "another tenant": (lambda t: t.replace('"default"', '"acme"'), "tenants never mix"),
 }
 

@@ -2,18 +2,23 @@
 
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from digline.core.baselines import migrated
 from digline.core.comparison import compare
 from digline.core.diff import diff
-from digline.core.promotion import promotion_blockers, to_baseline
+from digline.core.entries import to_baseline
+from digline.core.promotion import promotion_blockers
 from digline.core.refusal import RefusedError
+from digline.core.results import SuiteResult
 from digline.report import summary
 from digline.runs.merging import merge
 from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 
 STRANGE = [
     *(None, True, 0, -1, 1, 0.5, 2, 10**9, 1e308, "", "x", "tone", "pass", "error", "judged"),
@@ -32,8 +37,10 @@ def places(value):
 
 def damaged(data, draw):
     lines = data.splitlines(keepends=True)
-    results = [n for n, line in enumerate(lines) if b'"type":"sample"' not in line]
-    at = draw.choice(results if draw.random() < 0.9 else range(len(lines)))
+    results = [n for n, line in enumerate(lines) if re.match(b'{"type":"(?!sample)', line)]
+    at = draw.choice(
+        results if draw.random() < 0.9 else [n for n, line in enumerate(lines) if line[:1] == b"{"]
+    )
     way = draw.randrange(10)
     if way == 0:
         lines.insert(draw.randrange(len(lines)), lines[at]) if draw.random() < 0.5 else lines.pop(
@@ -59,13 +66,13 @@ def use(suite_store, key):
     file.header(), file.plan(), file.code(), file.samples("refund")
     for new, old in ((run, baseline), (baseline, run)):
         comparison = compare(new, old)
-        summary.headline(comparison), summary.next_command(new, comparison, "triage.py")
+        summary.suite_lines(SuiteResult(new, comparison, suite_store.store.root), Path.cwd())
         list(summary.details(comparison)), list(summary.red_cases(comparison))
         diff(new, old)
     if not promotion_blockers(run):
         to_baseline(run, baseline, "now")
     if run.header.shard:
-        for merged in merge(suite_store.store, [suite_store.runs_folder]).suites:
+        for merged in merge(Workspace(suite_store.store.project), [suite_store.runs_folder]).suites:
             suite_store.run_file(merged.run.header.key).path.unlink()
 
 
@@ -78,6 +85,8 @@ def suite_store(tmp_path):
 def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(suite_store):
     refused, trials = 0, 600
     for seed in range(trials):
+        if seed == trials // 2:
+            suite_store.write_baseline(migrated(suite_store.baseline().run))
         draw = random.Random(seed)
         key = draw.choice(suite_store.run_keys())
         path = draw.choice([suite_store.baseline_path, suite_store.run_file(key).path])
@@ -102,6 +111,6 @@ def test_a_line_nested_beyond_reason_is_refused(suite_store):
 
 def test_a_newer_format_is_refused_with_the_way_out(suite_store):
     path = suite_store.baseline_path
-    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":2,"novel":true'))
-    with pytest.raises(RefusedError, match=r"format version 2.*upgrade digline-harness"):
+    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":3,"novel":true'))
+    with pytest.raises(RefusedError, match=r"format version 3.*upgrade digline-harness"):
         suite_store.baseline()

@@ -10,6 +10,7 @@ from digline.cli import execute
 from digline.core import codec
 from digline.core.comparison import compare
 from digline.core.projection import dump_projection, load_projection
+from digline.core.promotion import promotion_blockers
 
 
 @pytest.fixture
@@ -55,8 +56,7 @@ def test_a_projection_is_neither_stored_nor_promoted(exported, project):
     suite_store, (reference, served) = project.suite_store(), map(load, exported)
     with pytest.raises(digline.RefusedError, match="a store holds none"):
         suite_store.add_run(served.header, [])
-    with pytest.raises(digline.RefusedError, match="it is a projection"):
-        suite_store.promote(served, served.header, suite_store.baseline())
+    assert "projection" in [blocker.kind for blocker in promotion_blockers(served)]
     approved = suite_store.baseline().digest
     suite_store.run_file(served.header.key).path.write_bytes(exported[1])
     assert project.pytest("--digline-promote", f"--digline-run={served.header.key}").ret != 0

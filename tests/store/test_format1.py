@@ -29,8 +29,16 @@ def test_the_same_suite_pairs_with_its_baseline_and_changes_nothing(old):
     result = old.pytest("triage.py", "--digline-ci")
     result.assert_outcomes(passed=5, xfailed=1, skipped=1)
     result.stdout.fnmatch_lines(["acme/triage: 1 known failure, 4 unchanged, 1 suspended*"])
-    old.promote("triage.py")
     assert old.suite_store().baseline_path.read_bytes() == before
+
+
+@pytest.mark.parametrize("selection", [(), ("-k", "refund")])
+def test_the_next_promotion_migrates_the_baseline_with_nothing_lost(old, digline, selection):
+    before = digline("show", "--baseline", "--json")[1]
+    old.promote("triage.py", *selection)
+    assert old.suite_store().baseline_path.read_text().startswith('{"type":"baseline","format":2,')
+    assert digline("show", "--baseline", "--json")[1] == before
+    old.pytest("triage.py", "--digline-ci").assert_outcomes(passed=5, xfailed=1, skipped=1)
 
 
 def test_stored_runs_are_gated_as_they_were_with_their_answers(old):

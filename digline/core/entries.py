@@ -1,0 +1,113 @@
+"""What of a run a baseline keeps, and which of its entries a promotion leaves alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from digline.core.baselines import (
+    Baseline,
+    assemble,
+    header_of,
+    migrated,
+    origin_of,
+    placed,
+    same_header,
+)
+from digline.core.comparison import compare
+from digline.core.documents import CaseResult, Run, Verdict
+from digline.core.gate import Change, Gate
+from digline.core.promotion import approves
+from digline.core.verdicts import status_of
+
+
+def to_baseline(
+    run: Run, old: Run | None, now: str, answers: Mapping[str, str] | None = None
+) -> Baseline | None:
+    """The baseline that promoting `run` leaves, or None when that is `old` as it stands.
+
+    :param answers: The digest of each case's answers, when they are shared.
+    """
+    previous = old if old is None or isinstance(old, Baseline) else migrated(old)
+    new = _promoted(run, previous, now, answers or {}, keep_jitter=True)
+    if run.header.rules.aggregates and _falls_short(run, new):
+        new = _promoted(run, previous, now, answers or {}, keep_jitter=False)
+    untouched = isinstance(old, Baseline) and not old.has_markers
+    same = previous and (previous.stored, previous.entries) == (new.stored, new.entries)
+    return None if untouched and same else new
+
+
+def _falls_short(run: Run, baseline: Baseline) -> bool:
+    """Whether the scores that were kept through jitter make an aggregate that `run` misses."""
+    return any(finding.kind == "aggregate" for finding in compare(run, baseline).findings)
+
+
+def _promoted(
+    run: Run, old: Baseline | None, now: str, answers: Mapping[str, str], *, keep_jitter: bool
+) -> Baseline:
+    partial = bool(old and run.in_state("deselected"))
+    origin = origin_of(run.header, now, partial=partial)
+    gate = Gate(run.header.rules, old)
+    steady = keep_jitter and run.header.rules.samples == 1 and not gate.sampled
+    before = old.entries if old else {}
+    entries = {id: entry for id, entry in before.items() if partial and not approves(run, id)}
+    for id, case in run.cases.items():
+        if not partial or approves(run, id):
+            changes = gate.compare_case(case).changes
+            entry = replace(
+                case,
+                verdicts=tuple(_kept_verdict(change, steady) for change in changes),
+                label=None,
+                reason=None,
+                failure=None,
+                call_change=None,
+                answers_digest=answers.get(id),
+                origin=origin,
+            )
+            entries[id] = before[id] if id in before and _stands(before[id], entry, case) else entry
+    header = header_of(run.header, origin)
+    if old and partial:
+        header = replace(old.stored, answers=header.answers)
+    elif old and same_header(old.stored, header):
+        header = old.stored
+    return assemble(header, placed(before, entries))
+
+
+def _stands(old: CaseResult, new: CaseResult, case: CaseResult) -> bool:
+    """Whether an entry stays byte for byte: the `new` one for `case` approves nothing else."""
+    assert old.origin and new.origin
+    if not case.verdicts:
+        return replace(new, origin=old.origin) == old
+    if old.origin.checks != new.origin.checks:
+        return False
+    if all(v.replayed for v in case.verdicts) and bool(old.answers_digest) == bool(
+        new.answers_digest
+    ):
+        return (old.digest, old.checks) == (new.digest, new.checks) and _statuses(old) == _statuses(
+            new
+        )
+    return old.origin.settings == new.origin.settings and replace(new, origin=old.origin) == old
+
+
+def _statuses(entry: CaseResult) -> list[str]:
+    return [verdict.status for verdict in entry.verdicts]
+
+
+def _kept_verdict(change: Change, steady: bool) -> Verdict:
+    """Jitter keeps the old score, so that it neither churns the file nor lowers the bar."""
+    before, after, rule = change.before, change.after, change.rule
+    if before and after.replayed and before.scores == after.scores:
+        return replace(before, check=after.check)
+    if steady and before and _is_jitter(before, after, rule.threshold, rule.tolerance):
+        return replace(before, check=after.check)
+    return replace(after, confirmation=(), metrics=None, failure=None, replayed=False)
+
+
+def _is_jitter(before: Verdict, after: Verdict, threshold: float, tolerance: float) -> bool:
+    return (
+        before.score is not None
+        and after.score is not None
+        and before.status == after.status == status_of(before.score, threshold)
+        and round(abs(before.score - after.score), 6) <= tolerance
+    )

@@ -1,0 +1,38 @@
+"""Sets each baseline of a session beside the one at the base branch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from digline.core.comparison import FINE, Finding
+from digline.core.results import Orphan, SessionResult, SuiteResult
+from digline.core.review import review
+from digline.store import git
+from digline.store.suite_store import Store
+
+
+def reviewed(result: SuiteResult, ref: str) -> SuiteResult:
+    """`result` with what its baseline approves beyond the one at the merge base with `ref`."""
+    suite_store = Store.holding(result)
+    assert suite_store
+    commit = git.merge_base(suite_store.store.project, ref)
+    base, approved = suite_store.baseline_at(commit), suite_store.baseline().run
+    return replace(result, review=review(ref, commit, base, approved, result.run))
+
+
+def reviewed_session(session: SessionResult, stores: Iterable[Store], ref: str) -> SessionResult:
+    suites = tuple(reviewed(result, ref) for result in session.suites)
+    deleted = (orphan for store in stores for orphan in _deleted(store, ref))
+    return replace(session, suites=suites, orphans=(*session.orphans, *deleted))
+
+
+def _deleted(store: Store, ref: str) -> Iterator[Orphan]:
+    """Deleting a suite together with its baseline fails nothing, and so has to be said."""
+    for path in git.files_at(store.project, git.merge_base(store.project, ref), store.root):
+        if path.parent.name == "baselines" and not path.exists():
+            sentence = f"this change deletes the baseline of suite {unquote(path.stem)}"
+            file = path.relative_to(store.project).as_posix()
+            yield Orphan(file, Finding("deleted", sentence, FINE), store.project)

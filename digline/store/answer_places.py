@@ -1,0 +1,142 @@
+"""Where a suite shares its approved answers: in the repository, or at a URL."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+from digline.calls.secrets import expand
+from digline.core import values
+from digline.core.documents import CaseResult
+from digline.core.refusal import RefusedError
+from digline.store import git
+from digline.store.location import FOLDER
+from digline.store.suite_store import SuiteStore
+from digline.system.disk import refusing, write_whole
+
+_UPLOADS_AT_ONCE = 64
+
+
+class Place(Protocol):
+    """A folder of one suite's shared files. It raises a refusal when it cannot be reached."""
+
+    def name_of(self, entry: CaseResult) -> str:
+        """The file of an entry's answers."""
+
+    def read(self, name: str) -> bytes | None:
+        """None when there is no such file."""
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None: ...
+
+
+def place_of(
+    suite_store: SuiteStore, setting: str | None, commit: str | None = None
+) -> Place | None:
+    """What a suite's `answers` setting means. None stands for "local"."""
+    if setting == "repository":
+        return RepositoryPlace(suite_store, commit)
+    return UrlPlace(suite_store, setting) if setting else None
+
+
+class RepositoryPlace:
+    """A file for each case, so that branches which approve different cases never conflict.
+
+    :param commit: Read the files as they were then.
+    """
+
+    def __init__(self, suite_store: SuiteStore, commit: str | None = None) -> None:
+        self._store = suite_store.store
+        self._commit = commit
+        self.folder = Path(
+            self._store.project, FOLDER, suite_store.tenant, "answers", suite_store.stem
+        )
+
+    def name_of(self, entry: CaseResult) -> str:
+        """The digest keeps apart ids that a file system would take for the same."""
+        readable = re.sub(r"[^A-Za-z0-9_-]+", "_", entry.id)[:40]
+        return f"{readable}-{values.digest(entry.id)[:8]}.jsonl"
+
+    def read(self, name: str) -> bytes | None:
+        path = self.folder / name
+        if self._commit:
+            return git.file_at(self._store.project, self._commit, path)
+        with refusing("read", path):
+            return path.read_bytes() if path.exists() else None
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        self._store.prepare(sharing=True)
+        for name, data in files:
+            write_whole(self.folder / name, [data])
+
+    def keep_only(self, entries: Collection[CaseResult]) -> None:
+        """Remove the answers of the cases that the baseline no longer shares here."""
+        if not self.folder.is_dir():
+            return
+        kept = {self.name_of(entry) for entry in entries}
+        for path in self.folder.glob(f"*-{'[0-9a-f]' * 8}.jsonl"):
+            if path.name not in kept:
+                with refusing("remove", path):
+                    path.unlink()
+
+
+class UrlPlace:
+    """Files named by their digest, so that each branch's baseline keeps finding its own."""
+
+    def __init__(self, suite_store: SuiteStore, url: str) -> None:
+        self._url = url
+        self._suite = suite_store.suite
+        self._folder = f"{suite_store.tenant}/{suite_store.stem}"
+
+    def name_of(self, entry: CaseResult) -> str:
+        return f"{entry.answers_digest}.jsonl"
+
+    @cached_property
+    def _opened(self) -> tuple[Any, str]:
+        url = expand(self._url, "answers")
+        try:
+            import fsspec  # type: ignore[import-untyped]
+
+            with self._reaching():
+                file_system, root = fsspec.url_to_fs(url)
+        except ImportError as exc:
+            sentence = (
+                f"the answers of {self._suite} are at a URL, which needs fsspec and the package "
+                "for its scheme: install digline-harness with the extra [s3], or with [fsspec]"
+            )
+            raise RefusedError(sentence, cause=exc, loading=True) from None
+        return file_system, f"{root.rstrip('/')}/{self._folder}"
+
+    def preflight(self) -> None:
+        """Refuse, with no request, what no upload could get past."""
+        _ = self._opened
+
+    def read(self, name: str) -> bytes | None:
+        file_system, folder = self._opened
+        with self._reaching(), contextlib.suppress(FileNotFoundError):
+            return bytes(file_system.cat_file(f"{folder}/{name}"))
+        return None
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        file_system, folder = self._opened
+        paths = ((f"{folder}/{name}", data) for name, data in files)
+        while batch := dict(itertools.islice(paths, _UPLOADS_AT_ONCE)):
+            with self._reaching():
+                if not file_system.async_impl:  # an object store has no folders, only buckets
+                    for parent in {path.rpartition("/")[0] for path in batch}:
+                        file_system.makedirs(parent, exist_ok=True)
+                file_system.pipe(batch)
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except ImportError:
+            raise
+        except Exception as exc:  # each file system has exceptions of its own
+            sentence = f"the shared answers of {self._suite} cannot be reached"
+            raise RefusedError(sentence, cause=exc) from None

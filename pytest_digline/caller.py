@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import FrameType
@@ -14,7 +15,7 @@ import pytest
 from msgspec.structs import replace
 
 from digline.core.case import Case, own_copy
-from digline.core.documents import Verdict
+from digline.core.documents import Sample, Verdict
 from digline.core.frames import foreign, frames_of
 from digline.core.gate import CaseComparison
 from digline.core.modes import Mode
@@ -86,6 +87,7 @@ class Caller:
         self._pool: Pool | None = None
         self._batch: contextlib.ExitStack | None = None
         self._first_function: Any = None
+        self._fresh: fixtures.FreshFixtures | None = None
         self._works: dict[str, Work] = {}
         self._results: dict[str, CaseComparison] = {}
         self._setup_failures: dict[str, str] = {}
@@ -118,7 +120,8 @@ class Caller:
             item.parent.addfinalizer(self.release)
 
     def was_torn_down(self) -> None:
-        if getattr(self._schedule.next_item, "caller", None) is not self:
+        renewing = self._fresh is not None and self._fresh.renewing
+        if getattr(self._schedule.next_item, "caller", None) is not self and not renewing:
             self.release()
 
     def release(self) -> None:
@@ -176,22 +179,48 @@ class Caller:
         outcome.report(item, self.suite_run, self._result(item.case_id), work)
 
     def _call(self, item: CaseItem) -> Work | None:
-        loop = fixtures.owning_loop(item, self._loop_scope)
-        get_loop = (lambda: loop) if loop else self._schedule.loops.inline
+        loop, get_loop = self._loops(item)
         if not self._checked:
             self._checked = True
             self._preflight(get_loop)
             if self._sampler.stopped:
                 return None
-        arguments = {name: item.funcargs[name] for name in self._parameters}
-        overlap = self.concurrency > 1 and not self._per_case
-        if overlap or (not self._schedule.has_alarm and self._timeout != _FOREVER):
-            return self._call_in_pool(item, arguments, loop, overlap)
-        work, jobs = self._begin(item, item.case_id, arguments)
-        with _stopping_in(item.obj) if self._tracing else contextlib.nullcontext():
-            self._inline.run(jobs, get_loop)
+        if self.concurrency > 1 and not self._per_case:
+            return self._call_ahead(item, loop)
+        return self._call_in_turn(item)
+
+    def _loops(self, item: CaseItem) -> tuple[Any, GetLoop]:
+        """The event loop of the item's fixtures, if any, and what gives a loop for its calls."""
+        loop = fixtures.owning_loop(item, self._loop_scope)
+        return loop, (lambda: loop) if loop else self._schedule.loops.inline
+
+    def _call_in_turn(self, item: CaseItem) -> Work:
+        """Draw the case's samples one after another, each on fixtures that no other has used."""
+        self._fresh = fresh = fixtures.FreshFixtures(item, self._parameters)
+        renews = bool(self._per_case) and not self._suite.shared_fixtures
+        work, jobs = self._begin(item.case_id, fresh.call if renews else self._target(item))
+        queue = deque(jobs)
+        while queue:
+            job = queue.popleft()
+            raised = None if self._sampler.stopped or work.skipped else fresh.renew()
+            if raised is None:
+                queue += self._draw(item, job)
+            elif isinstance(raised, pytest.skip.Exception):
+                work.skipped = describe(raised, "a fixture skipped the case")
+                queue += self._sampler.finish(job, None)
+            else:
+                failure = self._sampler.failure(work, raised, "a fixture")
+                lost = Sample(item.case_id, job.number, failure=failure, called=False)
+                queue += self._sampler.finish(job, replace(lost, confirming=job.confirming))
         self._serial_seconds += work.seconds
         return work
+
+    def _draw(self, item: CaseItem, job: Job) -> list[Job]:
+        loop, get_loop = self._loops(item)
+        if not self._schedule.has_alarm and self._timeout != _FOREVER:
+            return self._new_pool(1, loop).run_one(job)
+        with _stopping_in(item.obj) if self._tracing else contextlib.nullcontext():
+            return self._inline.run_one(job, get_loop)
 
     def _preflight(self, get_loop: GetLoop) -> None:
         if self.concurrency > 1 and self._per_case:
@@ -209,38 +238,41 @@ class Caller:
                 self._sampler.stopped = self._sampler.failure(None, returned.exception, "preflight")
                 return
 
-    def _begin(
-        self, item: CaseItem, case_id: str, arguments: dict[str, Any]
-    ) -> tuple[Work, list[Job]]:
+    def _target(self, item: CaseItem) -> Callable[[Case], Any]:
         # In a class, shared fixtures have set up the instance of the batch's first item.
         function = self._first_function if self.shares_fixtures else item.obj
-        target = partial(_call_on_a_copy, function, arguments, self._suite.planned[case_id].case)
+        arguments = {name: item.funcargs[name] for name in self._parameters}
+        return lambda case: function(**{**arguments, "case": case})
+
+    def _begin(self, case_id: str, call: Callable[[Case], Any]) -> tuple[Work, list[Job]]:
+        target = partial(_call_on_a_copy, call, self._suite.planned[case_id].case)
         earlier = partial(self.suite_run.kept_samples, case_id) if self.suite_run.stored else None
         work, jobs = self._sampler.begin(case_id, target, earlier)
         self._works[case_id] = work
         self._begun += 1
         return work, jobs
 
-    def _call_in_pool(
-        self, item: CaseItem, arguments: dict[str, Any], loop: Any, overlap: bool
-    ) -> Work | None:
+    def _new_pool(self, size: int, loop: Any) -> Pool:
         schedule = self._schedule
-        if self._pool is None or not overlap:
-            size = self.concurrency if overlap else 1
-            driven = (loop, schedule.alarm) if loop else None
-            self._pool = Pool(self._sampler, size, self._timeout, schedule.loops.background, driven)
-            if self._batch and not self._called_ahead:
-                self._batch.enter_context(capture.routed(self._config))
-        pool = self._pool
+        if self._batch and self._pool is None:
+            self._batch.enter_context(capture.routed(self._config))
+        driven = (loop, schedule.alarm) if loop else None
+        self._pool = Pool(self._sampler, size, self._timeout, schedule.loops.background, driven)
+        return self._pool
+
+    def _call_ahead(self, item: CaseItem, loop: Any) -> Work | None:
+        """Queue this case and those that follow it, and wait for this one."""
+        schedule, target = self._schedule, self._target(item)
+        pool = self._pool or self._new_pool(self.concurrency, loop)
         wanted = [item]
-        if overlap and (schedule.bounded or not self._called_ahead):
+        if schedule.bounded or not self._called_ahead:
             wanted += schedule.following(item, 2 * self.concurrency if schedule.bounded else None)
         self._called_ahead = True
         for each in wanted:
             # Marks of its own may skip an item, so it is called only when its turn has come.
             plain = each is item or each.own_markers == item.own_markers
             if plain and each.case_id not in self._works and self.needs_fixtures(each.case_id):
-                pool.submit(self._begin(item, each.case_id, arguments)[1])
+                pool.submit(self._begin(each.case_id, target)[1])
         work = self._works.get(item.case_id)
         if work and not work.done:
             counter = Counter(self._config)
@@ -285,8 +317,8 @@ def _refused_by_pytest(item: CaseItem, exc: BaseException, said: str) -> Failure
     return Failure(sentence, type(exc).__name__, locations=(place,), traceback=said)
 
 
-def _call_on_a_copy(function: Callable[..., Any], arguments: dict[str, Any], case: Case) -> Any:
-    return function(**{**arguments, "case": own_copy(case)})
+def _call_on_a_copy(call: Callable[[Case], Any], case: Case) -> Any:
+    return call(own_copy(case))
 
 
 @contextlib.contextmanager

@@ -1,11 +1,14 @@
-"""What a suite's fixtures mean for calling it: whether cases can overlap, and on which loop."""
+"""A suite's fixtures: whether cases can overlap, on which loop, and new ones for each sample."""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
+from typing import Any
 
 import pytest
 
+from digline.core.case import Case
 from pytest_digline import internals
 
 _SCOPES = ("function", "class", "module", "package", "session")
@@ -55,3 +58,37 @@ def owning_loop(item: pytest.Function, scope: str | None) -> asyncio.AbstractEve
     if scope:
         return internals.asyncio_loop(item, scope)
     return internals.anyio_loop() if "anyio_backend" in item.fixturenames else None
+
+
+class FreshFixtures:
+    """One item's fixtures. pytest sets up the first ones, and tears down the last."""
+
+    def __init__(self, item: pytest.Function, parameters: Sequence[str]) -> None:
+        self._item = item
+        self._parameters = parameters
+        self._used = False
+        #: The item is being torn down only to be set up again.
+        self.renewing = False
+
+    def call(self, case: Case) -> Any:
+        """Call the target on the current fixtures."""
+        self._used = True
+        arguments = {name: self._item.funcargs[name] for name in self._parameters}
+        return self._item.obj(**{**arguments, "case": case})
+
+    def renew(self) -> BaseException | None:
+        """Replace the fixtures if a sample has used them, and give what any of them raised."""
+        if not self._used:
+            return None
+        renewal = internals.renewal_of(self._item)
+        self.renewing = True
+        try:
+            renewal()
+        except (KeyboardInterrupt, pytest.exit.Exception):
+            raise
+        except BaseException as exc:
+            return exc
+        finally:
+            self.renewing = False
+        self._used = False
+        return None

@@ -100,6 +100,30 @@ def matching(
 
 
 @_private_to("pytest")
+def renewal_of(item: pytest.Function) -> Callable[[], None]:
+    """A function that tears down the item's own fixtures, and sets them up again.
+
+    It raises whatever a fixture raises.
+    """
+    state, stash = item.session._setupstate, item.stash._storage
+    tear_down, set_up, new_request = state.teardown_exact, state.setup, item._initrequest
+
+    def renew() -> None:
+        kept = dict(stash)
+        try:
+            tear_down(item.parent)  # type: ignore[arg-type]
+        finally:
+            stash.update(kept | stash)  # tmp_path takes out what only a new report would put back
+            if item.instance is not None:
+                for name in ("_instance", "_obj"):
+                    vars(item).pop(name, None)
+            new_request()
+            set_up(item)
+
+    return renew
+
+
+@_private_to("pytest")
 def log_handlers(config: pytest.Config) -> list[logging.Handler]:
     plugin = config.pluginmanager.get_plugin("logging-plugin")
     return [plugin.caplog_handler, plugin.report_handler] if plugin else []

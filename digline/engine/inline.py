@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
@@ -28,16 +27,14 @@ class Inline:
         self._alarm = alarm
         self._timeout = timeout
 
-    def run(self, jobs: Iterable[Job], get_loop: GetLoop) -> None:
-        queue = deque(jobs)
-        while queue:
-            job = queue.popleft()
-            steps, value = self._sampler.steps(job), None
-            try:
-                while True:
-                    value = self.call(steps.send(value), get_loop)
-            except StopIteration as end:
-                queue += self._sampler.finish(job, end.value)
+    def run_one(self, job: Job, get_loop: GetLoop) -> list[Job]:
+        """Draw one sample, and give the jobs that follow from it."""
+        steps, value = self._sampler.steps(job), None
+        try:
+            while True:
+                value = self.call(steps.send(value), get_loop)
+        except StopIteration as end:
+            return self._sampler.finish(job, end.value)
 
     def call(self, function: Callable[[], Any], get_loop: GetLoop) -> Any:
         """What `function` returns or its awaitable gives, or `Raised`."""

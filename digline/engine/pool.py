@@ -71,6 +71,7 @@ class Pool:
         self._progress = threading.Event()
         self._wake: Callable[[], object] = self._progress.set
         self._awaited: Work | None = None
+        self._held: list[Job] | None = None
         self.finished = 0
 
     def submit(self, jobs: Iterable[Job]) -> None:
@@ -85,13 +86,23 @@ class Pool:
             self._pause(lambda: work.done)
             tick()
 
+    def run_one(self, job: Job) -> list[Job]:
+        """Draw one sample, and give the jobs that follow from it in place of starting them."""
+        self._held = []
+        self.submit([job])
+        self._wait_for_threads()
+        return self._held
+
+    def _wait_for_threads(self) -> None:
+        while self._threads and not self._abandoned:
+            self._pause(lambda: not self._threads)
+
     def drain(self) -> None:
         """Start nothing more, and let the calls under way finish: they are paid for."""
         with self._lock:
             self._closed = True
             self._queue.clear()
-        while self._threads and not self._abandoned:
-            self._pause(lambda: not self._threads)
+        self._wait_for_threads()
 
     def abandon(self) -> None:
         """Start nothing more, and forget the calls under way."""
@@ -170,7 +181,9 @@ class Pool:
             if self._abandoned:
                 return
             following = self._sampler.finish(job, sample)
-            if following and not self._closed:
+            if self._held is not None:
+                self._held += following
+            elif following and not self._closed:
                 self._queue.extendleft(reversed(following))  # its item may be waiting already
                 self._start_threads()
             self.finished += job.work.done

@@ -11,7 +11,7 @@ from digline.core.comparison import FINE, GOT_WORSE, NOT_JUDGED, check_comparabl
 from digline.core.documents import Header, Run
 from digline.core.drift import Drift
 from digline.core.former_digests import paired_with
-from digline.core.gate import Change, Gate
+from digline.core.gate import CaseComparison, Change, Gate
 
 #: Of `run`, beside `other`. mixed: some checks are better and some worse.
 Answer = Literal["better", "worse", "mixed", "same", "cannot tell", "nothing to compare"]
@@ -22,7 +22,7 @@ class Diff(Struct, frozen=True):
 
     `moved` lists the verdicts whose score differs, with their case's id, largest change first.
     They are observations, not findings. `unpaired` counts the verdicts of `run` that errored, or
-    that have no score in `other`.
+    that have no score in `other`. `cases` pair the verdicts, and their outcomes are the gate's.
     """
 
     run: Header
@@ -31,6 +31,7 @@ class Diff(Struct, frozen=True):
     checks: tuple[Drift, ...]
     moved: tuple[tuple[str, Change], ...]
     unpaired: int
+    cases: tuple[CaseComparison, ...]
 
     @property
     def exit_code(self) -> int:
@@ -58,7 +59,7 @@ def diff(run: Run, other: Run) -> Diff:
     elif not found:
         answer = "nothing to compare" if not checks else "cannot tell" if moved else "same"
     unpaired = sum(change.before is None or change.after.score is None for _, change in changes)
-    return Diff(run.header, other.header, answer, checks, tuple(moved), unpaired)
+    return Diff(run.header, other.header, answer, checks, tuple(moved), unpaired, tuple(cases))
 
 
 def _size(change: Change) -> float:

@@ -107,7 +107,8 @@ class Verdict(Document, frozen=True):
 
     `samples` holds the planned scores when there were several, `confirmation` those drawn
     afterwards to test a suspect, and `errors` counts the samples that gave no score. A `replayed`
-    verdict is the baseline's own: the same replies scored the same again.
+    verdict is the baseline's own: the same replies scored the same again. In a run's file,
+    `outcome` is the gate's, against the baseline that the run met.
     """
 
     check: str
@@ -120,6 +121,7 @@ class Verdict(Document, frozen=True):
     metrics: dict[str, float | bool] | None = None
     failure: Failure | None = None
     replayed: bool = False
+    outcome: str | None = None
 
     def __post_init__(self) -> None:
         if (self.score is None) != (self.status == "error"):
@@ -342,6 +344,8 @@ class Header(Record, frozen=True, tag="header"):
     key_check: str | None = None
     #: Only the cases that were new or edited were selected.
     changed_only: bool = False
+    #: A person's label for the run, which is case data.
+    note: str | None = None
 
     def __post_init__(self) -> None:
         if {each.check for each in self.aggregates} - {rule.name for rule in self.rules.aggregates}:

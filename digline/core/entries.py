@@ -101,7 +101,7 @@ def _kept_verdict(change: Change, steady: bool) -> Verdict:
         return replace(before, check=after.check)
     if steady and before and _is_jitter(before, after, rule.threshold, rule.tolerance):
         return replace(before, check=after.check)
-    return replace(after, confirmation=(), metrics=None, failure=None, replayed=False)
+    return replace(after, confirmation=(), metrics=None, failure=None, replayed=False, outcome=None)
 
 
 def _is_jitter(before: Verdict, after: Verdict, threshold: float, tolerance: float) -> bool:

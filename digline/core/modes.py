@@ -42,6 +42,7 @@ class RunRequest(NamedTuple):
     shard: tuple[int, int] | None = None
     live: bool = False
     changed_only: bool = False
+    note: str | None = None
 
     @property
     def file(self) -> str | None:

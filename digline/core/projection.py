@@ -316,6 +316,7 @@ class _Projector:
             old.errors,
             metrics=metrics,
             replayed=old.replayed,
+            outcome=old.outcome if old.outcome in OUTCOMES else None,
         )
 
     def _metrics(self, old: dict[str, float | bool]) -> dict[str, float | bool]:

@@ -113,6 +113,7 @@ def _open(
         shard=request.shard,
         recorded=suite.record_responses,
         disclosure=suite.disclosure,
+        note=request.note and values.name(request.note, "--digline-note"),
         answers=None if suite.answers == "local" else suite.answers,
         key_check=key_check(),
         changed_only=request.changed_only,

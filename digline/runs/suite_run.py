@@ -155,6 +155,7 @@ class SuiteRun:
             self._writer = RunWriter(self._stored_file.path)
             self._tally = self._stored_file.tally()
             self._header = replace(self._header, finished_at=None, stopped=None, summary=None)
+            self._header = replace(self._header, note=self.opening.header.note or self._header.note)
 
     def add(self, event: Event) -> None:
         """Raises a refusal when the event cannot be stored."""
@@ -169,7 +170,13 @@ class SuiteRun:
                 self._tally.add(event)
             elif isinstance(event, CaseResult):
                 self._cases[event.id] = event
+                event = self._with_outcomes(event)
             self._write(event)
+
+    def _with_outcomes(self, case: CaseResult) -> CaseResult:
+        """A history shows them long after the baseline that gave them is gone."""
+        changes = self.gate.compare_case(case).changes
+        return replace(case, verdicts=tuple(replace(c.after, outcome=c.outcome) for c in changes))
 
     def _write(self, record: AnyRecord) -> None:
         """After one write has failed, nothing more is written."""

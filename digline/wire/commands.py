@@ -7,11 +7,14 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from digline.core.documents import Header
 from digline.store.suite_store import SuiteStore
 from digline.system.shell import command_line
+
+_NOTE = "--digline-note"
 
 
 @cache
@@ -54,6 +57,13 @@ def _node_id(header: Header, case_id: str) -> str:
 
 
 def rerun(folder: Path, arguments: Iterable[str], *, loading: bool) -> str:
-    """Runs pytest again, or only its `loading`. It never promotes."""
-    kept = (argument for argument in arguments if argument != "--digline-promote")
+    """Runs pytest again, or only its `loading`. It never promotes.
+
+    It leaves out a note, which is case data.
+    """
+    kept = (
+        argument
+        for before, argument in pairwise(["", *arguments])
+        if argument.partition("=")[0] not in ("--digline-promote", _NOTE) and before != _NOTE
+    )
     return command(folder, "run", *["--collect-only", "-q"] * loading, *kept)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from digline.calls.secrets import expand
-from digline.core import values
+from digline.core import answer_files, values
 from digline.core.documents import CaseResult
 from digline.core.refusal import RefusedError
 from digline.store import git
@@ -20,6 +20,12 @@ from digline.store.suite_store import SuiteStore
 from digline.system.disk import refusing, write_whole
 
 _UPLOADS_AT_ONCE = 64
+_TEXTS = "texts"
+
+
+def text_name(digest: str) -> str:
+    """The file of a text that the model calls of several cases hold."""
+    return f"{_TEXTS}/{digest}.jsonl"
 
 
 class Place(Protocol):
@@ -82,6 +88,16 @@ class RepositoryPlace:
             if path.name not in kept:
                 with refusing("remove", path):
                     path.unlink()
+        if unused := self.texts():
+            for name in kept:
+                unused -= answer_files.digests_in(self.read(name) or b"")
+        for digest in unused:
+            with refusing("remove", path := self.folder / text_name(digest)):
+                path.unlink()
+
+    def texts(self) -> set[str]:
+        """The digests of the texts that have files of their own."""
+        return {path.stem for path in self.folder.glob(text_name("[0-9a-f]" * 16))}
 
 
 class UrlPlace:

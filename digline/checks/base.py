@@ -256,6 +256,7 @@ def grade(name: str, threshold: float, scored: object) -> Grade:
         shaped(scored.metadata or None, dict[str, Any], "a score's metadata"),
         None if cost is None else values.number(cost, "a score's cost_usd"),
         shaped(scored.usage, Usage, "a score's usage"),
+        declined=bool(scored.declined),
     )
 
 

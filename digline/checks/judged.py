@@ -9,8 +9,6 @@ from typing import Any
 
 import msgspec
 
-from digline.calls.costs import CallCosts
-from digline.calls.retry import Unusable
 from digline.calls.routines import Routine, run_routine
 from digline.checks.base import Check, Scored, identity
 from digline.checks.judge import Judge, Question
@@ -46,6 +44,7 @@ Reply with one JSON object that has the key "claims": a list of objects, each wi
 claim in a few words, and "supported", true or false."""
 _CLAIM = _object(claim={"type": "string"}, supported={"type": "boolean"})
 _CLAIMS_SCHEMA = _object(claims={"type": "array", "items": _CLAIM})
+_NO_CLAIM = Score(1, "the answer makes no claim", {"claims": 0, "supported": 0}, declined=True)
 
 
 @dataclass(frozen=True)
@@ -115,6 +114,10 @@ class LlmRubric(_Judged):
         # A rubric may well speak of a placeholder, such as {name}, that is no var.
         return Template(self.rubric, "rubric", self, strict="none")
 
+    def lacks(self, case: Case) -> str | None:
+        self._rubric.fill(case)  # it refuses a slot that this case cannot fill
+        return None
+
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         material = _material(
             input=_asked(response, case),
@@ -137,6 +140,8 @@ def _rated(ruling: dict[str, Any]) -> Score | None:
 
 
 class _Claim(msgspec.Struct):
+    """One claim of an answer, as its judge lists it."""
+
     supported: bool
     claim: str = ""
 
@@ -163,16 +168,13 @@ class Faithfulness(_Judged):
     def _routine(self, response: Response, case: Case) -> Routine[Score]:
         if not (context := _retrieved(response) or "\n\n".join(case.context).strip()):
             raise UsageError("neither the case nor the answer has context to check it against")
+        if response.refused:
+            return _NO_CLAIM
         material = _material(context=context, answer=response.output)
         question = Question(
             _CLAIMS_TASK, material, _CLAIMS_SCHEMA, '{"claims": [', "claims", _supported
         )
-        score = yield from self._judge.ask(question)
-        if not score.metadata["claims"]:
-            costs = CallCosts()
-            costs.add(score)
-            raise costs.on_refusal(Unusable("the judge found no claim in the answer"))
-        return score
+        return (yield from self._judge.ask(question))
 
 
 def _supported(ruling: dict[str, Any]) -> Score | None:
@@ -180,9 +182,9 @@ def _supported(ruling: dict[str, Any]) -> Score | None:
         claims = msgspec.convert(ruling.get("claims"), list[_Claim])
     except msgspec.ValidationError:
         return None
+    if not claims:
+        return _NO_CLAIM
     doubted = [each.claim for each in claims if not each.supported]
     supported = len(claims) - len(doubted)
     reason = f"not supported: {'; '.join(doubted)}" if doubted else None
-    return Score(
-        supported / max(1, len(claims)), reason, {"claims": len(claims), "supported": supported}
-    )
+    return Score(supported / len(claims), reason, {"claims": len(claims), "supported": supported})

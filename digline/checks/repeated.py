@@ -115,4 +115,6 @@ class Repeated(Check):
         lowest = min((each for each in grades if each is not None), key=lambda g: g.score or 0)
         value = min(verdict.scores) if self.strict else verdict.score
         counts = {"repeats": self.samples, "errors": verdict.errors}
-        return costs.on(Score(value, lowest.reason, {**(verdict.metrics or {}), **counts}))
+        metadata = {**(verdict.metrics or {}), **counts}
+        declined = any(each.declined for each in grades if each is not None)
+        return costs.on(Score(value, lowest.reason, metadata, declined=declined))

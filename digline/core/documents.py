@@ -122,6 +122,8 @@ class Verdict(Document, frozen=True):
     failure: Failure | None = None
     replayed: bool = False
     outcome: str | None = None
+    #: The places, among the planned and the confirming scores, of answers that declined.
+    declined: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if (self.score is None) != (self.status == "error"):
@@ -200,6 +202,8 @@ class Grade(Document, frozen=True):
     usage: Usage | None = None
     failure: Failure | None = None
     model_calls: tuple[ModelCall, ...] = ()
+    #: The answer was refused, or gave this check nothing to judge.
+    declined: bool = False
 
     def __bool__(self) -> bool:
         return self.status == "pass"

@@ -57,7 +57,7 @@ def _promoted(
             changes = gate.compare_case(case).changes
             entry = replace(
                 case,
-                verdicts=tuple(_kept_verdict(change, steady) for change in changes),
+                verdicts=tuple(_kept_verdict(each.stored or each, steady) for each in changes),
                 label=None,
                 reason=None,
                 failure=None,
@@ -97,11 +97,22 @@ def _statuses(entry: CaseResult) -> list[str]:
 def _kept_verdict(change: Change, steady: bool) -> Verdict:
     """Jitter keeps the old score, so that it neither churns the file nor lowers the bar."""
     before, after, rule = change.before, change.after, change.rule
+    declined = tuple(place for place in after.declined if place < len(after.scores))
+    if before and before.declined != declined:
+        before = None
     if before and after.replayed and before.scores == after.scores:
         return replace(before, check=after.check)
     if steady and before and _is_jitter(before, after, rule.threshold, rule.tolerance):
         return replace(before, check=after.check)
-    return replace(after, confirmation=(), metrics=None, failure=None, replayed=False, outcome=None)
+    return replace(
+        after,
+        confirmation=(),
+        declined=declined,
+        metrics=None,
+        failure=None,
+        replayed=False,
+        outcome=None,
+    )
 
 
 def _is_jitter(before: Verdict, after: Verdict, threshold: float, tolerance: float) -> bool:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from digline.core import noise
 from digline.core.allowance import Allowance, Allowances
+from digline.core.declining import declines_more, zeroed
 from digline.core.documents import CaseResult, CheckRule, Rules, Run, Verdict
 from digline.core.rank_test import ranks_lower
 from digline.core.verdicts import mean, status_of
@@ -38,6 +39,8 @@ class Change(Struct, frozen=True, gc=False):
     before: Verdict | None
     after: Verdict
     wanted: int = 0
+    #: The verdicts as they are stored, when these count declined answers as 0.
+    stored: Change | None = None
 
     @property
     def flaky(self) -> bool:
@@ -110,8 +113,12 @@ class Gate:
         for after in case.verdicts:
             rule = rules[after.check]
             before = approved.get(rule.digest)
+            stored = None
+            if before and after.declined and not case.band and declines_more(before, after):
+                stored = Change(rule, "unchanged", before, after)
+                before, after = zeroed(rule, before), zeroed(rule, after)
             outcome, wanted = self._outcome(case, rule, before, after)
-            changes.append(Change(rule, outcome, before, after, wanted))
+            changes.append(Change(rule, outcome, before, after, wanted, stored=stored))
             if outcome == "noise" and before and before.status == after.status == "fail":
                 outcome = "known"
             gravest = min(gravest, _GRAVITY[outcome])

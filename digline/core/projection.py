@@ -314,6 +314,7 @@ class _Projector:
             old.samples,
             old.confirmation,
             old.errors,
+            declined=old.declined,
             metrics=metrics,
             replayed=old.replayed,
             outcome=old.outcome if old.outcome in OUTCOMES else None,

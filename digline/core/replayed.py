@@ -37,7 +37,8 @@ def with_approved_verdicts(case: CaseComparison, planned: Sequence[Sample]) -> C
     Its samples are no new draw, but the first few of the baseline's. Beside a deeper baseline
     they would otherwise look like a drop or a rise.
     """
-    verdicts = tuple(_approved_verdict(change, planned) or change.after for change in case.changes)
+    changes = (change.stored or change for change in case.changes)
+    verdicts = tuple(_approved_verdict(change, planned) or change.after for change in changes)
     return replace(case.result, verdicts=verdicts)
 
 
@@ -46,6 +47,8 @@ def _approved_verdict(change: Change, planned: Sequence[Sample]) -> Verdict | No
     if before is None or before.score is None or after.score is None or after.errors:
         return None
     if not all(_replayed_whole(sample, rule.name) for sample in planned):
+        return None
+    if after.declined != tuple(place for place in before.declined if place < len(after.scores)):
         return None
     lowest = min(before.scores) if rule.strict else before.score
     if before.status != status_of(lowest, rule.threshold):  # the rule has changed

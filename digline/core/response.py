@@ -117,6 +117,8 @@ class Score(Struct, frozen=True):
     measured: float | None = None
     cost_usd: float | None = None
     usage: Usage | None = None
+    #: The answer says nothing that this check could find fault with.
+    declined: bool = False
 
 
 def as_response(returned: object, latency_ms: float | None = None) -> Response:

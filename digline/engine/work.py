@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from digline.checks.base import Check
+from digline.core.declining import declined_places
 from digline.core.documents import CaseResult, CheckRule, Grade, Rules, Sample, Verdict
 from digline.core.gate import CaseComparison
 from digline.core.model_calls import without_text
@@ -77,6 +78,9 @@ class Work:
         if response and isinstance(response.output, str) and len(response.output) > _LONGEST_SHOWN:
             cut = replace(response, output=response.output[:_LONGEST_SHOWN])
             sample = replace(sample, response=cut)
+        if response and response.refused:
+            grades = tuple(replace(grade, declined=True) for grade in sample.grades)
+            sample = replace(sample, grades=grades)
         self.samples[sample.index] = sample
 
     def forget(self) -> None:
@@ -99,6 +103,8 @@ class Work:
             verdict = fold(rule, grades[:samples], rules.min_agreement, blank.band)
             if len(grades) > samples:
                 verdict = replace(verdict, confirmation=tuple(_until_an_error(grades[samples:])))
+            if declined := declined_places(grades):
+                verdict = replace(verdict, declined=declined)
             verdicts.append(verdict)
         failure = next((each.failure for each in drawn if each and each.failure), None)
         return replace(blank, state="judged", verdicts=tuple(verdicts), failure=failure)

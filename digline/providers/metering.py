@@ -29,6 +29,8 @@ class Metered(Struct, frozen=True):
 
 
 class _Details(Struct):
+    """Any of the objects that break a count down."""
+
     cached_tokens: _Count | None = None
     cache_write_tokens: _Count | None = None
     reasoning_tokens: _Count | None = None
@@ -38,6 +40,8 @@ class _Details(Struct):
 
 
 class _Usage(Struct):
+    """A `usage` object, with the fields of every API."""
+
     # Chat completions.
     prompt_tokens: _Count | None = None
     completion_tokens: _Count | None = None

@@ -70,6 +70,8 @@ class ModelReply(Struct, frozen=True):
 
 
 class _Function(Struct):
+    """The name and the arguments in a tool call of chat completions."""
+
     name: str
     arguments: Any = None
     input: Any = None
@@ -93,6 +95,8 @@ class _Part(Struct):
 
 
 class _ChatMessage(Struct):
+    """The assistant's message in a chat completion."""
+
     content: str | list[_Part | str] | None = None
     refusal: str | None = None
     reasoning: Any = None
@@ -102,31 +106,43 @@ class _ChatMessage(Struct):
 
 
 class _Choice(Struct):
+    """One answer in a chat completion."""
+
     message: dict[str, Any] | None = None
     finish_reason: str | None = None
 
 
 class _Reply(Struct, kw_only=True):
+    """What a reply has in all three APIs."""
+
     model: str | None = None
     usage: Any = None
     service_tier: str | None = None
 
 
 class _Completion(_Reply):
+    """A reply of chat completions."""
+
     choices: Annotated[list[_Choice], Meta(min_length=1)]
 
 
 class _Incomplete(Struct):
+    """Why a reply of the Responses API ended early."""
+
     reason: str | None = None
 
 
 class _Response(_Reply):
+    """A reply of the Responses API."""
+
     output: list[dict[str, Any]]
     status: str | None = None
     incomplete_details: _Incomplete | None = None
 
 
 class _Message(_Reply):
+    """A reply of Anthropic's messages."""
+
     content: list[dict[str, Any]]
     stop_reason: str | None = None
 

@@ -71,7 +71,7 @@ def change_phrase(change: Change) -> str:
         ]
     below = graded and not change.rule.unit and (change.after.score or 0) < change.rule.threshold
     limit = f", threshold {change.rule.threshold:g}" if below and change.after.scores else ""
-    return " → ".join(phrases) + limit
+    return " → ".join(phrases) + limit + (", as it now declines to answer" if change.stored else "")
 
 
 def as_text(value: object) -> str:

@@ -19,6 +19,7 @@ class VerdictFacts(Facts, frozen=True, kw_only=True):
     """One check on one case.
 
     `confirmation` has the scores drawn to test a drop, and `errors` counts unscored samples.
+    `declined` counts the answers that were refusals or abstentions.
     """
 
     check: str
@@ -27,6 +28,7 @@ class VerdictFacts(Facts, frozen=True, kw_only=True):
     samples: tuple[float, ...] = ()
     confirmation: tuple[float, ...] = ()
     errors: int = 0
+    declined: int = 0
     measured: float | None = None
     metrics: dict[str, float | bool] | None = None
     error: Error | None = None
@@ -96,6 +98,7 @@ def _verdict(verdict: Verdict, cause: Error | None) -> VerdictFacts:
         samples=verdict.samples,
         confirmation=verdict.confirmation,
         errors=verdict.errors,
+        declined=len(verdict.declined),
         measured=verdict.measured,
         metrics=verdict.metrics,
         error=cause,

@@ -132,7 +132,7 @@ def test_a_judge_that_is_down_is_an_error(server, provider):
     [
         ([True, True, False], "p", "fail", 0.666667),
         ([True], "p", "pass", 1),
-        ([], "p", "error", None),
+        ([], "p", "pass", 1),
         (["yes"], "p", "error", None),
         ([True], " ", "error", None),
     ],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from digline.store.location import find_store, stores_above, stores_below
+from digline.system.paths import relative
 from pytest_digline.options import MAIL, OPTIONS, Options
 
 if TYPE_CHECKING:
@@ -64,10 +64,7 @@ class Controller:
 def _copies(rootdir: Path, options: Options) -> list[tuple[str, dict[str, bytes]]]:
     """Each store's folder and files. The first is the store of a suite that has no other."""
     stores = dict.fromkeys([find_store(rootdir), *stores_above(rootdir), *stores_below(rootdir)])
-    return [
-        (Path(os.path.relpath(store.parent, rootdir)).as_posix(), dict(_needed(store, options)))
-        for store in stores
-    ]
+    return [(relative(store.parent, rootdir), dict(_needed(store, options))) for store in stores]
 
 
 def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:
@@ -80,4 +77,4 @@ def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:
         for each in Store(root).suites():
             if run := stored_run(each, options.request()):
                 paths.append(each.run_file(run.header.key).path)
-    return ((path.relative_to(root).as_posix(), path.read_bytes()) for path in paths)
+    return ((relative(path, root), path.read_bytes()) for path in paths)

@@ -1,6 +1,7 @@
 """What Windows does differently. Each test holds on every system, unless it says otherwise."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,6 +10,7 @@ import pytest
 
 from digline import Case
 from digline.system.disk import write_whole
+from digline.system.paths import relative
 from digline.system.shell import command_line, quoted_for_windows
 from digline.targets import Command
 
@@ -106,3 +108,51 @@ def test_a_file_that_is_open_for_a_moment_is_replaced(tmp_path):
     write_whole(path, [b"new"])
     closing.join()
     assert path.read_bytes() == b"new"
+
+
+@pytest.mark.parametrize(
+    ("tenant", "name", "stored"),
+    [
+        ("con", "aux", "%63on/baselines/%61ux.jsonl"),
+        ("default", "s" * 230, f"default/baselines/{'s' * 230}.jsonl"),
+    ],
+    ids=["devices", "long"],
+)
+def test_any_suites_name_makes_files_that_windows_can_have(project, digline, tenant, name, stored):
+    project.suite(settings=f"name={name!r}, tenant={tenant!r}, answers='repository'")
+    project.promote()
+    assert relative(project.suite_store().baseline_path, project.path) == f".digline/{stored}"
+    project.answers(refund="No.")
+    result = project.pytest()
+    assert result.ret == 1
+    assert "- Hello from Northwind" in result.stdout.str()
+    assert digline("compare", "--json")[0] == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot have such a file")
+def test_a_baseline_that_already_has_a_devices_name_is_still_found(project):
+    project.suite(name="aux")
+    project.promote()
+    store = project.suite_store()
+    shutil.rmtree(store.runs_folder)
+    store.baseline_path.rename(store.baseline_path.with_name("aux.jsonl"))
+    assert "aux: 3 unchanged" in project.pytest().stdout.str()
+
+
+@on_windows
+def test_a_path_on_another_drive_is_given_whole():
+    assert relative("D:\\prompts\\a.txt", "C:\\project") == "D:/prompts/a.txt"
+    assert relative("\\\\?\\C:\\project\\a.txt", "C:\\project") == "a.txt"
+
+
+def test_a_store_that_git_gave_other_line_endings_gates_as_before(project):
+    project.write("prompt.txt", "Be\nkind.\n")
+    project.suite(settings="answers='repository', pinned=['prompt.txt']")
+    project.answers(refund="Hello\nfrom Northwind")
+    project.promote()
+    shutil.rmtree(project.suite_store().runs_folder)
+    for path in [*project.path.glob(".digline/**/*.jsonl"), *project.path.glob("*.txt")]:
+        path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+    assert "3 unchanged" in project.pytest("--digline-ci").stdout.str()
+    project.answers(refund="Hello\nfrom us")
+    assert "  - from Northwind" in project.pytest().outlines

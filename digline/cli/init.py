@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
 
 import click
 
 from digline.suites.starter import write_starter
+from digline.system.shell import quoted
 
 
 @click.command()
@@ -19,5 +19,5 @@ def command(folder: Path, toml: bool, name: str) -> int:
     paths = write_starter(folder, name, toml=toml)
     for path in paths:
         click.echo(f"wrote {path}")
-    click.echo(f"run it: pytest {shlex.quote(str(paths[0]))}")
+    click.echo(f"run it: pytest {quoted(str(paths[0]))}")
     return 0

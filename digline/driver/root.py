@@ -14,6 +14,7 @@ from digline.core.words import listed
 from digline.driver.channel import Request
 from digline.store.suite_store import SuiteStore, names_of, one_of
 from digline.store.workspace import Workspace
+from digline.system.paths import relative
 
 _SUFFIXES = (".py", ".toml")
 
@@ -64,7 +65,7 @@ class Root:
         if not (found := self.suites(suite)):
             raise UsageError("there is no run and no baseline under the root: run a suite first")
         if len({(each.tenant, each.suite) for each in found}) < len(found):
-            files = (os.path.relpath(self._source(each) or ".", self.path) for each in found)
+            files = (relative(self._source(each) or ".", self.path) for each in found)
             raise UsageError(f"several suites have one name, so give a file: {listed(files, 20)}")
         return one_of(found, suite)
 

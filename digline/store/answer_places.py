@@ -7,7 +7,6 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Protocol
 
 from digline.calls.secrets import expand
@@ -17,10 +16,12 @@ from digline.core.refusal import RefusedError
 from digline.store import git
 from digline.store.location import FOLDER
 from digline.store.suite_store import SuiteStore
-from digline.system.disk import refusing, write_whole
+from digline.system.disk import refusing, when_free, write_whole
+from digline.system.paths import with_room
 
 _UPLOADS_AT_ONCE = 64
 _TEXTS = "texts"
+_LONGEST_NAME = 60
 
 
 def text_name(digest: str) -> str:
@@ -58,9 +59,8 @@ class RepositoryPlace:
     def __init__(self, suite_store: SuiteStore, commit: str | None = None) -> None:
         self._store = suite_store.store
         self._commit = commit
-        self.folder = Path(
-            self._store.project, FOLDER, suite_store.tenant, "answers", suite_store.stem
-        )
+        folder = self._store.project / FOLDER / suite_store.folder.name / "answers"
+        self.folder = with_room(folder / suite_store.stem, _LONGEST_NAME)
 
     def name_of(self, entry: CaseResult) -> str:
         """The digest keeps apart ids that a file system would take for the same."""
@@ -87,13 +87,13 @@ class RepositoryPlace:
         for path in self.folder.glob(f"*-{'[0-9a-f]' * 8}.jsonl"):
             if path.name not in kept:
                 with refusing("remove", path):
-                    path.unlink()
+                    when_free(path.unlink)
         if unused := self.texts():
             for name in kept:
                 unused -= answer_files.digests_in(self.read(name) or b"")
         for digest in unused:
             with refusing("remove", path := self.folder / text_name(digest)):
-                path.unlink()
+                when_free(path.unlink)
 
     def texts(self) -> set[str]:
         """The digests of the texts that have files of their own."""
@@ -106,7 +106,7 @@ class UrlPlace:
     def __init__(self, suite_store: SuiteStore, url: str) -> None:
         self._url = url
         self._suite = suite_store.suite
-        self._folder = f"{suite_store.tenant}/{suite_store.stem}"
+        self._folder = f"{suite_store.folder.name}/{suite_store.stem}"
 
     def name_of(self, entry: CaseResult) -> str:
         return f"{entry.answers_digest}.jsonl"

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
 from digline.core.refusal import RefusedError
+from digline.system.paths import relative
+from digline.system.shell import command_line
 
 
 def run(project: Path, *arguments: str) -> bytes | None:
@@ -48,13 +49,13 @@ def merge_base(project: Path, ref: str) -> str:
         raise RefusedError(f"git knows no {ref} that shares history with HEAD: try origin/BRANCH")
     raise RefusedError(
         f"this clone lacks the commit at which it left {ref}. In GitHub Actions, check out with "
-        f"fetch-depth: 0. Here, fetch it: {shlex.join(fetch)}"
+        f"fetch-depth: 0. Here, fetch it: {command_line(fetch)}"
     )
 
 
 def file_at(project: Path, commit: str, path: Path) -> bytes | None:
     """The content of a file of the project in `commit`, if it was there."""
-    return run(project, "cat-file", "blob", f"{commit}:./{path.relative_to(project).as_posix()}")
+    return run(project, "cat-file", "blob", f"{commit}:./{relative(path, project)}")
 
 
 def files_at(project: Path, commit: str, folder: Path) -> list[Path]:

@@ -98,7 +98,7 @@ class NameTable:
 def look_up(store: Store, token: str) -> tuple[NameTable, Name]:
     """Find `token` in any table, also of a suite whose runs and baseline are gone."""
     for path in sorted(store.root.glob("*/names/*.sqlite")):
-        table = NameTable(store.suite(path.parts[-3], unquote(path.stem)))
+        table = NameTable(store.suite(unquote(path.parts[-3]), unquote(path.stem)))
         if name := table.resolve(token):
             return table, name
     raise UsageError(f"the token resolves to nothing in {store.root}: it is unknown, or erased")

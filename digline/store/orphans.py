@@ -12,6 +12,7 @@ from digline.core.refusal import RefusedError, describe
 from digline.core.results import Orphan
 from digline.core.words import counted
 from digline.store.suite_store import Store, SuiteStore
+from digline.system.paths import relative
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def _orphan(
     suite_store: SuiteStore, coverage: Coverage, *, in_use: bool, ci: bool
 ) -> Orphan | None:
     name, project = suite_store.suite, suite_store.store.project
-    baseline = suite_store.baseline_path.relative_to(project).as_posix()
+    baseline = relative(suite_store.baseline_path, project)
     try:
         header = suite_store.baseline_header()
     except RefusedError as exc:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from digline.core.baselines import origin_runs
 from digline.store.suite_store import SuiteStore
-from digline.system.disk import refusing
+from digline.system.disk import refusing, when_free
 
 
 def prune(suite_stores: Sequence[SuiteStore], keep: int) -> list[int]:
@@ -19,6 +19,6 @@ def prune(suite_stores: Sequence[SuiteStore], keep: int) -> list[int]:
         keys = [key for key in suite_store.run_keys()[keep:] if key not in promoted]
         for key in keys:
             with refusing("remove", path := suite_store.run_file(key).path):
-                path.unlink()
+                when_free(path.unlink)
         removed.append(len(keys))
     return removed

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import shlex
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,8 @@ from typing import NamedTuple
 from digline.core.refusal import RefusedError, UsageError
 from digline.store.location import FOLDER, find_store, repository_of
 from digline.store.suite_store import Store, SuiteStore
+from digline.system.paths import relative
+from digline.system.shell import quoted
 
 
 class Declaration(NamedTuple):
@@ -60,7 +61,7 @@ class SuiteLocator:
 
     def relative(self, path: Path) -> str:
         """A path as an xdist worker and its controller both understand it."""
-        return Path(os.path.relpath(path, self.rootdir)).as_posix()
+        return relative(path, self.rootdir)
 
     def absolute(self, path: str) -> Path:
         return Path(os.path.normpath(self.rootdir / path))
@@ -140,5 +141,5 @@ def ways_to_part(first: Path, second: Path) -> str:
         return "give one of them another name"
     settings = ("pytest.ini", "pyproject.toml")
     services = [f for f in apart if any((f / name).exists() for name in settings)]
-    store = shlex.quote(str((services or apart)[0] / FOLDER))
+    store = quoted(str((services or apart)[0] / FOLDER))
     return f"give one of them another name, or a store of its own: `mkdir {store}`"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import filecmp
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,7 @@ from digline.store import git
 from digline.store.location import FOLDER, find_store
 from digline.store.run_file import RunFile
 from digline.system.disk import refusing, write_whole
+from digline.system.paths import names_a_device, with_room
 
 _GITIGNORE = b"""\
 # Written by digline. Runs hold case data, so only what was approved is committed.
@@ -36,6 +38,8 @@ _GITIGNORE = b"""\
 """
 _SHARED = b"!/*/answers/**/*.jsonl\n"
 _LONGEST_STEM = 240
+#: What a path in a tenant's folder has beside the suite's name.
+_LONGEST_REST = 70
 
 
 class ReadBaseline(NamedTuple):
@@ -79,9 +83,10 @@ class Store:
 
     def suites(self) -> list[SuiteStore]:
         """Every suite that has a baseline or a run."""
-        names = {(p.parts[-3], p.stem) for p in self.root.glob("*/baselines/*.jsonl")}
-        names |= {(p.parts[-3], p.name) for p in self.root.glob("*/runs/*") if p.is_dir()}
-        return [self.suite(tenant, unquote(stem)) for tenant, stem in sorted(names)]
+        root = with_room(self.root, _LONGEST_STEM + _LONGEST_REST)
+        names = {(p.parts[-3], p.stem) for p in root.glob("*/baselines/*.jsonl")}
+        names |= {(p.parts[-3], p.name) for p in root.glob("*/runs/*") if p.is_dir()}
+        return [self.suite(unquote(tenant), unquote(stem)) for tenant, stem in sorted(names)]
 
     def named(self, suite: str | None) -> list[SuiteStore]:
         """The suites that answer to `suite`, of which there is at least one."""
@@ -121,12 +126,22 @@ class SuiteStore:
         stem = re.sub(r'^\.|[. ]$|[/\\:*?"<>|%]', lambda m: f"%{ord(m[0]):02X}", self.suite)
         if len(stem.encode()) > _LONGEST_STEM:
             raise UsageError(f"the suite name {self.suite[:60]}... is too long to name a file")
+        if names_a_device(stem):
+            folder = self._tenant_folder
+            return _not_a_device(stem, folder / f"baselines/{stem}.jsonl", folder / "runs" / stem)
         return stem
+
+    @property
+    def _tenant_folder(self) -> Path:
+        folder = self.store.root / self.tenant
+        if names_a_device(self.tenant):
+            return self.store.root / _not_a_device(self.tenant, folder)
+        return folder
 
     @property
     def folder(self) -> Path:
         """The tenant's folder. All in it but `baselines/` and `answers/` is local."""
-        return self.store.root / self.tenant
+        return with_room(self._tenant_folder, len(self.stem) + _LONGEST_REST)
 
     @property
     def baseline_path(self) -> Path:
@@ -278,3 +293,10 @@ def one_of(found: Sequence[SuiteStore], asked: str | None) -> SuiteStore:
 def names_of(suite_stores: Sequence[SuiteStore]) -> str:
     plain = len({suite_store.tenant for suite_store in suite_stores}) == 1
     return listed((s.suite if plain else f"{s.tenant}/{s.suite}" for s in suite_stores), 20)
+
+
+def _not_a_device(name: str, *stored: Path) -> str:
+    """Windows cannot check out a file called aux. One that is `stored` already keeps its name."""
+    if sys.platform != "win32" and any(path.exists() for path in stored):
+        return name
+    return f"%{ord(name[0]):02X}{name[1:]}"

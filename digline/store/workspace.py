@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +11,8 @@ from digline.core.refusal import UsageError
 from digline.core.words import listed
 from digline.store.location import stores_above, stores_below
 from digline.store.suite_store import Store, SuiteStore, names_of, one_of
+from digline.system.paths import relative
+from digline.system.shell import quoted
 
 
 class Workspace:
@@ -56,5 +56,5 @@ class Workspace:
         return filled[0] if filled else self.nearest
 
     def _choose(self, stores: Sequence[Store]) -> str:
-        folders = (shlex.quote(os.path.relpath(store.project, self.folder)) for store in stores)
+        folders = (quoted(relative(store.project, self.folder)) for store in stores)
         return "begin the command with one of " + listed((f"`digline -C {f}`" for f in folders), 20)

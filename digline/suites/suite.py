@@ -37,6 +37,7 @@ from digline.core.words import listed
 from digline.suites.check_rules import distinct, ruled
 from digline.suites.columns import Vars
 from digline.system.files import read_bytes
+from digline.system.paths import relative
 from digline.targets.base import Target
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -245,12 +246,10 @@ class Suite:
     def _read_artifacts(self) -> None:
         pinned = _paths(self.pinned, "pinned")
         files, texts = [], {}
-        prompts = (
-            [os.path.relpath(f, self.folder) for f in self.target.files] if self.target else []
-        )
+        prompts = [relative(f, self.folder) for f in self.target.files] if self.target else []
         for path in sorted({*_paths(self.artifacts, "artifacts"), *pinned, *prompts}):
             data = read_bytes(self.folder / path)
-            label = Path(os.path.relpath(self.folder / path, self.folder)).as_posix()
+            label = relative(self.folder / path, self.folder)
             files.append(Artifact(label, keyed(values.digest_bytes(data)), path in pinned))
             texts[label] = data[:1_000_000].decode("utf-8-sig", "replace")
         object.__setattr__(self, "files", tuple(files))

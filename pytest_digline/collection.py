@@ -16,7 +16,7 @@ from digline.suites.suite import Suite
 from pytest_digline import internals
 from pytest_digline.item import CaseItem, Variant
 from pytest_digline.messages import Collected, Declared
-from pytest_digline.options import Options
+from pytest_digline.options import MARKER, Options
 from pytest_digline.typed_selection import TypedSelection
 
 
@@ -45,6 +45,8 @@ class Collection:
         """Refuse a function that hides a suite, and prepare any other for pytest to collect."""
         _refuse_stacked_suites(collector, function)
         marks = [*collector.iter_markers(), *getattr(function, "pytestmark", ())]
+        if all(mark.name != MARKER for mark in marks):
+            getattr(pytest.mark, MARKER)(function)
         # anyio's plugin asks for its backend only for the async tests that it can see.
         marked = any(mark.name == "anyio" for mark in marks)
         if marked and inspect.iscoroutinefunction(inspect.unwrap(function)):

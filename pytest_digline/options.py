@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import pytest
@@ -29,6 +30,9 @@ class Options(NamedTuple):
     ci: bool = False
     markdown: str | None = None
     html: str | None = None
+    changed: bool = False
+    base: str | None = None
+    note: str | None = None
     suite: str | None = None
     cases: tuple[str, ...] | None = None
     max_calls: int | None = None
@@ -42,16 +46,35 @@ class Options(NamedTuple):
         from digline.core.modes import Mode, RunRequest
 
         key = self.run or self.rejudge
-        return RunRequest(Mode(self.mode), key, self.promote, self.quick, self.env, self.shard)
+        return RunRequest(
+            mode=Mode(self.mode),
+            key=key,
+            promote=self.promote,
+            quick=self.quick,
+            environment=self.env,
+            shard=self.shard,
+            changed_only=self.changed,
+            note=self.note,
+        )
 
 
 OPTIONS = pytest.StashKey[Options]()
+#: Set once the session's summary and report have been written.
+REPORTED = pytest.StashKey[bool]()
 
 #: The report attribute, and the key of a worker's input and output, that digline's data is under.
 MAIL = "digline"
+#: The marker that every item of a suite has.
+MARKER = "digline"
 
-_TYPED_ONLY = ("promote", "run", "rejudge")
-_EXCLUSIVE = (("run", "rejudge"), ("run", "resume"), ("rejudge", "resume"), ("run", "quick"))
+_TYPED_ONLY = ("promote", "run", "rejudge", "changed")
+_EXCLUSIVE = (
+    ("run", "rejudge"),
+    ("run", "resume"),
+    ("rejudge", "resume"),
+    ("run", "quick"),
+    ("run", "note"),
+)
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -61,17 +84,20 @@ def add_options(parser: pytest.Parser) -> None:
         how = {"metavar": metavar, "type": type} if metavar else {"action": "store_true"}
         group.addoption(f"--digline-{name}", help=help, **how)
 
-    add("promote", "Make this run the baseline.")
-    add("run", "Use a stored run in place of calling the target.", "KEY|latest")
+    add("promote", "Approve the selected cases into the baseline.")
+    add("changed", "Select only the cases that are new or edited.")
+    add("run", "Use a stored run in place of calling the target.", "KEY|latest|FILE")
     add("rejudge", "Run today's checks on a stored run's answers.", "KEY|latest")
     add("resume", "Finish the latest unfinished run: call only its missing and errored cases.")
     add("quick", "Draw one sample a case, and more only to confirm a drop.")
     add("concurrency", "Make up to N calls at once, whatever the suite says.", "N", _count)
     add("max-usd", "Make no more calls once X dollars are spent.", "X", _dollars)
     add("env", "Label the run with this environment.", "NAME")
+    add("note", "Label the run with what you are trying. It is case data.", "TEXT")
     add("shard", "Run the I-th of N stable shares of the cases.", "I/N", _shard)
     add("ci", "Fail when a suite has no baseline, or pytest skips a suite or a case.")
-    add("markdown", "Write a summary without case data, for a pull request.", "FILE")
+    add("base", "Say what the baselines approve that those of this git branch do not.", "REF")
+    add("markdown", "Append a summary without case data, for a pull request.", "FILE")
     add("html", "Write a self-contained report, which holds case data.", "FILE")
     parser.addini("digline_files", "Patterns of TOML suites", "args", default=["*.digline.toml"])
 
@@ -91,7 +117,16 @@ def read_options(config: pytest.Config) -> Options:
             _refuse(f"--digline-{one} and --digline-{other} cannot be combined")
     if "" in given.values():
         _refuse("a --digline flag was given an empty value")
+    if any(argument.startswith("--digline-") for argument in typed):
+        admit_suites(config)
     return Options(**given)  # type: ignore[arg-type]
+
+
+def admit_suites(config: pytest.Config) -> None:
+    """Lift a `-m "not digline"` that was not typed. It keeps suites out of a bare pytest only."""
+    if not any("not digline" in str(argument) for argument in config.invocation_params.args):
+        either = f"({MARKER} or not {MARKER})"
+        config.option.markexpr = re.sub(rf"\bnot\s+{MARKER}\b", either, config.option.markexpr)
 
 
 def _refuse(sentence: str) -> NoReturn:

@@ -38,8 +38,8 @@ def report(item: CaseItem, run: SuiteRun, case: CaseComparison | None, work: Wor
         raise work.exception
     samples = work.samples if work else run.kept_samples(item.case_id)
     now = [samples[index] for index in sorted(samples)]
-    then, spared = run.approved_samples(item.case_id), not is_error(run, case, work)
-    failure = case_failure(item.variant.name, case, now, then, spared=spared)
+    spared = not is_error(run, case, work)
+    failure = case_failure(item.variant.name, case, now, run.approved, spared=spared)
     shown = item.config.stash.setdefault(_SHOWN, {}).setdefault(run, ShownDifferences())
     pytest.fail("\n  ".join([failure, *shown.lines(case.result)]), pytrace=False)
 

@@ -5,8 +5,9 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import contextlib
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from types import MethodType
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,15 @@ import pytest
 
 from digline.store.location import find_store
 from pytest_digline import hookspecs
-from pytest_digline.options import OPTIONS, Options, add_options, from_controller, read_options
+from pytest_digline.options import (
+    MARKER,
+    OPTIONS,
+    REPORTED,
+    Options,
+    add_options,
+    from_controller,
+    read_options,
+)
 
 if TYPE_CHECKING:
     from pytest_digline.session import SuiteSession
@@ -31,7 +40,38 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+    with _reporting_a_failed_start(early_config, early_config.known_args_namespace):
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    with _reporting_a_failed_start(config, config.option):
+        return (yield)
+
+
+@contextlib.contextmanager
+def _reporting_a_failed_start(config: pytest.Config, flags: object) -> Iterator[None]:
+    """With no session, the files that were asked for would be missing, or an earlier run's."""
+    try:
+        yield
+    except (Exception, SystemExit) as exc:
+        summary, report = (getattr(flags, f"digline_{name}", None) for name in ("markdown", "html"))
+        if (summary or report) and REPORTED not in config.stash and not from_controller(config):
+            from digline.core.refusal import RefusedError
+            from digline.core.results import SessionResult
+            from pytest_digline import report_files
+
+            with contextlib.suppress(RefusedError):  # the first failure is the one to show
+                result = report_files.refused(SessionResult(), exc)
+                report_files.write(config.invocation_params.dir, summary, report, result)
+        raise
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{MARKER}: a case of a digline suite, which may cost money")
     sent = from_controller(config)
     config.stash[OPTIONS] = Options(**sent["options"]) if sent else read_options(config)
 

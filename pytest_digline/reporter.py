@@ -14,18 +14,19 @@ from digline.core.comparison import GOT_WORSE, Finding
 from digline.core.refusal import RefusedError
 from digline.core.results import Orphan, SessionResult, SuiteResult
 from digline.core.words import counted
-from digline.report import console, markdown, summary
+from digline.report import console, summary
 from digline.report.failure import printable
 from digline.runs.opening import baseline_for
+from digline.runs.reviewing import reviewed_session
 from digline.runs.suite_run import SuiteRun
 from digline.store import clock
 from digline.store.location import stores_above, stores_below
 from digline.store.orphans import Coverage, find_orphans
 from digline.store.suite_locator import SuiteLocator
 from digline.store.suite_store import Store
-from pytest_digline import internals, messages, outcome
+from pytest_digline import internals, messages, outcome, report_files
 from pytest_digline.messages import Collected, Message, Opened
-from pytest_digline.options import OPTIONS
+from pytest_digline.options import OPTIONS, REPORTED
 from pytest_digline.typed_selection import TypedSelection
 
 _UNCOLLECTED = "pytest did not collect its file: add that to testpaths, or type the paths to run"
@@ -102,6 +103,14 @@ class Reporter:
             run.finish(ci=options.ci, interrupted=self._interrupted) for run in self._runs.values()
         )
         self.result = SessionResult(suites, () if options.suite else self._orphans(ci=options.ci))
+        if options.base:
+            stores = dict.fromkeys(
+                [self._locator.default, *(r.suite_store.store for r in self._runs.values())]
+            )
+            try:
+                self.result = reviewed_session(self.result, stores, options.base)
+            except RefusedError as exc:
+                raise pytest.UsageError(exc.failure.headline) from exc
         failing = [orphan for orphan in self.result.orphans if orphan.finding.exit_code]
         session.testscollected += len(suites) - self._expected + len(failing)
         for node_id, result in zip(self._runs, suites, strict=True):
@@ -172,13 +181,11 @@ class Reporter:
             session.exitstatus = pytest.ExitCode.INTERRUPTED
         result = replace(self.result, pytest_status=int(session.exitstatus))
         options, here = self._config.stash[OPTIONS], self._config.invocation_params.dir
+        if isinstance(ending := sys.exception(), pytest.UsageError):
+            result = report_files.refused(result, ending)
+        self._config.stash[REPORTED] = True
         try:
-            if options.markdown:
-                markdown.save(here / options.markdown, result)
-            if options.html:
-                from digline.report.html import document
-
-                document.save(here / options.html, document.session_report(result))
+            report_files.write(here, options.markdown, options.html, result)
         except RefusedError as exc:
             self._unwritten = exc.failure.headline
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR

@@ -14,6 +14,7 @@ import pytest
 from digline.core.documents import Code
 from digline.core.refusal import RefusedError, UsageError
 from digline.runs.opening import Selection, check_caps, open_runs, planned_calls
+from digline.runs.reviewing import base_of
 from digline.runs.suite_run import Advice, SuiteRun
 from digline.store.provenance import file_digests, loaded_files
 from digline.store.suite_locator import SuiteLocator, check_name_is_free
@@ -94,6 +95,8 @@ class SuiteSession:
         for variant, run in runs.items():
             refuse_lacking_cases(variant.suite, run.cases_to_call())
             _check_environment(variant, run)
+            if options.base and not (self._sent and self._sent["stores"]):
+                base_of(run.suite_store, options.base)
             send = partial(self._receiver.receive, variant.node_id)
             self._callers[variant] = Caller(self.config, self._schedule, variant, run, send)
         kept_ids = {v: selected[v] - run.left_out() for v, run in runs.items()}

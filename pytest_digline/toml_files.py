@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
 import pytest
 
+from digline.core.names import item_name
 from digline.core.refusal import UsageError
 from digline.store.suite_locator import SuiteLocator
 from digline.suites.catalogue import Catalogue
@@ -24,9 +24,7 @@ class TomlFile(pytest.Module):
         catalogue = Catalogue(self._offered("checks"), self._offered("providers"))
         project = SuiteLocator(self.config.rootpath).project_of(self.path)
         function = read_suite(self.path, project, catalogue)
-        name = re.sub(
-            r"[:\[\]]", "_", vars(function)["digline_suite"].name
-        )  # as a node id can hold
+        name = item_name(vars(function)["digline_suite"].name)
         vars(self.obj)[name] = function
         items: list[pytest.Item] = self.ihook.pytest_pycollect_makeitem(
             collector=self, name=name, obj=function

@@ -11,6 +11,7 @@ from digline.core.documents import Run
 from digline.core.projection import load_projection
 from digline.core.results import stored_result
 from digline.report import stored
+from digline.runs.reviewing import reviewed
 from digline.system.disk import refusing
 from digline.wire import Page
 from digline.wire.comparisons import comparison_facts
@@ -21,6 +22,7 @@ from digline.wire.comparisons import comparison_facts
 @click.option("--against", type=Path, metavar="FILE", help="The projection to compare FILE with.")
 @shared.suite_option
 @shared.run_option
+@shared.base_option
 @shared.page_options("changed cases")
 @shared.json_option
 def command(
@@ -28,6 +30,7 @@ def command(
     against: Path | None,
     suite: str | None,
     key: str,
+    base: str | None,
     limit: int,
     offset: int,
     as_json: bool,
@@ -36,15 +39,16 @@ def command(
 
     With FILE and --against, compare two files from `digline export`. That needs no store.
     """
-    if file and against and not suite and key == "latest":
+    if file and against and not (suite or base) and key == "latest":
         result = stored_result(_projection(file), _projection(against))
     elif file or against:
         raise click.UsageError(
-            "FILE and --against FILE go together, and without --suite or --run. "
+            "FILE and --against FILE go together, and without --suite, --run or --base. "
             "For two stored runs, use `digline diff`"
         )
     else:
         result = shared.workspace().pick(suite).result(key)
+        result = reviewed(result, base) if base else result
     page = Page(offset, limit)
     shared.print_reply(
         comparison_facts(result, page), stored.comparison_lines(result, page), as_json

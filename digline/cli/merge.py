@@ -6,9 +6,11 @@ from pathlib import Path
 
 import click
 
-from digline.cli.shared import json_option, print_reply, workspace
+from digline.cli.shared import base_option, json_option, print_reply, workspace
 from digline.report import markdown, summary
 from digline.runs.merging import merge
+from digline.runs.reviewing import reviewed_session
+from digline.store import git
 from digline.wire.facts import MOST_ROWS
 from digline.wire.sessions import session_facts
 
@@ -16,15 +18,22 @@ from digline.wire.sessions import session_facts
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--ci", is_flag=True, help="Fail as --digline-ci does.")
-@click.option("--markdown", "page", type=Path, metavar="FILE", help="Write a Markdown summary.")
+@click.option("--markdown", "page", type=Path, metavar="FILE", help="Append a Markdown summary.")
+@base_option
 @json_option
-def command(paths: tuple[Path, ...], ci: bool, page: Path | None, as_json: bool) -> int:
+def command(
+    paths: tuple[Path, ...], ci: bool, page: Path | None, base: str | None, as_json: bool
+) -> int:
     """Join shards into one run a suite, and exit with the gate's code.
 
     PATHS are the shards' run files, or folders that hold them. Without any, the latest shards in
     this store are joined.
     """
+    stores = workspace().stores
+    if base:  # before anything is stored
+        git.merge_base(stores[0].project, base)
     session = merge(workspace(), paths, ci=ci)
+    session = reviewed_session(session, stores, base) if base else session
     lines = [summary.finding_text(orphan.finding) for orphan in session.orphans]
     for result in session.suites:
         lines += summary.suite_lines(result, Path.cwd(), naming_cases=True)

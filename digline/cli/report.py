@@ -7,17 +7,19 @@ from pathlib import Path
 
 import click
 
-from digline.cli.shared import run_option, suite_option, workspace
+from digline.cli.shared import base_option, run_option, suite_option, workspace
 from digline.core.refusal import UsageError
 from digline.core.results import stored_result
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.document import report, save
+from digline.runs.reviewing import reviewed
 from digline.store.page_data import PageData, ProjectedPageData
 
 
 @click.command()
 @suite_option
 @run_option
+@base_option
 @click.option("--projected", is_flag=True, help="Show tokens for names, and no case data.")
 @click.option(
     "--output",
@@ -26,12 +28,20 @@ from digline.store.page_data import PageData, ProjectedPageData
     metavar="FILE",
     help="Where to write, in place of standard output.",
 )
-def command(suite: str | None, key: str, projected: bool, output: Path | None) -> int:
+def command(
+    suite: str | None, key: str, base: str | None, projected: bool, output: Path | None
+) -> int:
     """Write a run beside the baseline as one self-contained HTML file."""
     if output is None and sys.stdout.isatty():
         raise UsageError("say where the report goes, as in: digline report -o report.html")
-    data = (ProjectedPageData if projected else PageData)(workspace().pick(suite))
-    page = report([ComparisonPage(data, stored_result(data.run(key), data.baseline()))])
+    if projected and base:
+        raise UsageError("--base names cases and shows their answers, so it cannot be --projected")
+    suite_store = workspace().pick(suite)
+    data = (ProjectedPageData if projected else PageData)(suite_store)
+    result = stored_result(
+        data.run(key), data.baseline(), None if projected else suite_store.store.root
+    )
+    page = report([ComparisonPage(data, reviewed(result, base) if base else result)])
     if output:
         save(output, page)
     else:

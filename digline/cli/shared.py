@@ -22,6 +22,9 @@ run_option = click.option("--run", "key", default="latest", metavar="KEY|latest"
 newest_option = click.option(
     "--run", "newest", default="latest", metavar="KEY|latest", help="The newest run to show."
 )
+base_option = click.option(
+    "--base", metavar="REF", help="Say what the baseline approves beyond this git branch's."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, without case data.")
 
 

@@ -47,6 +47,7 @@ class SuiteResult(Struct, frozen=True):
     :param stale: The suite has changed since the run was made.
     :param promoted: The baseline after a promotion, which may not have `rewritten` it.
     :param refusal: Why the run was not promoted, or not stored.
+    :param ci: It was gated for CI, and so its reader is on another machine.
     :param review: What the baseline approves beyond the base branch's, if that was asked.
     """
 
@@ -60,6 +61,7 @@ class SuiteResult(Struct, frozen=True):
     rewritten: bool = False
     refusal: Failure | None = None
     review: Review | None = None
+    ci: bool = False
 
     @property
     def exit_code(self) -> int:

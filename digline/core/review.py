@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,6 +17,7 @@ from digline.core.rule_changes import rule_changes
 #: No more samples can be drawn for a baseline, and a review fails nothing. So a move is noise only
 #: when it is smaller than `_LARGE`, and chance gives one like it more often than `_CHANCE`.
 _LARGE, _CHANCE = 0.5, 0.05
+_MOVES: tuple[Outcome, ...] = ("worse", "better", "noise")
 
 
 class Review(Struct, frozen=True):
@@ -39,6 +42,17 @@ class Review(Struct, frozen=True):
 
     def cases(self, outcome: Outcome) -> list[CaseComparison]:
         return [case for case in self.moved if case.outcome == outcome]
+
+    @property
+    def named(self) -> dict[str, tuple[str, ...]]:
+        return {"added": self.added, "removed": self.removed, "suspended": self.suspended}
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of cases of each kind that occurs."""
+        moved = {outcome: self.cases(outcome) for outcome in _MOVES}
+        kinds: list[tuple[str, Sized]] = [*moved.items(), *self.named.items()]
+        return {kind: len(cases) for kind, cases in kinds if cases}
 
     @property
     def regresses(self) -> bool:
@@ -94,8 +108,7 @@ def _moved(case: CaseComparison, base: Run) -> CaseComparison:
         for change in case.changes
         if change.before and not case.result.band
     ]
-    ranked: tuple[Outcome, ...] = ("worse", "better", "noise")
-    moved = tuple(change for outcome in ranked for change in changes if change.outcome == outcome)
+    moved = tuple(change for outcome in _MOVES for change in changes if change.outcome == outcome)
     return CaseComparison(case.result, moved[0].outcome if moved else "unchanged", moved)
 
 

@@ -13,6 +13,7 @@ from digline.core.response import Passage, Response
 from digline.core.shown import approved_to_show, reason_for, sample_to_show
 from digline.core.steps import CALLED, WANTED, numbered_diff, step_text
 from digline.report.phrases import as_text, change_phrase
+from digline.store.approved_answers import ApprovedAnswers
 
 _HEADLINES = {
     "worse": "got worse",
@@ -36,13 +37,14 @@ def case_failure(
     suite: str,
     case: CaseComparison,
     samples: Sequence[Sample],
-    earlier: Sequence[Sample],
+    answers: ApprovedAnswers | None,
     *,
     spared: bool = False,
 ) -> str:
-    """The checks that are red, the input, and the answer beside one of the `earlier` samples."""
+    """The checks that are red, the input, and the answer beside one of the approved `answers`."""
     now = sample_to_show(samples, case.red_checks)
-    then = approved_to_show(earlier) if any(change.before for change in case.changes) else None
+    paired = any(change.before for change in case.changes)
+    then = approved_to_show(answers.samples(case.result.id)) if answers and paired else None
     answer, approved = _answer(now), _answer(then)
     given = next((sample.given for sample in samples if sample.given), None)
     result = case.result
@@ -73,6 +75,8 @@ def case_failure(
     lines = [f"{suite}[{result.id}] {headline}", *labelled_rows(rows)]
     if answer and approved and comparable:
         lines += (f"  {line}" for line in _clipped(_diff(approved.output, answer.output)))
+    if answers and answer and (why := answers.why_missing(result.id)):
+        lines.append(f"  {why[:_WIDEST]}")
     for place, failure in enumerate(failures):
         said = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
         lines += (f"  {line}" for line in str(failure).splitlines()[said:])

@@ -14,6 +14,7 @@ from digline.system.disk import refusing
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
 from digline.wire.facts import MOST_ROWS
 from digline.wire.failures import Error
+from digline.wire.reviews import ReviewFacts
 from digline.wire.sessions import SessionFacts, session_facts
 
 #: GitHub takes a comment of 65,536 characters.
@@ -25,10 +26,13 @@ _HARMLESS = re.compile(
 
 
 def save(path: Path, session: SessionResult) -> None:
-    # Written in place, since a CI system may hand out a link or a file that it holds open.
+    """Add to the file: a CI system may hand out one that other steps have written to."""
     with refusing("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(render(session_facts(session, MOST_ROWS)), "utf-8", "replace")
+        with path.open("a", encoding="utf-8", errors="replace") as file:
+            file.write(
+                ("\n" if path.stat().st_size else "") + render(session_facts(session, MOST_ROWS))
+            )
 
 
 def render(session: SessionFacts) -> str:
@@ -88,12 +92,36 @@ def _suite(suite: ComparisonFacts) -> Iterator[str]:
         remarks.append(f"{_code(move.check)} {figures} ({outcome})")
     if remarks:
         yield from (*(f"- {remark}" for remark in remarks), "")
+    if suite.approves:
+        yield from _approves(suite.approves)
     if suite.changed:
         yield from ("| Case | Check | Outcome | Change |", "|---|---|---|---|")
         yield from (f"| {' | '.join(row)} |" for case in suite.changed for row in _rows(case))
         yield ""
     if suite.next_offset:
         yield from (f"These are the {suite.next_offset} gravest of the cases that changed.", "")
+
+
+def _approves(review: ReviewFacts) -> Iterator[str]:
+    counts = counts_phrase(review.counts) or "no change to a case"
+    yield from (f"**Since {_code(review.base)}, this change approves:** {counts}", "")
+    remarks = [f"**slipped:** {_prose(sentence)}" for sentence in review.slipped]
+    for kind in ("added", "removed", "suspended"):
+        if ids := getattr(review, kind):
+            more = review.counts[kind] - len(ids)
+            remarks.append(
+                f"{kind}: {', '.join(map(_code, ids))}" + (f" and {more:,} more" if more else "")
+            )
+    remarks += (f"**loosened:** {_prose(sentence)}" for sentence in review.loosened)
+    if remarks:
+        yield from (*(f"- {remark}" for remark in remarks), "")
+    if review.moved:
+        yield from ("| Case | Check | Approved as | Score |", "|---|---|---|---|")
+        for move in review.moved:
+            outcome = "within noise" if move.outcome == "noise" else move.outcome
+            scores = f"{move.before:g} → {move.after:g}"
+            yield f"| {_cell(move.id)} | {_cell(move.check)} | {outcome} | {scores} |"
+        yield ""
 
 
 def _rows(case: CaseChange) -> Iterator[tuple[str, str, str, str]]:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from digline.core.comparison import GOT_WORSE, Comparison
+from digline.core.comparison import GOT_WORSE
 from digline.core.documents import CaseResult, Run, Sample
-from digline.core.gate import CaseComparison
 from digline.core.results import SuiteResult, recorded_conclusion
 from digline.report import summary
 from digline.report.failure import case_failure, labelled_rows
@@ -19,6 +18,7 @@ from digline.report.phrases import (
     counts_phrase,
     verdict_phrase,
 )
+from digline.store.approved_answers import ApprovedAnswers
 from digline.store.page_data import PageData
 from digline.store.suite_store import Store, SuiteStore
 from digline.wire import Page
@@ -108,10 +108,14 @@ def comparison_lines(result: SuiteResult, page: Page) -> Iterator[str]:
     changed = changed_cases(comparison)
     cases, next_offset = page.of(changed)
     data = PageData(suite_store) if suite_store else None
+    baseline = suite_store.baseline().run if suite_store and any(c.red for c in cases) else None
+    approved = ApprovedAnswers(suite_store, baseline) if suite_store and baseline else None
     rows = []
     for case in cases:
         if case.red:
-            yield _explained(comparison, case, data, got_worse) + "\n"
+            samples = data.samples(comparison.run.key, case.result.id) if data else []
+            text = case_failure(comparison.run.suite, case, samples, approved, spared=got_worse)
+            yield f"{text}\n"
         else:
             moved = (c for c in case.changes if c.outcome == case.outcome)
             phrases = ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in moved)
@@ -119,12 +123,3 @@ def comparison_lines(result: SuiteResult, page: Page) -> Iterator[str]:
     yield from columns(("case", "outcome", ""), rows)
     yield from more(next_offset, len(changed))
     yield from summary.suite_lines(result, Path.cwd())
-
-
-def _explained(
-    comparison: Comparison, case: CaseComparison, data: PageData | None, spared: bool
-) -> str:
-    id, baseline = case.result.id, comparison.baseline
-    samples = data.samples(comparison.run.key, id) if data else []
-    approved = data.samples(baseline.key, id) if data and baseline else []
-    return case_failure(comparison.run.suite, case, samples, approved, spared=spared)

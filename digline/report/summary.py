@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from digline.core.comparison import Comparison, Finding
-from digline.core.gate import WORSE, Change, Gate
-from digline.core.promotion import promotion_blockers
+from digline.core.gate import WORSE, Change, Gate, Outcome
 from digline.core.replayed import replay_note
 from digline.core.results import SuiteResult
+from digline.core.review import Review
 from digline.core.words import counted, listed
 from digline.report.call_changes import shared_lines
+from digline.report.next_steps import next_steps, typed_path
 from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
 from digline.store.suite_store import Store
+
+_REVIEWED: dict[str, Outcome] = {"worse": "worse", "better": "better", "within noise": "noise"}
 
 
 def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) -> list[str]:
     """The headline, and what stands under it. Paths are as a person in `here` would type them."""
     comparison, key, suite_store = result.comparison, result.run.header.key, Store.holding(result)
     if result.promoted and suite_store:
-        baseline = _typed(suite_store.baseline_path, here)
+        baseline = typed_path(suite_store.baseline_path, here)
         lines = [f"run {key} changes nothing, so {baseline} stays as it is"]
         if result.rewritten:
             unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
-            lines = [*accepted(comparison, unguarded)]
+            lines = [*accepted(comparison, unguarded), *result.advice]
             lines.append(f"promoted run {key}: review and commit {baseline}")
         if note := replay_note(comparison.run):
             lines.insert(0, note)
@@ -36,15 +36,29 @@ def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) 
         lines += shared_lines(comparison, with_red_cases=naming_cases)
         lines += [*result.advice, *([result.refusal.headline] if result.refusal else [])]
         if suite_store:
-            file = suite_store.store.project / (result.source or result.run.header.source or "")
-            lines.append(next_command(result, _typed(file, here)))
-    return [headline(comparison), *(f"  {line}" for line in "\n".join(lines).split("\n"))]
+            lines += next_steps(result, here)
+    if result.review:
+        lines = [*review_lines(result.review), *lines]
+    approves = result.conclusion if result.conclusion.endswith("approved") else None
+    heading = " · ".join(filter(None, [headline(comparison), approves]))
+    return [heading, *(f"  {line}" for line in "\n".join(lines).split("\n"))]
 
 
-def _typed(path: Path, here: Path) -> str:
-    with contextlib.suppress(ValueError):  # they are on two drives
-        return os.path.relpath(path, here)
-    return str(path)
+def review_lines(review: Review) -> Iterator[str]:
+    """What the baseline approves that the base branch's did not."""
+    found = [
+        *(
+            f"{label}: {_changes([(c.result.id, each) for c in cases for each in c.changes], 20)}"
+            for label, outcome in _REVIEWED.items()
+            if (cases := review.cases(outcome))
+        ),
+        *review.slipped,
+        *(f"{kind}: {listed(ids, 20)}" for kind, ids in review.named.items() if ids),
+    ]
+    if review.loosened:
+        found.append(f"rules loosened: {listed(review.loosened, 20, '; ')}")
+    yield f"since {review.ref}, this change approves" + (":" if found else " nothing new")
+    yield from (f"  {line}" for line in found)
 
 
 def headline(comparison: Comparison) -> str:
@@ -149,30 +163,3 @@ def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> It
     if unguarded:
         names = listed((f"{id} {check}" for id, check in unguarded), 20)
         yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {names}"
-
-
-def next_command(result: SuiteResult, file: str) -> str:
-    """What to type now. `file` is the suite's, as seen from where the person is."""
-    run, comparison, header = result.run, result.comparison, result.run.header
-    pytest = f"pytest {shlex.quote(file)}"
-    show = f"digline show --suite {shlex.quote(header.suite)} --run {header.key}"
-    blockers = {blocker.kind for blocker in promotion_blockers(run)}
-    unfinished = run.in_state("pending") or "error" in comparison.counts
-    if result.stale:
-        return f"run {header.key} is out of date: {pytest}"
-    if unfinished and not header.rejudged_from:
-        options = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
-        return f"finish run {header.key}: {pytest}{options} --digline-resume"
-    if blockers or not (
-        comparison.exit_code or comparison.baseline is None or _improved(comparison)
-    ):
-        return f"details: {show}"
-    question = "intended?" if comparison.exit_code and comparison.baseline else "approve it:"
-    return f"{question} {pytest} --digline-promote --digline-run={header.key}"
-
-
-def _improved(comparison: Comparison) -> bool:
-    moved = comparison.baseline and comparison.baseline.source != comparison.run.source
-    rose = any(effect.outcome == "better" for effect in comparison.net)
-    gained = rose or comparison.counts.keys() & {"better", "new"}
-    return bool(moved or comparison.rule_changes or gained)

@@ -8,18 +8,24 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from digline.core.comparison import FINE, Finding
+from digline.core.documents import Run
 from digline.core.results import Orphan, SessionResult, SuiteResult
 from digline.core.review import review
 from digline.store import git
-from digline.store.suite_store import Store
+from digline.store.suite_store import Store, SuiteStore
+
+
+def base_of(suite_store: SuiteStore, ref: str) -> tuple[str, Run | None]:
+    """The merge base with `ref`, and the baseline there. Ask before any call, as it may refuse."""
+    commit = git.merge_base(suite_store.store.project, ref)
+    return commit, suite_store.baseline_at(commit)
 
 
 def reviewed(result: SuiteResult, ref: str) -> SuiteResult:
     """`result` with what its baseline approves beyond the one at the merge base with `ref`."""
     suite_store = Store.holding(result)
     assert suite_store
-    commit = git.merge_base(suite_store.store.project, ref)
-    base, approved = suite_store.baseline_at(commit), suite_store.baseline().run
+    (commit, base), approved = base_of(suite_store, ref), suite_store.baseline(settling=True).run
     return replace(result, review=review(ref, commit, base, approved, result.run))
 
 

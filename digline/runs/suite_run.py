@@ -23,7 +23,6 @@ from digline.core.unrecorded import without_payload
 from digline.core.verdicts import Tally
 from digline.core.words import counted, listed
 from digline.runs import promoting
-from digline.runs.promoting import NO_PROMOTION as NO_PROMOTION
 from digline.store import clock
 from digline.store.approved_answers import ApprovedAnswers
 from digline.store.recent_runs import RecentRuns
@@ -203,6 +202,7 @@ class SuiteRun:
             store=self.suite_store.store.root,
             advice=tuple(self._advice),
             stale=stale,
+            ci=ci,
             source=self.opening.header.source,
             refusal=self._write_failure,
         )

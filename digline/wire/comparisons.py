@@ -18,6 +18,7 @@ from digline.wire.cases import Origin
 from digline.wire.error_groups import ErrorGroup, error_groups
 from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error
+from digline.wire.reviews import ReviewFacts, review_facts
 
 #: Only counted. A finding names the cases that did not finish.
 _AS_BEFORE = frozenset({"unchanged", "known", "suspended", "deselected", "pending"})
@@ -127,6 +128,7 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     totals: Totals | None = None
     review: str | None = None
+    approves: ReviewFacts | None = None
 
 
 def changed_cases(comparison: Comparison) -> list[CaseComparison]:
@@ -163,6 +165,7 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         errored_samples=comparison.errored_samples.errors if comparison.errored_samples else 0,
         notes=_notes(comparison),
         totals=header.totals,
+        approves=review_facts(result.review) if result.review else None,
         review=commands.about(suite_store, "compare", f"--run={header.key}")
         if suite_store
         else None,

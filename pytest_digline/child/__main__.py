@@ -15,7 +15,7 @@ import pytest
 from digline import wire
 from digline.driver.channel import Channel, Done, Progress
 from digline.report import streams
-from digline.runs.suite_run import NO_PROMOTION
+from digline.runs.promoting import NO_PROMOTION
 from digline.system import processes
 from pytest_digline.child import failures
 from pytest_digline.child.plugin import DrivenSession

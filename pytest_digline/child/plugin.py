@@ -19,7 +19,7 @@ from digline.wire.failures import withholds
 from digline.wire.sessions import SuiteFacts, session_facts, suite_facts, suite_list
 from pytest_digline.child.failures import Caught, FailureCollector
 from pytest_digline.item import CaseItem, Variant
-from pytest_digline.options import OPTIONS, Options
+from pytest_digline.options import OPTIONS, Options, admit_suites
 from pytest_digline.reporter import Reporter
 
 
@@ -37,6 +37,7 @@ class DrivenSession:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
+        admit_suites(config)
         if self._request.for_agent:
             # One process keeps the cap on calls exact, and a debugger would lift the time-outs.
             vars(config.option).update(numprocesses=0, looponfail=False, usepdb=False, trace=False)

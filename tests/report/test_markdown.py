@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 
 NAMES = [
@@ -13,6 +14,7 @@ NAMES = [
 
 
 def summary(project, *arguments):
+    (project.path / "out/summary.md").unlink(missing_ok=True)
     project.pytest("--digline-markdown=out/summary.md", *arguments)
     return (project.path / "out/summary.md").read_text("utf-8")
 
@@ -78,3 +80,22 @@ def test_samples_are_counted_and_a_budget_is_in_its_own_units(project):
     text = summary(project)
     assert "| `cost_budget` | worse | \\$0.0020 → \\$0.0061 |" in text
     assert re.search(r"`contains` \| noise \| 5/5 → \d+/\d+ \|", text)
+
+
+@pytest.mark.parametrize(
+    ("conftest", "flags"),
+    [
+        ("raise KeyError('zq')", ()),
+        ("", ("--digline-resume",)),
+        ("", ("--digline-run=latest", "--digline-quick")),
+    ],
+)
+def test_a_refusal_is_appended_too_and_replaces_an_earlier_report(project, conftest, flags):
+    project.suite()
+    files = ("--digline-markdown=s.md", "--digline-html=r.html")
+    project.promote(*files)
+    project.write("conftest.py", conftest)
+    assert project.pytest(*files, *flags).ret == 4
+    text = (project.path / "s.md").read_text("utf-8")
+    assert re.findall("^## digline: (.*)", text, re.M) == ["promoted", "refused"]
+    assert "zq" not in text and "pytest failed" in (project.path / "r.html").read_text("utf-8")

@@ -48,6 +48,7 @@ CONCLUDED: Mapping[str, Label] = {
     for tone, sign, words in (
         ("good", "✓", ("no worse", "no baseline", "promoted")),
         ("idle", "–", ("nothing judged",)),
+        ("known", "▼", ("worse, approved", "guards less, approved")),
         ("bad", "▼", ("worse",)),
         ("warn", "!", ("not judged", "refused", "digline failed")),
         ("warn", "…", ("unfinished",)),

@@ -1,0 +1,80 @@
+"""The commands that close a summary. Each can be pasted where the person is."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from digline.core.comparison import Comparison, is_fixed
+from digline.core.names import item_name
+from digline.core.promotion import promotion_blockers
+from digline.core.results import SuiteResult
+from digline.store.suite_store import Store
+
+_MOST_NAMED = 10
+
+
+def typed_path(path: Path, here: Path) -> str:
+    with contextlib.suppress(ValueError):  # they are on two drives
+        return os.path.relpath(path, here)
+    return str(path)
+
+
+def _suite_file(result: SuiteResult, here: Path) -> str:
+    assert result.store
+    source = result.source or result.run.header.source or ""
+    return typed_path(Store(result.store).project / source, here)
+
+
+def cases_command(result: SuiteResult, case_ids: Iterable[str], here: Path) -> str:
+    """`pytest` with the node ids of these cases, for flags to be added to."""
+    header, file = result.run.header, _suite_file(result, here)
+    function = header.function or item_name(header.suite)
+    variant = f"{header.variant}-" if header.variant else ""
+    escaped = (id.encode("unicode_escape").decode("ascii") for id in case_ids)  # as pytest does
+    return shlex.join(["pytest", *(f"{file}::{function}[{variant}{id}]" for id in escaped)])
+
+
+def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
+    """What to type now, with the most likely step last."""
+    run, comparison, header = result.run, result.comparison, result.run.header
+    pytest = f"pytest {shlex.quote(_suite_file(result, here))}"
+    if result.stale:
+        yield f"run {header.key} is out of date: {pytest} -m digline"
+    elif (run.in_state("pending") or "error" in comparison.counts) and not header.rejudged_from:
+        shard = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
+        yield f"finish run {header.key}: {pytest}{shard} --digline-resume"
+    elif promotion_blockers(run) or not (comparison.exit_code or _gained(comparison)):
+        yield f"details: digline show --suite {shlex.quote(header.suite)} --run {header.key}"
+    else:
+        yield from _promotions(result, pytest, here)
+
+
+def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
+    comparison, header = result.comparison, result.run.header
+    run, suite_store = header.key, Store.holding(result)
+    if result.ci and suite_store:
+        run = shlex.quote(typed_path(suite_store.run_file(header.key).path, here))
+        yield "to approve this run at no cost, download its file to the same place in your clone"
+    flags = f"--digline-promote --digline-run={run}"
+    rules_changed = comparison.baseline and comparison.baseline.rules != header.rules
+    fixed = [case.result.id for case in comparison.cases if is_fixed(case)]
+    if fixed and not rules_changed:
+        yield f"accept what was fixed: {cases_command(result, fixed[:_MOST_NAMED], here)} {flags}"
+    # A stored run may hold more cases than were selected now, and those were not shown.
+    if header.summary and header.summary.counts.get("deselected") != comparison.counts.get(
+        "deselected"
+    ):
+        pytest = cases_command(result, (case.id for case in result.run.in_state("judged")), here)
+    question = "intended?" if comparison.exit_code and comparison.baseline else "approve it:"
+    yield f"{question} {pytest} {flags}"
+
+
+def _gained(comparison: Comparison) -> bool:
+    if comparison.baseline is None or comparison.baseline.source != comparison.run.source:
+        return True
+    rose = any(effect.outcome == "better" for effect in comparison.net)
+    return bool(rose or comparison.rule_changes or comparison.counts.keys() & {"better", "new"})

@@ -1,0 +1,98 @@
+"""Real git repositories, in which a team works on one sampled suite."""
+
+import re
+import subprocess
+
+SUITE = """
+import json, os, pathlib
+import digline
+from digline.checks import Contains
+
+HERE = pathlib.Path(__file__).parent
+
+@digline.suite("cases.csv", [Contains()], samples={samples}, answers={answers!r})
+def test_support(case):
+    with open(os.environ["CALLS"], "a") as log:
+        log.write(case.id + "\\n")
+    changed = HERE / "app" / case.id
+    return changed.read_text() if changed.exists() else f"Answer {{case.id}} is ready."
+"""
+
+
+def git(folder, *arguments, check=True):
+    settings = ["user.name=t", "user.email=t@example.com", "init.defaultBranch=main"]
+    command = ["git", *(part for each in settings for part in ("-c", each)), *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+class Clone:
+    """One person's, or one CI job's, checkout."""
+
+    def __init__(self, team, path):
+        self._team, self.path = team, path
+        self.baseline = path / ".digline/default/baselines/support.jsonl"
+
+    def git(self, *arguments, check=True):
+        return git(self.path, *arguments, check=check)
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-qm", "work")
+
+    def answer(self, **answers):
+        (self.path / "app").mkdir(exist_ok=True)
+        for id, text in answers.items():
+            (self.path / "app" / id).write_text(text)
+
+    def add_cases(self, *ids, at=1):
+        lines = (self.path / "cases.csv").read_text().splitlines(keepends=True)
+        lines[at:at] = (f"{id},What of {id}?,ready\n" for id in ids)
+        (self.path / "cases.csv").write_text("".join(lines))
+
+    def edit(self, name, old, new):
+        text = (self.path / name).read_text()
+        assert old in text
+        (self.path / name).write_text(text.replace(old, new))
+
+    def enter(self):
+        self._team.monkeypatch.chdir(self.path)
+
+    def pytest(self, *arguments):
+        """The result, with the number of `calls` that it made."""
+        self.enter()
+        result = self._team.project.pytest("-p", "no:cacheprovider", *arguments)
+        result.calls = len(self._team.project.calls())
+        result.text = result.stdout.str() + result.stderr.str()
+        return result
+
+    def promote(self, *arguments):
+        result = self.pytest("--digline-promote", *arguments)
+        assert result.ret == 0, result.text
+        return result
+
+    def entries(self):
+        """Each entry's line, by id."""
+        return dict(re.findall(r'^"(.*)"\n(.*)$', self.baseline.read_text(), re.M))
+
+
+class Team:
+    """A bare remote, whose main has a promoted suite, and the clone that pushed it."""
+
+    def __init__(self, project, monkeypatch, folder, cases, samples=1, answers="repository"):
+        self.project, self.monkeypatch, self._folder = project, monkeypatch, folder
+        monkeypatch.setenv("CALLS", str(project.path / "calls.log"))
+        git(folder, "init", "-q", "--bare", "remote")
+        self.first = first = self.clone("first")
+        (first.path / "test_support.py").write_text(SUITE.format(samples=samples, answers=answers))
+        (first.path / "pytest.ini").write_text("[pytest]\n")
+        (first.path / "cases.csv").write_text("id,question,expected\n")
+        first.add_cases(*(f"c{number:03}" for number in range(1, cases + 1)))
+        first.promote()
+        first.commit()
+        first.git("push", "-q", "origin", "HEAD:main")
+
+    def clone(self, name, *flags):
+        git(self._folder, "clone", "-q", *flags, (self._folder / "remote").as_uri(), name)
+        return Clone(self, self._folder / name)

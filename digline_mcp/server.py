@@ -8,7 +8,7 @@ import inspect
 import json
 from collections.abc import Callable
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 import anyio.to_thread
 import msgspec
@@ -20,7 +20,7 @@ from digline import wire
 from digline.core.comparison import BUG, REFUSED
 from digline.core.refusal import describe
 from digline.driver.root import Root
-from digline.wire import commands, comparisons, diffs, history, runs, sessions
+from digline.wire import commands, comparisons, diffs, history, rankings, runs, sessions
 from digline.wire.failures import Refused
 from digline_mcp.tools import Tools
 
@@ -54,14 +54,14 @@ _CALLS = ToolAnnotations(
 )
 
 #: Each tool's annotations, its reply, and the command with which a person asks the same.
-_TOOLS: dict[str, tuple[ToolAnnotations, type[wire.Facts], tuple[str, ...]]] = {
+_TOOLS: dict[str, tuple[ToolAnnotations, Any, tuple[str, ...]]] = {
     "list_suites": (_IMPORTS, sessions.SuiteList, ("run", "--collect-only")),
     "run": (_CALLS, sessions.SessionFacts, ("run", "--collect-only")),
     "list_runs": (_READS, history.RunList, ("list",)),
     "get_run": (_READS, runs.RunFacts, ("show",)),
     "get_baseline": (_READS, runs.RunFacts, ("show", "--baseline")),
     "compare": (_READS, comparisons.ComparisonFacts, ("compare",)),
-    "diff": (_READS, diffs.DiffFacts, ("diff",)),
+    "diff": (_READS, diffs.DiffFacts | rankings.RankingFacts, ("diff",)),
     "case_history": (_READS, history.History, ("history",)),
 }
 
@@ -120,24 +120,32 @@ def _as_a_person(root: Root, command: tuple[str, ...], arguments: dict[str, Any]
                     suite_store.store.project,
                     f"{suite_store.tenant}/{suite_store.suite}",
                 )
-        if value is not None:
+        if value is not None and name != "runs":
             flags.append(f"--{name.replace('_', '-')}={value}")
-    return commands.command(folder, *command, *flags)
+    names = ["--", *arguments["runs"]] if arguments.get("runs") else []
+    return commands.command(folder, *command, *flags, *names)
 
 
-def _schema(shape: type[wire.Facts]) -> dict[str, Any]:
-    """One object, as MCP requires. It admits a refusal too, since some clients check those."""
-    _, definitions = msgspec.json.schema_components([shape, Refused])
-    either = [definitions.pop(each.__name__) for each in (shape, Refused)]
-    properties = {**either[1]["properties"], **either[0]["properties"]}
-    if verdict := either[0]["properties"].get("verdict"):
-        properties["verdict"] = {"anyOf": [verdict, either[1]["properties"]["verdict"]]}
-    required = [{"required": each["required"]} for each in either]
+def _schema(shape: Any) -> dict[str, Any]:
+    """One object, as MCP requires, for a reply's class or a union of them.
+
+    It admits a refusal too, since some clients check those.
+    """
+    shapes = [*(get_args(shape) or [shape]), Refused]
+    _, definitions = msgspec.json.schema_components(shapes)
+    either = [definitions.pop(each.__name__) for each in shapes]
+    forms: dict[str, list[Any]] = {}
+    for each in either:
+        for name, form in each["properties"].items():
+            if form not in forms.setdefault(name, []):
+                forms[name].append(form)
     return {
         **either[0],
-        "properties": properties,
+        "properties": {
+            name: one[0] if len(one) == 1 else {"anyOf": one} for name, one in forms.items()
+        },
         "required": [],
-        "anyOf": required,
+        "anyOf": [{"required": each["required"]} for each in either],
         "$defs": definitions,
     }
 

@@ -8,10 +8,12 @@ import anyio.to_thread
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from digline.core.refusal import UsageError
 from digline.driver.channel import Request
 from digline.driver.process import POLL, Child
 from digline.driver.root import Root
-from digline.wire import Page, comparisons, diffs, history, runs
+from digline.store.run_choice import stored_contest
+from digline.wire import Page, comparisons, diffs, history, rankings, runs
 from digline.wire.facts import ROWS
 from digline_mcp.progress import ProgressTeller
 
@@ -111,11 +113,26 @@ class Tools:
         ] = None,
         offset: Offset = 0,
         limit: Limit = ROWS,
-    ) -> diffs.DiffFacts:
+        runs: Annotated[
+            list[str] | None,
+            Field(description='Keys, "latest", "baseline" or names of suites, for one table.'),
+        ] = None,
+        last: Annotated[
+            int | None, Field(ge=1, description="Add the suite's newest N whole runs to the table.")
+        ] = None,
+    ) -> diffs.DiffFacts | rankings.RankingFacts:
         """Test whether one run is really better or worse than another, or cannot be told apart.
 
         Without `against`, partial and quick runs are passed over, unless `run` is the key of one.
+        With `runs` or `last`, rank several: which is best, and which cannot be told from it. A
+        suite's name there stands for the latest whole run of each of its variants.
         """
+        if runs or last:
+            if against or against_suite or run != "latest":
+                raise UsageError("runs and last go without run, against and against_suite")
+            root = self._root
+            found = stored_contest(root.suites(None), lambda: root.suite(suite), runs or (), last)
+            return rankings.ranking_facts(found, Page(offset, limit))
         other = self._root.suite(against_suite) if against_suite else None
         return diffs.diff_stored(self._root.suite(suite), run, against, other, Page(offset, limit))
 

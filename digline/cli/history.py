@@ -6,6 +6,7 @@ import click
 
 from digline.cli import shared
 from digline.report import listings
+from digline.store.run_labels import run_notes
 from digline.wire import Page
 from digline.wire.history import history
 
@@ -20,6 +21,8 @@ def command(
     suite: str | None, case: str | None, newest: str, limit: int, offset: int, as_json: bool
 ) -> int:
     """Show scores, cost and the answering model across runs."""
-    facts = history(shared.workspace().pick(suite), case, Page(offset, limit), newest)
-    shared.print_reply(facts, listings.history(facts), as_json)
+    suite_store = shared.workspace().pick(suite)
+    facts = history(suite_store, case, Page(offset, limit), newest)
+    notes = run_notes([suite_store], {run.key for run in facts.runs})
+    shared.print_reply(facts, listings.history(facts, notes), as_json)
     return 0

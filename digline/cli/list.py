@@ -6,6 +6,7 @@ import click
 
 from digline.cli import shared
 from digline.report import listings
+from digline.store.run_labels import run_notes
 from digline.wire import Page
 from digline.wire.history import list_runs
 
@@ -18,8 +19,8 @@ from digline.wire.history import list_runs
 def command(suite: str | None, newest: str, limit: int, offset: int, as_json: bool) -> int:
     """List the stored runs, newest first."""
     workspace = shared.workspace()
-    facts = list_runs(
-        workspace.named(suite) if suite else workspace.suites(), Page(offset, limit), newest
-    )
-    shared.print_reply(facts, listings.run_list(facts), as_json)
+    suite_stores = workspace.named(suite) if suite else workspace.suites()
+    facts = list_runs(suite_stores, Page(offset, limit), newest)
+    notes = run_notes(suite_stores, {run.key for run in facts.runs})
+    shared.print_reply(facts, listings.run_list(facts, notes), as_json)
     return 0

@@ -43,7 +43,7 @@ def command(
     )
     page = report([ComparisonPage(data, reviewed(result, base) if base else result)])
     if output:
-        save(output, page)
+        save(output, page, private=not projected)
     else:
         click.echo(page, nl=False)
     return 0

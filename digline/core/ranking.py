@@ -11,6 +11,7 @@ from msgspec import Struct
 from digline.core import permutation
 from digline.core.comparison import FINE, NOT_JUDGED, check_comparable
 from digline.core.documents import CheckRule, Header, Run, Verdict
+from digline.core.former_digests import paired_with
 from digline.core.intervals import Estimate, mean_score
 from digline.core.permutation import Stratum
 from digline.core.refusal import UsageError
@@ -44,7 +45,7 @@ class Ranking(Struct, frozen=True):
     """Some runs, and each one's place over all the checks.
 
     `differences` has the largest first. `left_out` counts, for each run, the verdicts that are not
-    compared because they have no score there or in another run.
+    compared because they have no score there or in another run. `cases` are those compared.
     """
 
     runs: tuple[Header, ...]
@@ -53,6 +54,7 @@ class Ranking(Struct, frozen=True):
     checks: tuple[CheckRanking, ...]
     differences: tuple[Difference, ...]
     left_out: tuple[int, ...]
+    cases: frozenset[str]
 
     @property
     def exit_code(self) -> int:
@@ -77,7 +79,8 @@ def rank(runs: Sequence[Run]) -> Ranking:
         raise UsageError(f"a table takes from 2 to {MOST_RUNS} different runs, not {len(runs)}")
     for run in runs[1:]:
         check_comparable(runs[0].header, run.header)
-    scored = [_verdicts(run) for run in runs]
+    newest = max(runs, key=lambda run: run.header.key)
+    scored = [_verdicts(paired_with(newest, run)) for run in runs]
     rows = _shared_rows(scored)
     by_check: dict[str, list[_Row]] = {}
     for row in rows:
@@ -93,6 +96,7 @@ def rank(runs: Sequence[Run]) -> Ranking:
         checks=checks,
         differences=differences,
         left_out=tuple(len(each) - len(rows) for each in scored),
+        cases=frozenset(row.case for row in rows),
     )
 
 

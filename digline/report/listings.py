@@ -1,8 +1,8 @@
-"""Lists of runs, histories and diffs for a terminal. They need no more than wire's facts."""
+"""Lists of runs, histories and diffs for a terminal, from wire's facts and the runs' notes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from digline.core.words import counted, listed
 from digline.report.phrases import cost_phrase, counts_phrase, dollars, suite_phrase
@@ -10,7 +10,9 @@ from digline.wire.cases import CaseFacts
 from digline.wire.comparisons import Side
 from digline.wire.diffs import CheckDiff, DiffFacts, RunIdentity
 from digline.wire.history import History, HistoryRow, RunList, RunRow
+from digline.wire.rankings import RankedRun
 
+LABEL_HEADS = ("model", "commit", "note", "differs from the run before")
 _ANSWERS = {
     "better": "is better than",
     "worse": "is worse than",
@@ -49,16 +51,21 @@ def more(next_offset: int | None, total: int) -> Iterator[str]:
         yield f"{total - next_offset:,} more: --offset {next_offset}, or a higher --limit"
 
 
-def run_list(listing: RunList) -> Iterator[str]:
-    heads = ("run", "", "suite", "verdict", "cases", "cost", "commit", "cannot be promoted")
-    yield from columns(heads, [_run_row(run) for run in listing.runs])
+def run_list(listing: RunList, notes: Mapping[str, str]) -> Iterator[str]:
+    heads = ("run", "", "suite", "verdict", "cases", "cost", *LABEL_HEADS, "cannot be promoted")
+    yield from columns(heads, [_run_row(run, notes) for run in listing.runs])
     yield from (run.error.sentence for run in listing.runs if run.error)
     yield from more(listing.next_offset, listing.total_runs)
     if not listing.total_runs:
         yield "there is no run on this machine: run pytest first"
 
 
-def _run_row(run: RunRow) -> tuple[str, ...]:
+def label_cells(run: RunRow | HistoryRow | RankedRun, notes: Mapping[str, str]) -> tuple[str, ...]:
+    """What tells a run from the others, under `LABEL_HEADS`."""
+    return run.model or "", run.commit or "", notes.get(run.key, ""), "; ".join(run.differs)
+
+
+def _run_row(run: RunRow, notes: Mapping[str, str]) -> tuple[str, ...]:
     return (
         run.key,
         "baseline" * run.is_baseline,
@@ -66,12 +73,12 @@ def _run_row(run: RunRow) -> tuple[str, ...]:
         run.verdict,
         counts_phrase(run.counts or {}),
         "" if run.cost_usd is None else dollars(run.cost_usd),
-        run.commit or "",
+        *label_cells(run, notes),
         ", ".join(run.blockers),
     )
 
 
-def history(facts: History) -> Iterator[str]:
+def history(facts: History, notes: Mapping[str, str]) -> Iterator[str]:
     yield facts.suite + (f"[{facts.case}]" if facts.case else ": the mean score of each check")
     scores = [_scores(run) for run in facts.runs]
     checks = list(dict.fromkeys(check for each in scores for check in each))
@@ -81,13 +88,12 @@ def history(facts: History) -> Iterator[str]:
             "baseline" * run.is_baseline,
             *(each.get(check, "") for check in checks),
             cost_phrase(run.totals) or "",
-            run.model or "",
-            run.commit or "",
+            *label_cells(run, notes),
             "" if each else _why_unscored(run, facts.case),
         )
         for run, each in zip(facts.runs, scores, strict=True)
     ]
-    yield from columns(("run", "", *checks, "cost", "model", "commit", ""), rows)
+    yield from columns(("run", "", *checks, "cost", *LABEL_HEADS, ""), rows)
     yield from more(facts.next_offset, facts.total_runs)
     if not facts.total_runs:
         yield "it has no run on this machine: run pytest first"

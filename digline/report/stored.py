@@ -31,7 +31,12 @@ def run_lines(suite_store: SuiteStore, run: Run, page: Page) -> Iterator[str]:
     counts = counts_phrase(header.summary.counts) if header.summary else None
     conclusion = recorded_conclusion(header, suite_store.baseline_key())
     standing = "the baseline" if header.promoted_at else conclusion
-    facts = [f"{header.suite} {header.key}: {standing}", counts, cost_phrase(header.totals)]
+    facts = [
+        f"{header.suite} {header.key}: {standing}",
+        counts,
+        cost_phrase(header.totals),
+        header.note,
+    ]
     yield " · ".join(filter(None, facts))
     if header.stopped:
         yield f"the calls were stopped: {header.stopped}"

@@ -6,16 +6,19 @@ payload off a projected one.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from digline.core.documents import CaseResult, Header, Rules, Run, Sample
+from digline.core.documents import CaseResult, Header, Run, Sample
+from digline.core.former_digests import paired_with
+from digline.core.gate import CaseComparison, Gate
 from digline.core.projection import as_served, project_suite
 from digline.core.refusal import RefusedError, UsageError
+from digline.store.answer_costs import AnswerCosts, answer_costs
 from digline.store.name_table import NameTable
 from digline.store.run_file import RunFile
-from digline.store.run_lookup import count_answers, find_case
+from digline.store.run_lookup import count_answers, find_case, first_code
 from digline.store.suite_store import SuiteStore
 from digline.store.viewing_log import Viewing, log_viewing
 from digline.system.disk import refusing
@@ -31,11 +34,11 @@ class Entry(NamedTuple):
 
 
 class ClearCase(NamedTuple):
-    """All that a disclosure shows."""
+    """All that a disclosure shows. It has the other side's scores, and not its answers."""
 
     logged: Viewing
-    rules: Rules
-    case: CaseResult
+    case: CaseComparison
+    compared: bool
     samples: list[Sample]
 
 
@@ -76,6 +79,15 @@ class PageData:
         """The text of a run's artifacts by path, if the run is on this machine."""
         file = self._file(key)
         return file.plan().texts if file else {}
+
+    def code(self, key: str) -> dict[str, str]:
+        """The digests of the source files that a run started with, if it is on this machine."""
+        file = self._file(key)
+        return first_code(file) if file else {}
+
+    def answer_costs(self, header: Header, case_ids: Collection[str]) -> AnswerCosts:
+        file = self._file(header.key)
+        return answer_costs(file, case_ids) if file else AnswerCosts()
 
     def _file(self, key: str) -> RunFile | None:
         if key not in self._files:
@@ -132,8 +144,20 @@ class ProjectedPageData(PageData):
                     entries.append(Entry(key, run.header, next(iter(run.cases.values()), None)))
         return entries
 
-    def view_in_clear(self, key: str, token: str, *, reader: str, reason: str) -> ClearCase:
-        """One case of one run in clear, after the log has taken who asked and why."""
+    def answer_costs(self, header: Header, case_ids: Collection[str]) -> AnswerCosts:
+        """A projection has only its totals, which include judging."""
+        totals = header.totals
+        if totals is None or totals.cost_usd is None or totals.unpriced or not totals.calls:
+            return AnswerCosts()
+        return AnswerCosts(totals.cost_usd / totals.calls)
+
+    def view_in_clear(
+        self, key: str, token: str, *, reader: str, reason: str, logged: Viewing | None = None
+    ) -> ClearCase:
+        """One case of one run in clear, after the log has taken who asked and why.
+
+        :param logged: The entry that this very request has got already.
+        """
         clear = PageData(self._suite_store)
         _, header, case, problem = clear.entries([key], self._case_id(token))[0]
         if problem:
@@ -141,8 +165,12 @@ class ProjectedPageData(PageData):
         if header is None or case is None:
             raise NoSuchToken("the run has no case with this token")
         samples = clear.samples(key, case.id)
-        logged = log_viewing(self._suite_store, reader=reader, run=key, token=token, reason=reason)
-        return ClearCase(logged, header.rules, case, samples)
+        baseline = clear.baseline()
+        gate = Gate(header.rules, baseline and paired_with(Run(header, {case.id: case}), baseline))
+        logged = logged or log_viewing(
+            self._suite_store, reader=reader, run=key, token=token, reason=reason
+        )
+        return ClearCase(logged, gate.compare_case(case), bool(gate.baseline), samples)
 
     def _case_id(self, token: str) -> str:
         name = self._name_table.resolve(token)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections import Counter
+from itertools import islice
 from typing import BinaryIO
 
 import msgspec
 
 from digline.core import codec
-from digline.core.documents import CaseResult, Header
+from digline.core.documents import CaseResult, Code, Header
 from digline.core.refusal import RefusedError
 from digline.store.run_file import RunFile
 from digline.system.disk import refusing
@@ -39,6 +41,15 @@ def count_answers(file: RunFile) -> Counter[str]:
                     raise codec.damaged(file.path, number, "it is not a digline record") from None
                 answered[sample.case, sample.index] = sample.response is not _NOTHING
     return Counter(case for (case, _), there in answered.items() if there)
+
+
+def first_code(file: RunFile) -> dict[str, str]:
+    """The digests of the files that a run had loaded at its start, which follow its plan."""
+    with refusing("read", file.path), file.path.open("rb") as lines:
+        third = next(islice(lines, 2, None), b"")
+    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return msgspec.json.decode(third, type=Code).files
+    return {}
 
 
 def find_case(file: RunFile, header: Header, case_id: str) -> CaseResult | None:

@@ -1,37 +1,14 @@
-"""The two requests that change something: a disclosure and a promotion."""
+"""The request that promotes a run."""
 
 from __future__ import annotations
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from digline.core.gate import Gate
 from digline.driver import run_pytest
 from digline.report.html.comparison_page import promotion_flags
-from digline.report.html.evidence import FULL, arrange
-from digline.store.page_data import ProjectedPageData
 from digline.view.links import Links
 from digline.view.page_request import PageRequest
-
-
-def view_in_clear(request: PageRequest) -> Response:
-    if request.reader is None:
-        raise HTTPException(403, "Only a named reader can ask: digline view --reader NAME.")
-    if not (reason := request.asked("reason").strip()):
-        raise HTTPException(400, "A reason is required, so nothing was shown.")
-    data = request.data()
-    assert isinstance(data, ProjectedPageData)
-    opened = data.view_in_clear(
-        request.key(data), request.asked("case"), reader=request.reader, reason=reason
-    )
-    case = Gate(opened.rules, None).compare_case(opened.case)
-    return request.page(
-        "viewing.html",
-        data,
-        logged=opened.logged,
-        case=case,
-        evidence=arrange(case, opened.samples, [], FULL),
-    )
 
 
 def promote(request: PageRequest) -> Response:

@@ -17,8 +17,9 @@ from digline.report.failure import printable
 from digline.report.html.rendering import CONTENT_POLICY
 from digline.store.page_data import NoSuchToken
 from digline.store.suite_store import Store
-from digline.view import actions, pages
+from digline.view import actions, experiments, pages
 from digline.view.access import READER, Access
+from digline.view.disclosures import Disclosures
 from digline.view.page_request import PageRequest
 
 Page = Callable[[PageRequest], Response]
@@ -52,6 +53,7 @@ def application(store: Store, access: Access, *, projected: bool, promoting: boo
     shown: dict[str, Page] = {
         "/": pages.runs,
         "/compare": pages.comparison,
+        "/diff": experiments.ranking,
         "/run/{tenant}/{suite}/{run}": pages.run,
         "/run/{tenant}/{suite}/{run}/{case}": pages.result,
         "/answer/{tenant}/{suite}/{run}/{case}/{sample}": pages.answer,
@@ -60,7 +62,7 @@ def application(store: Store, access: Access, *, projected: bool, promoting: boo
     }
     routes = [Route(path, guarded(page)) for path, page in shown.items()]
     if projected:
-        routes.append(Route("/disclose", guarded(actions.view_in_clear), methods=["POST"]))
+        routes.append(Route("/disclose", guarded(Disclosures().show), methods=["POST"]))
     if promoting:
         routes.append(Route("/promote", guarded(actions.promote), methods=["POST"]))
     every = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]

@@ -32,6 +32,10 @@ class Links:
     def compare(self, key: str, against: str | None = None) -> str:
         return self._address("/compare", suite=self.suite, run=key, against=against)
 
+    def variants(self) -> str:
+        """The table of the latest run of each variant of this suite."""
+        return self._address("/diff", run=self.suite.partition("[")[0])
+
     def run(self, key: str) -> str:
         return self._address(self._path("run", key))
 
@@ -69,8 +73,8 @@ class Links:
 
 
 def address(path: str, query: Mapping[str, object]) -> str:
-    given = {key: value for key, value in query.items() if value not in (None, "")}
-    return f"{path}?{urlencode(given, safe='/')}" if given else path
+    given = {key: value for key, value in query.items() if value not in (None, "", [])}
+    return f"{path}?{urlencode(given, doseq=True, safe='/')}" if given else path
 
 
 def name_in(part: str) -> str:

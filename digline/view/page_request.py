@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from digline.report.html.comparison_page import Filter
+from digline.report.html.filtering import Filter
 from digline.report.html.rendering import render
 from digline.store.page_data import PageData, ProjectedPageData
 from digline.store.suite_store import Store, SuiteStore
@@ -19,7 +19,7 @@ from digline.view.links import Links, address, name_in
 
 Item = TypeVar("Item")
 
-_KEPT_BY_PAGING = ("suite", "run", "against", READER, *Filter._fields)
+_KEPT_BY_PAGING = ("suite", "run", "against", "last", READER, *Filter._fields)
 
 
 class Paged(NamedTuple, Generic[Item]):
@@ -94,7 +94,7 @@ class PageRequest:
     def paged(self, items: Sequence[Item], size: int) -> Paged[Item]:
         last = max(-(-len(items) // size), 1)
         page = min(max(self.number("page") or 1, 1), last)
-        query = {key: self.request.query_params.get(key) for key in _KEPT_BY_PAGING}
+        query = {key: self.request.query_params.getlist(key) for key in _KEPT_BY_PAGING}
         previous, following = (
             address("", {**query, "page": other}) if 1 <= other <= last else None
             for other in (page - 1, page + 1)

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import shlex
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tomli_w
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 
-from digline.core.comparison import check_comparable, compare
+from digline.core.comparison import compare
 from digline.core.documents import Header, Run
+from digline.core.former_digests import paired_with
 from digline.core.gate import Gate
 from digline.core.refusal import RefusedError
 from digline.core.results import SuiteResult, stored_result
-from digline.report.html import charts
-from digline.report.html.comparison_page import ComparisonPage, Filter
+from digline.report.html import charts, labels
+from digline.report.html.case_history import case_history
+from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.evidence import FULL, gather
+from digline.report.html.filtering import Filter
+from digline.report.html.two_run_page import TwoRunPage
 from digline.report.phrases import as_text
 from digline.store.page_data import Entry, PageData
+from digline.store.run_labels import RunLabel, run_labels
 from digline.view.links import Links
 from digline.view.page_request import Paged, PageRequest
 
@@ -36,6 +43,7 @@ class _SuiteRuns(NamedTuple):
     unreadable: bool
     total: int
     entries: list[Entry]
+    labels: dict[str, RunLabel]
     charts: list[charts.Chart]
 
 
@@ -53,7 +61,16 @@ def runs(request: PageRequest) -> Response:
         every = data.run_keys()
         keys = Paged(every[:_RUNS_AT_A_GLANCE], 1, len(every))
         suites.append(_suite_runs(request, data, keys, checks=3))
-    return request.page("suites.html", None, suites=suites, paged=some)
+    # In a projection each variant has tokens of its own, so no case pairs up.
+    siblings = set() if request.projected else _with_siblings(all_data)
+    return request.page("suites.html", None, suites=suites, paged=some, with_siblings=siblings)
+
+
+def _with_siblings(all_data: Sequence[PageData]) -> set[str]:
+    """The variants that have runs, as others of their suite do."""
+    names = [Links(data).suite for data in all_data if data.run_keys()]
+    stems = Counter(name.partition("[")[0] for name in names)
+    return {name for name in names if stems[name.partition("[")[0]] > 1}
 
 
 def _is_green(data: PageData) -> bool:
@@ -67,7 +84,8 @@ def _suite_runs(
     baseline, unreadable = _baseline_header(data)
     entries = data.entries(keys.items)
     drawn = charts.suite_charts(entries, baseline.key if baseline else None, checks)
-    return _SuiteRuns(request.links(data), baseline, unreadable, keys.total, entries, drawn)
+    named = run_labels(data, keys.items)
+    return _SuiteRuns(request.links(data), baseline, unreadable, keys.total, entries, named, drawn)
 
 
 def _baseline_header(data: PageData) -> tuple[Header | None, bool]:
@@ -88,21 +106,24 @@ def run(request: PageRequest) -> Response:
 def comparison(request: PageRequest) -> Response:
     data = request.data()
     shown, (against, other) = _run(request, data), _other(request, data)
-    result = SuiteResult(shown, compare(shown, other)) if against else stored_result(shown, other)
-    return _comparison_page(request, ComparisonPage(data, result, against))
+    if against and other:
+        return _comparison_page(request, TwoRunPage.of(data, shown, other))
+    return _comparison_page(request, ComparisonPage(data, stored_result(shown, other)))
 
 
 def _comparison_page(request: PageRequest, page: ComparisonPage) -> Response:
     wanted = _filter(request)
     paged = request.paged(page.cases(wanted), _CASES_A_PAGE)
     request.listing = {**wanted._asdict(), "page": request.number("page")}
+    keys = page.data.run_keys()
     return request.page(
         "comparison_page.html",
         page.data,
         page=page,
         wanted=wanted,
         paged=paged,
-        keys=page.data.run_keys(),
+        keys=keys,
+        named={} if page.alone else run_labels(page.data, keys[:_RUNS_A_PAGE]),
     )
 
 
@@ -134,10 +155,14 @@ def result(request: PageRequest) -> Response:
     if (case := shown.cases.get(request.asked("case"))) is None:
         raise HTTPException(404, NO_SUCH_CASE)
     against, other = (None, None) if alone else _other(request, data)
-    if other:
-        check_comparable(shown.header, other.header)
     headers = shown.header, other.header if other else None
-    compared = Gate(shown.header.rules, other).compare_case(case)
+    if against and other:  # whether a move is real shows only over all the cases
+        both = TwoRunPage.of(data, shown, other)
+        compared = next(each for each in both.comparison.cases if each.result.id == case.id)
+        words = both.labels
+    else:
+        compared = Gate(shown.header.rules, other and paired_with(shown, other)).compare_case(case)
+        words = labels.ALONE if alone else labels.COMPARED
     if (wanted := _filter(request)).admits(compared):  # else its names may be anybody's guess
         request.listing = {**wanted._asdict(), "page": request.number("page")}
     return request.page(
@@ -148,6 +173,7 @@ def result(request: PageRequest) -> Response:
         case=compared,
         evidence=gather(data, compared, *headers, FULL, request.number("sample")),
         against="nothing" if alone else against,
+        words=words,
     )
 
 
@@ -169,13 +195,15 @@ def history(request: PageRequest) -> Response:
         _declaring(data, case_id)
     baseline = _baseline_header(data)[0]
     key = baseline.key if baseline else None
+    past = case_history(entries, data.baseline if baseline else lambda: None)
     return request.page(
         "history.html",
         data,
         case_id=case_id,
         entries=entries,
-        rules=charts.case_checks(entries),
-        charts=charts.case_charts(entries, key),
+        history=past,
+        named=run_labels(data, keys.items),
+        charts=charts.case_charts(entries, past, key),
         baseline=key,
         paged=keys,
     )

@@ -8,11 +8,13 @@ from typing import Literal
 from msgspec import field
 from msgspec.structs import replace
 
-from digline.core.documents import Header, Totals
+from digline.core.documents import Totals
 from digline.core.refusal import RefusedError, UsageError, describe
-from digline.core.response import Settings
 from digline.core.results import recorded_conclusion
+from digline.core.run_changes import model_of
 from digline.core.verdicts import Tally
+from digline.store.page_data import PageData
+from digline.store.run_labels import RunLabel, run_labels
 from digline.store.run_lookup import find_case
 from digline.store.suite_store import SuiteStore
 from digline.wire import commands
@@ -25,7 +27,8 @@ from digline.wire.runs import Ending
 class RunRow(Facts, frozen=True, kw_only=True):
     """A run in a list.
 
-    `verdict` is against the baseline that the run met. `bars` keep it from promotion.
+    `verdict` is against the baseline that the run met. `bars` keep it from promotion, and
+    `differs` says what was changed since the run before.
     """
 
     key: str
@@ -36,6 +39,8 @@ class RunRow(Facts, frozen=True, kw_only=True):
     counts: dict[str, int] | None = None
     cost_usd: float | None = None
     commit: str | None = None
+    model: str | None = None
+    differs: tuple[str, ...] = ()
     blockers: tuple[str, ...] = field(default=(), name="bars")
     error: Error | None = None
 
@@ -60,6 +65,7 @@ class HistoryRow(Facts, frozen=True, kw_only=True):
     is_baseline: bool = False
     commit: str | None = None
     model: str | None = None
+    differs: tuple[str, ...] = ()
     totals: Totals | None = None
     scores: dict[str, float] | None = None
     case: CaseFacts | None = None
@@ -132,12 +138,15 @@ def _run_row(suite_store: SuiteStore, key: str, is_baseline: bool) -> RunRow:
         header = suite_store.run_file(key).header()
     except RefusedError as exc:
         return replace(row, error=_unreadable(suite_store, key, exc))
+    label = _label(suite_store, key)
     return replace(
         row,
         verdict=recorded_conclusion(header, key if is_baseline else None),
         counts=header.summary.counts if header.summary else None,
         cost_usd=header.totals.cost_usd if header.totals else None,
-        commit=_short_commit(header),
+        commit=label.commit,
+        model=label.model,
+        differs=label.differs,
         blockers=header.summary.blockers if header.summary else ("incomplete",),
     )
 
@@ -149,10 +158,11 @@ def _history_row(
     try:
         file = suite_store.run_file(key)
         header = file.header()
-        row = replace(row, commit=_short_commit(header))
+        label = _label(suite_store, key)
+        row = replace(row, commit=label.commit, differs=label.differs)
         if case_id is None:
             scores = header.summary.scores if header.summary else None
-            return replace(row, model=_model(header.settings), totals=header.totals, scores=scores)
+            return replace(row, model=label.model, totals=header.totals, scores=scores)
         if (case := find_case(file, header, case_id)) is None:
             return row
         tally = Tally()
@@ -161,15 +171,9 @@ def _history_row(
     except RefusedError as exc:
         return replace(row, error=_unreadable(suite_store, key, exc))
     facts = case_facts(case, Origin(suite_store, header))
-    return replace(row, model=_model(tally.settings), totals=tally.totals, case=facts)
+    return replace(row, model=model_of(tally.settings), totals=tally.totals, case=facts)
 
 
-def _short_commit(header: Header) -> str | None:
-    """With a "+" when the tree had changes on top of it."""
-    return header.commit and header.commit[:12] + "+" * bool(header.changes)
-
-
-def _model(settings: Settings | None) -> str | None:
-    """What an alias resolved to, where the provider said so."""
-    model = settings and (settings.get("resolved_model") or settings.get("model"))
-    return str(model) if model else None
+def _label(suite_store: SuiteStore, key: str) -> RunLabel:
+    """All of it travels but the note."""
+    return run_labels(PageData(suite_store), [key])[key]

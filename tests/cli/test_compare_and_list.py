@@ -32,7 +32,7 @@ def test_compare_exits_with_the_code_of_the_gate_and_shows_both_answers(regresse
 def test_list_and_history_follow_the_runs_newest_first(regressed, digline):
     worse, fine = regressed.suite_store().run_keys()
     _, first, second = digline("list")[1].splitlines()
-    assert first.split() == [worse, "support", "worse", "1", "worse,", "2", "unchanged", "$0.75"]
+    assert " ".join(first.split()) == f"{worse} support worse 1 worse, 2 unchanged $0.75 small"
     assert second.split()[:2] == [fine, "baseline"]
     assert "1 more: --offset 1" in digline("list", "--limit", "1")[1]
     assert digline("list", "--run", fine, "--json")[1]["total_runs"] == 1

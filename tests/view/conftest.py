@@ -86,10 +86,13 @@ def _serving(folder, *options):
             process.kill()
 
 
-@pytest.fixture
-def serve():
+def _servers():
     with contextlib.ExitStack() as stack:
         yield lambda folder, *options: stack.enter_context(_serving(folder, *options))
+
+
+serve = pytest.fixture(_servers, name="serve")
+serve_for_the_module = pytest.fixture(_servers, name="serve_for_the_module", scope="module")
 
 
 @pytest.fixture(scope="session")

@@ -31,8 +31,12 @@ def assert_all_of_the_agent_s_case_opens(page):
     while (closed := page.locator("details:not([open]) > summary:visible")).count():
         closed.first.click()
     text = page.inner_text("main")
-    assert all(word in text for word in [*hidden, "var13", "delete_account", "  two\n    lines"])
-    expect(page.locator("ol.passages > li").nth(8)).to_have_text("Last passage")
+    assert all(
+        word in text for word in [*hidden, "var13", "doc7", "delete_account", "  two\n    lines"]
+    )
+    expect(
+        page.locator("details", has_text="Context, 9 passages").locator("ol > li").nth(8)
+    ).to_have_text("Last passage")
 
 
 def test_all_of_a_case_can_be_opened_on_its_own_page(page, awkward):
@@ -155,3 +159,25 @@ def test_the_page_for_an_old_link_offers_no_link_to_itself(browser, awkward):
         assert page.goto(f"{awkward.origin}/?secret=old").status == 403
         expect(page.get_by_text("Open the link that digline view printed")).to_be_visible()
         expect(page.locator("a[href^='/']")).to_have_count(0)
+
+
+def test_history_has_the_gate_s_outcome_for_every_check(page, awkward):
+    visit(page, awkward, "/case/default/awkward/long")
+    newest = page.locator(".history tbody tr").first
+    expect(newest.locator("td[data-title]")).to_have_text(["▼worse 0.75", *["▲better pass"] * 9])
+    expect(page.locator(".chart")).to_have_count(10)
+    expect(page.locator(".chart").first.locator("path")).to_have_count(1)
+
+
+def test_a_disclosure_has_the_gate_s_outcome_and_is_logged_once(
+    page, awkward_for_readers, awkward_folder
+):
+    page.goto(awkward_for_readers.links[1])
+    page.get_by_role("link", name="Review the latest run").click()
+    disclose(page, "Once")
+    page.reload()
+    expect(page.locator(".verdicts tr").first).to_contain_text("worse quality 0.9 → 0.75")
+    assert logged(awkward_folder, "Once") == ["ann"]
+    page.get_by_role("link", name="Back to the projected run").click()
+    disclose(page, "Once")
+    assert logged(awkward_folder, "Once") == ["ann", "ann"]

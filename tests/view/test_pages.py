@@ -198,3 +198,23 @@ def test_the_toml_snippets_work_when_pasted_and_the_page_promotes_the_suite(proj
     assert served.post("/promote", **form).status == 200
     suspended = project.suite_store().baseline().run.in_state("suspended")
     assert {case.id for case in suspended} == {AWKWARD, "refund"}
+
+
+def test_history_keeps_an_outcome_after_its_baseline_is_gone(project, serve):
+    project.suite()
+    project.promote()
+    for quality in ("0.9", "0.75"):
+        project.answers(refund=f"Northwind quality={quality}")
+        project.pytest()
+    project.promote()
+    served = serve(project.path)
+
+    def outcomes():
+        texts = rows(served.get("/case/default/support/refund")).values()
+        return [re.search(r"(\w+)\s+0\.\d+\s*$", text)[1] for text in texts]
+
+    assert outcomes() == ["worse", "worse", "unchanged", "new"]
+    for path in project.suite_store().runs_folder.iterdir():  # as runs of format 1 are
+        path.write_text(re.sub(r',"outcome":"\w+"', "", path.read_text()))
+    assert outcomes() == ["unchanged", "unchanged", "better", "better"]
+    assert "4 older runs kept none" in served.get("/case/default/support/refund").text

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from digline.core.documents import CaseResult, CheckRule
 from digline.report.html import labels
+from digline.report.html.case_history import CaseHistory, Cell
 from digline.report.html.labels import Label
 from digline.report.phrases import dollars
 from digline.store.page_data import Entry
 
-MOST_CHECKS = 8
+MOST_CHECKS = 20
 _PARTIAL = frozenset({"pending", "deselected", "skipped"})
 
 
@@ -70,40 +70,29 @@ def suite_charts(
     return [chart for chart in charts if chart]
 
 
-def case_checks(entries: Sequence[Entry]) -> list[CheckRule]:
-    """The checks that judged a case in these runs, each under its newest rule."""
-    rules: dict[str, CheckRule] = {}
-    for _, header, case, _ in entries:
-        if header and case:
-            judged = {verdict.check for verdict in case.verdicts}
-            for rule in header.rules.checks + case.checks:
-                if rule.name in judged:
-                    rules.setdefault(rule.name, rule)
-    return list(rules.values())[:MOST_CHECKS]
-
-
-def case_charts(entries: Sequence[Entry], baseline: str | None) -> list[Chart]:
+def case_charts(
+    entries: Sequence[Entry], history: CaseHistory, baseline: str | None
+) -> list[Chart]:
     """One case's score under each check. `entries` are newest first."""
     banded = any(entry.case and entry.case.band for entry in entries)
     charts = (
         _chart(
             rule.name,
-            [_verdict_figure(entry.key, entry.case, rule.name) for entry in reversed(entries)],
+            [_figure(key, history.cells[key].get(rule.name)) for key, *_ in reversed(entries)],
             labels.score,
             baseline,
             ceiling=1,
             threshold=None if banded else rule.threshold,
         )
-        for rule in case_checks(entries)
+        for rule in history.rules[:MOST_CHECKS]
     )
     return [chart for chart in charts if chart]
 
 
-def _verdict_figure(key: str, case: CaseResult | None, check: str) -> Figure:
-    verdict = next((v for v in case.verdicts if v.check == check), None) if case else None
-    if verdict is None:
+def _figure(key: str, cell: Cell | None) -> Figure:
+    if cell is None:
         return Figure(key, None, labels.COMPARED["deselected"])
-    return Figure(key, verdict.score, labels.STATUSES[verdict.status], _some(verdict.errors))
+    return Figure(key, cell.verdict.score, cell.label, _some(cell.verdict.errors))
 
 
 def _some(count: int | None, what: str = "errored") -> str | None:

@@ -15,32 +15,13 @@ from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change
 from digline.core.promotion import promotion_blockers
 from digline.core.results import SuiteResult
 from digline.core.verdicts import mean
+from digline.report import phrases
 from digline.report.html import labels
 from digline.report.html.evidence import BRIEF, Evidence, gather
+from digline.report.html.filtering import Filter
 from digline.report.html.labels import Label
 from digline.report.html.word_diff import Marked, word_diff
 from digline.store.page_data import PageData
-
-
-class Filter(NamedTuple):
-    """Which cases a page lists.
-
-    An empty field lets every case through. With a `check`, the `outcome` is that check's.
-    """
-
-    outcome: str = ""
-    group: str = ""
-    check: str = ""
-    search: str = ""
-
-    def admits(self, case: CaseComparison) -> bool:
-        outcome = ComparisonPage.outcomes(case).get(self.check) if self.check else case.outcome
-        return (
-            outcome is not None
-            and self.outcome in ("", outcome)
-            and self.group in ("", case.result.group)
-            and self.search.lower() in f"{case.result.id} {case.result.group or ''}".lower()
-        )
 
 
 class CheckLine(NamedTuple):
@@ -87,25 +68,25 @@ class ComparisonPage:
 
     @property
     def headline(self) -> Label:
-        return labels.headline(self.result, "the other run" if self.against else "the baseline")
+        return labels.headline(self.result, "the baseline")
 
     @cached_property
     def counts(self) -> dict[str, int]:
         return self.comparison.counts
 
+    @property
+    def counts_phrase(self) -> str:
+        return phrases.counts_phrase(self.counts)
+
     def cases(self, wanted: Filter | None = None) -> list[CaseComparison]:
-        """From the gravest outcome, and among the worse from the largest drop."""
+        """From the gravest outcome, and among the worse and the better from the largest move."""
         every = self.comparison.cases
         piles: dict[str, list[CaseComparison]] = {outcome: [] for outcome in OUTCOMES}
         for case in filter(wanted.admits, every) if wanted and any(wanted) else every:
             piles[case.outcome].append(case)
         piles["worse"].sort(key=lambda case: min(map(_shift, case.changes)))
+        piles["better"].sort(key=lambda case: -max(map(_shift, case.changes)))
         return [case for pile in piles.values() for case in pile]
-
-    @staticmethod
-    def outcomes(case: CaseComparison) -> dict[str, str]:
-        """What a filter looks at: each check's outcome, and under "" the case's."""
-        return {"": case.outcome, **{change.rule.name: change.outcome for change in case.changes}}
 
     @staticmethod
     def telling(case: CaseComparison) -> list[Change]:

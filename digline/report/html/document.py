@@ -30,7 +30,11 @@ def session_report(session: SessionResult) -> bytes:
     return report([ComparisonPage(PageData(s), result) for s, result in held if s], problems)
 
 
-def save(path: Path, html: bytes) -> None:
+def save(path: Path, html: bytes, *, private: bool = True) -> None:
+    """A `private` report holds case data, so only its owner can read it, as with a run."""
     with refusing("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600 if private else 0o666)
+        if private and path.is_file():  # it may be an earlier file, or a device
+            path.chmod(0o600)
         path.write_bytes(html)

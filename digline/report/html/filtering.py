@@ -4,9 +4,35 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from digline.core.gate import OUTCOMES, CaseComparison
-from digline.report.html.comparison_page import ComparisonPage, Filter
+
+
+class Filter(NamedTuple):
+    """Which cases a page lists.
+
+    An empty field lets every case through. With a `check`, the `outcome` is that check's.
+    """
+
+    outcome: str = ""
+    group: str = ""
+    check: str = ""
+    search: str = ""
+
+    def admits(self, case: CaseComparison) -> bool:
+        outcome = outcomes_of(case).get(self.check) if self.check else case.outcome
+        return (
+            outcome is not None
+            and self.outcome in ("", outcome)
+            and self.group in ("", case.result.group)
+            and self.search.lower() in f"{case.result.id} {case.result.group or ''}".lower()
+        )
+
+
+def outcomes_of(case: CaseComparison) -> dict[str, str]:
+    """What a filter looks at: each check's outcome, and under "" the case's."""
+    return {"": case.outcome, **{change.rule.name: change.outcome for change in case.changes}}
 
 
 def outcome_counts(cases: Sequence[CaseComparison], wanted: Filter) -> dict[str, int]:
@@ -17,8 +43,7 @@ def outcome_counts(cases: Sequence[CaseComparison], wanted: Filter) -> dict[str,
     others = wanted._replace(outcome="")
     listed = filter(others.admits, cases) if any(others) else cases
     counts = Counter(
-        ComparisonPage.outcomes(case)[wanted.check] if wanted.check else case.outcome
-        for case in listed
+        outcomes_of(case)[wanted.check] if wanted.check else case.outcome for case in listed
     )
     possible = {case.outcome for case in cases}
     possible |= {change.outcome for case in cases for change in case.changes}

@@ -14,9 +14,9 @@ from markupsafe import Markup
 from digline.core.words import counted
 from digline.report import phrases
 from digline.report.html import labels, tool_calls
-from digline.report.html.comparison_page import Filter
-from digline.report.html.filtering import outcome_counts
+from digline.report.html.filtering import Filter, outcome_counts, outcomes_of
 from digline.report.html.word_diff import unmarked
+from digline.store.run_labels import RunLabel
 
 _STYLE, _SCRIPT = (
     (files(__package__) / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js")
@@ -49,6 +49,13 @@ def _clip(value: object, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}… ({counted(len(text), 'character')})"
 
 
+def _menu_phrase(label: RunLabel) -> str:
+    """What follows a run's key in a menu."""
+    commit = label.commit and label.commit[:7] + (" with changes" if "+" in label.commit else "")
+    parts = (label.note, commit, label.model, "; ".join(label.differs))
+    return "".join(f" · {part[:80]}" for part in parts if part)
+
+
 def _when(timestamp: str) -> str:
     try:
         return f"{datetime.fromisoformat(timestamp):%d %b %Y, %H:%M} UTC"
@@ -74,8 +81,14 @@ _templates.globals.update(
     unmarked=unmarked,
     no_filter=Filter(),
     outcome_counts=outcome_counts,
+    outcomes_of=outcomes_of,
     new_form_id=secrets.token_hex,
 )
 _templates.filters.update(
-    clip=_clip, when=_when, counted=counted, number="{:,}".format, score=labels.score
+    menu_phrase=_menu_phrase,
+    clip=_clip,
+    when=_when,
+    counted=counted,
+    number="{:,}".format,
+    score=labels.score,
 )

@@ -130,7 +130,10 @@ document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("select, input:not([type=radio], [type=checkbox])");
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
   const search = document.querySelector("[type=search]");
-  if (event.key === "/" && search) {
+  const shortcut = all("[data-key]").find((each) => each.dataset.key === event.key);
+  if (shortcut) {
+    if (!event.repeat) shortcut.click(); // a key that is held down would mark answers unseen
+  } else if (event.key === "/" && search) {
     event.preventDefault();
     search.focus();
   } else if (event.key === "j" || event.key === "k") {

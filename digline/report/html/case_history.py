@@ -1,0 +1,63 @@
+"""One case across runs, with the gate's outcome for each of its checks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from digline.core.documents import CheckRule, Run, Verdict
+from digline.core.former_digests import paired_with
+from digline.core.gate import Gate
+from digline.report.html import labels
+from digline.report.html.labels import Label
+from digline.store.page_data import Entry
+
+
+class Cell(NamedTuple):
+    """A verdict, with its rule and what the gate made of it."""
+
+    rule: CheckRule
+    verdict: Verdict
+    label: Label
+
+
+class CaseHistory(NamedTuple):
+    """The checks that judged a case, each under its newest rule, and each run's cells by check.
+
+    The runs that are `recomputed` kept no outcomes, and are set beside today's baseline.
+    """
+
+    rules: list[CheckRule]
+    cells: dict[str, dict[str, Cell]]
+    recomputed: int
+
+
+def case_history(entries: Sequence[Entry], baseline: Callable[[], Run | None]) -> CaseHistory:
+    """`entries` are newest first. The `baseline` is read only for a run that kept no outcomes."""
+    rules: dict[str, CheckRule] = {}
+    cells: dict[str, dict[str, Cell]] = {}
+    gates: list[Gate] = []
+    read_baseline = cache(baseline)
+    recomputed = 0
+
+    def gate_of(run: Run) -> Gate:
+        """Making one reads every approved case, so runs with the same rules share it."""
+        if not gates or gates[-1].rules != run.header.rules:
+            approved = read_baseline()
+            gates.append(Gate(run.header.rules, approved and paired_with(run, approved)))
+        return gates[-1]
+
+    for key, header, case, _ in entries:
+        cells[key] = {}
+        if header is None or case is None:
+            continue
+        run = Run(header, {case.id: case})
+        outcomes = [verdict.outcome or "" for verdict in case.verdicts]
+        if not labels.COMPARED.keys() >= set(outcomes):
+            outcomes = [change.outcome for change in gate_of(run).compare_case(case).changes]
+            recomputed += 1
+        for (rule, verdict), outcome in zip(run.ruled(case), outcomes, strict=True):
+            rules.setdefault(rule.name, rule)
+            cells[key][rule.name] = Cell(rule, verdict, labels.COMPARED[outcome])
+    return CaseHistory(list(rules.values()), cells, recomputed)

@@ -1,0 +1,58 @@
+"""A run beside another that is not the baseline, which is a question and not a gate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from digline.core.diff import Answer, diff
+from digline.core.documents import Run
+from digline.core.results import SuiteResult
+from digline.core.two_way import as_comparison
+from digline.core.words import counted
+from digline.report.html import labels
+from digline.report.html.comparison_page import ComparisonPage
+from digline.report.html.labels import Label
+from digline.store.page_data import PageData
+
+_LABELS = {
+    **labels.COMPARED,
+    "noise": Label("info", "≈", "could be chance"),
+    "new": Label("info", "+", "only in this run"),
+}
+_HEADLINES = {
+    "better": Label("good", "▲", "Better than the other run"),
+    "worse": Label("bad", "▼", "Worse than the other run"),
+    "mixed": Label("warn", "⇅", "Better than the other run in some checks, and worse in others"),
+    "same": Label("calm", "=", "The same scores as the other run"),
+    "cannot tell": Label("info", "≈", "Cannot be told apart from the other run"),
+    "nothing to compare": Label("warn", "!", "No scored verdict is shared with the other run"),
+}
+
+
+@dataclass(frozen=True)
+class TwoRunPage(ComparisonPage):
+    """A comparison whose heading is the `answer` of the test that `digline diff` makes."""
+
+    answer: Answer = "same"
+
+    @classmethod
+    def of(cls, data: PageData, run: Run, other: Run) -> TwoRunPage:
+        found = diff(run, other)
+        result = SuiteResult(run, as_comparison(found, run, other))
+        return cls(data, result, against=other.header.key, answer=found.answer)
+
+    @property
+    def labels(self) -> Mapping[str, Label]:
+        return _LABELS
+
+    @property
+    def headline(self) -> Label:
+        label = _HEADLINES[self.answer]
+        if cases := self.counts.get(self.answer):
+            return label._replace(word=f"{label.word}, on {counted(cases, 'case')}")
+        return label
+
+    @property
+    def counts_phrase(self) -> str:
+        return ", ".join(f"{count:,} {_LABELS[each].word}" for each, count in self.counts.items())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 from pathlib import Path
@@ -24,6 +23,7 @@ from digline.store.location import stores_above, stores_below
 from digline.store.orphans import Coverage, find_orphans
 from digline.store.suite_locator import SuiteLocator
 from digline.store.suite_store import Store
+from digline.system.paths import relative
 from pytest_digline import internals, messages, outcome, report_files
 from pytest_digline.messages import Collected, Message, Opened
 from pytest_digline.options import OPTIONS, REPORTED
@@ -121,7 +121,7 @@ class Reporter:
                 config=self._config, run=result.run, comparison=result.comparison
             )
         for orphan in failing:
-            file = Path(os.path.relpath(orphan.project / orphan.file, self._config.rootpath))
+            file = Path(relative(orphan.project / orphan.file, self._config.rootpath))
             self._report(file.as_posix(), [orphan.finding])
 
     def _orphans(self, *, ci: bool) -> tuple[Orphan, ...]:

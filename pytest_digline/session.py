@@ -22,6 +22,7 @@ from digline.store.suite_store import Store
 from digline.suites.fragile import suite_warnings, variant_warnings
 from digline.suites.lacking import refuse_lacking_cases
 from digline.system.disk import write_whole
+from digline.system.paths import relative
 from pytest_digline import collection, fixtures
 from pytest_digline.caller import Caller
 from pytest_digline.collection import Collection
@@ -221,7 +222,7 @@ class SuiteSession:
 
 def _source(variant: Variant) -> str:
     """The suite's file, as its store knows it."""
-    return Path(os.path.relpath(variant.path, variant.suite_store.store.project)).as_posix()
+    return relative(variant.path, variant.suite_store.store.project)
 
 
 def _check_environment(variant: Variant, run: SuiteRun) -> None:

@@ -1,14 +1,18 @@
 """What Windows does differently. Each test holds on every system, unless it says otherwise."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
 from digline import Case
+from digline.driver.channel import Request
+from digline.driver.process import Child
 from digline.system.disk import write_whole
 from digline.system.paths import relative
 from digline.system.shell import command_line, quoted_for_windows
@@ -156,3 +160,14 @@ def test_a_store_that_git_gave_other_line_endings_gates_as_before(project):
     assert "3 unchanged" in project.pytest("--digline-ci").stdout.str()
     project.answers(refund="Hello\nfrom us")
     assert "  - from Northwind" in project.pytest().outlines
+
+
+def test_a_cancelled_run_tears_its_fixtures_down(project):
+    fixture = "@pytest.fixture(autouse=True)\ndef torn():\n    yield\n    open('torn', 'w').close()"
+    project.write("conftest.py", f"import pytest\n{fixture}")
+    project.suite(body="ask(case); import time; time.sleep(60)")
+    with contextlib.closing(Child(Request(), project.path)) as child:
+        while not (project.path / "calls.log").exists() and not child.poll():
+            time.sleep(0.02)
+        child.stop()
+    assert (project.path / "torn").exists()

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,13 +11,15 @@ from digline.core.names import item_name
 from digline.core.promotion import promotion_blockers
 from digline.core.results import SuiteResult
 from digline.store.suite_store import Store
+from digline.system.paths import relative
+from digline.system.shell import command_line, quoted
 
 _MOST_NAMED = 10
 
 
 def typed_path(path: Path, here: Path) -> str:
     with contextlib.suppress(ValueError):  # they are on two drives
-        return os.path.relpath(path, here)
+        return relative(path, here)
     return str(path)
 
 
@@ -35,20 +35,20 @@ def cases_command(result: SuiteResult, case_ids: Iterable[str], here: Path) -> s
     function = header.function or item_name(header.suite)
     variant = f"{header.variant}-" if header.variant else ""
     escaped = (id.encode("unicode_escape").decode("ascii") for id in case_ids)  # as pytest does
-    return shlex.join(["pytest", *(f"{file}::{function}[{variant}{id}]" for id in escaped)])
+    return command_line(["pytest", *(f"{file}::{function}[{variant}{id}]" for id in escaped)])
 
 
 def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
     """What to type now, with the most likely step last."""
     run, comparison, header = result.run, result.comparison, result.run.header
-    pytest = f"pytest {shlex.quote(_suite_file(result, here))}"
+    pytest = f"pytest {quoted(_suite_file(result, here))}"
     if result.stale:
         yield f"run {header.key} is out of date: {pytest} -m digline"
     elif (run.in_state("pending") or "error" in comparison.counts) and not header.rejudged_from:
         shard = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
         yield f"finish run {header.key}: {pytest}{shard} --digline-resume"
     elif promotion_blockers(run) or not (comparison.exit_code or _gained(comparison)):
-        yield f"details: digline show --suite {shlex.quote(header.suite)} --run {header.key}"
+        yield f"details: digline show --suite {quoted(header.suite)} --run {header.key}"
     else:
         yield from _promotions(result, pytest, here)
 
@@ -57,7 +57,7 @@ def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
     comparison, header = result.comparison, result.run.header
     run, suite_store = header.key, Store.holding(result)
     if result.ci and suite_store:
-        run = shlex.quote(typed_path(suite_store.run_file(header.key).path, here))
+        run = quoted(typed_path(suite_store.run_file(header.key).path, here))
         yield "to approve this run at no cost, download its file to the same place in your clone"
     flags = f"--digline-promote --digline-run={run}"
     rules_changed = comparison.baseline and comparison.baseline.rules != header.rules

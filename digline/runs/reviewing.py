@@ -13,6 +13,7 @@ from digline.core.results import Orphan, SessionResult, SuiteResult
 from digline.core.review import review
 from digline.store import git
 from digline.store.suite_store import Store, SuiteStore
+from digline.system.paths import relative
 
 
 def base_of(suite_store: SuiteStore, ref: str) -> tuple[str, Run | None]:
@@ -40,5 +41,5 @@ def _deleted(store: Store, ref: str) -> Iterator[Orphan]:
     for path in git.files_at(store.project, git.merge_base(store.project, ref), store.root):
         if path.parent.name == "baselines" and not path.exists():
             sentence = f"this change deletes the baseline of suite {unquote(path.stem)}"
-            file = path.relative_to(store.project).as_posix()
+            file = relative(path, store.project)
             yield Orphan(file, Finding("deleted", sentence, FINE), store.project)

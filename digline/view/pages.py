@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,6 +25,7 @@ from digline.report.html.two_run_page import TwoRunPage
 from digline.report.phrases import as_text
 from digline.store.page_data import Entry, PageData
 from digline.store.run_labels import RunLabel, run_labels
+from digline.system.shell import command_line
 from digline.view.links import Links
 from digline.view.page_request import Paged, PageRequest
 
@@ -225,7 +225,7 @@ def suspend(request: PageRequest) -> Response:
         python=f"suspended={entry!r},",
         python_after=f", suspended={entry!r}",
         python_entry=f"{case_id!r}: {reason!r},",
-        resolve=shlex.join(["digline", "names", "resolve", case_id]),
+        resolve=command_line(["digline", "names", "resolve", case_id]),
     )
 
 

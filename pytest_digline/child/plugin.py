@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from digline.core.refusal import Failure, RefusedError, UsageError
 from digline.core.results import SessionFailure, SessionResult
 from digline.core.words import listed
 from digline.driver.channel import Request
+from digline.system.paths import relative
 from digline.wire import Facts, commands
 from digline.wire.failures import withholds
 from digline.wire.sessions import SuiteFacts, session_facts, suite_facts, suite_list
@@ -78,7 +78,7 @@ class DrivenSession:
         return suite_facts(variant.suite, variant.name, file, has_baseline=baseline.exists())
 
     def _relative(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self._cwd)).as_posix()
+        return relative(path, self._cwd)
 
     def _select(self, variants: list[Variant]) -> None:
         """A name that matches nothing is refused, since running less would look green."""

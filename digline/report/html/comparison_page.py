@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from digline.report.html.filtering import Filter
 from digline.report.html.labels import Label
 from digline.report.html.word_diff import Marked, word_diff
 from digline.store.page_data import PageData
+from digline.system.shell import command_line
 
 
 class CheckLine(NamedTuple):
@@ -147,7 +147,7 @@ class ComparisonPage:
     @property
     def promote_command(self) -> str:
         header = self.run.header
-        return shlex.join(["pytest", header.source or ".", *promotion_flags(header.key)])
+        return command_line(["pytest", header.source or ".", *promotion_flags(header.key)])
 
 
 def promotion_flags(key: str) -> list[str]:

@@ -49,6 +49,7 @@ class SuiteResult(Struct, frozen=True):
     :param refusal: Why the run was not promoted, or not stored.
     :param ci: It was gated for CI, and so its reader is on another machine.
     :param review: What the baseline approves beyond the base branch's, if that was asked.
+    :param baseline: What the run was compared with, whose answers a page shows.
     """
 
     run: Run
@@ -62,6 +63,7 @@ class SuiteResult(Struct, frozen=True):
     refusal: Failure | None = None
     review: Review | None = None
     ci: bool = False
+    baseline: Run | None = None
 
     @property
     def exit_code(self) -> int:
@@ -145,7 +147,7 @@ def stored_result(run: Run, baseline: Run | None, store: Path | None = None) -> 
     if then and not comparison.exit_code and baseline and baseline.header.key != run.header.key:
         note = f"when this run was made, its gate was red ({CONCLUSIONS[then]})"
         comparison = replace(comparison, notes=(*comparison.notes, note))
-    return SuiteResult(run, comparison, store)
+    return SuiteResult(run, comparison, store, baseline=baseline)
 
 
 def recorded_conclusion(

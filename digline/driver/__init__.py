@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from digline.core.documents import Header
 from digline.driver.channel import Request
 from digline.driver.process import POLL, Child
+from digline.store.suite_store import SuiteStore
 
-__all__ = ["run_pytest"]
+__all__ = ["run_in_suite", "run_pytest"]
 
 
 def run_pytest(
@@ -25,7 +27,26 @@ def run_pytest(
     :param quiet: Discard pytest's own output.
     :param suite: Run only the suite with this name, which may be "tenant/name[variant]".
     """
-    child = Child(Request(tuple(arguments), suite=suite, detached=quiet), cwd or Path.cwd())
+    return _run(Request(tuple(arguments), suite=suite, detached=quiet), cwd or Path.cwd())
+
+
+def run_in_suite(
+    suite_store: SuiteStore,
+    header: Header,
+    flags: Sequence[str] = (),
+    *,
+    cases: tuple[str, ...] | None = None,
+) -> dict[str, Any]:
+    """Run pytest quietly on the one suite that `header` is a run of, or on these `cases` of it."""
+    # With "./" before it, a file's name cannot be taken for a flag or an @file.
+    node = f"./{header.source or ''}" + (f"::{header.function}" if header.function else "")
+    suite = f"{suite_store.tenant}/{suite_store.suite}"
+    request = Request((node, *flags), suite=suite, cases=cases, imports_from_cwd=True)
+    return _run(request, suite_store.store.project)
+
+
+def _run(request: Request, cwd: Path) -> dict[str, Any]:
+    child = Child(request, cwd)
     try:
         while True:
             try:
@@ -33,7 +54,7 @@ def run_pytest(
                     return reply
                 time.sleep(POLL)
             except KeyboardInterrupt:
-                if quiet:  # otherwise the terminal has sent the child its own Ctrl-C
+                if request.detached:  # otherwise the terminal has sent the child its own Ctrl-C
                     child.stop()
     finally:
         child.close()

@@ -22,6 +22,7 @@ class Request(Struct, frozen=True):
     :param for_agent: Run nothing but suites, in this one process, and promote nothing.
     :param detached: Nobody sees the child's output or can press Ctrl-C on it, so it is to end
         with its driver.
+    :param imports_from_cwd: For a project that needs `python -m pytest`.
     """
 
     arguments: tuple[str, ...] = ()
@@ -32,6 +33,7 @@ class Request(Struct, frozen=True):
     listing: bool = False
     for_agent: bool = False
     detached: bool = True
+    imports_from_cwd: bool = False
 
 
 class Progress(Struct, frozen=True, tag=True):

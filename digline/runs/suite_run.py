@@ -205,6 +205,7 @@ class SuiteRun:
             ci=ci,
             source=self.opening.header.source,
             refusal=self._write_failure,
+            baseline=self.baseline.run,
         )
         try:
             if self._writer:

@@ -6,17 +6,21 @@ payload off a projected one.
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from digline.core.documents import CaseResult, Header, Run, Sample
 from digline.core.former_digests import paired_with
 from digline.core.gate import CaseComparison, Gate
-from digline.core.projection import as_served, project_suite
+from digline.core.projection import Names, as_served, project_suite
 from digline.core.refusal import RefusedError, UsageError
 from digline.store.answer_costs import AnswerCosts, answer_costs
+from digline.store.approvals import Approval, approvals
+from digline.store.approved_answers import ApprovedAnswers
 from digline.store.name_table import NameTable
+from digline.store.page_answers import Answers, RunAnswers
 from digline.store.run_file import RunFile
 from digline.store.run_lookup import count_answers, find_case, first_code
 from digline.store.suite_store import SuiteStore
@@ -60,11 +64,24 @@ class PageData:
         return self._suite_store.run(key)
 
     def baseline(self) -> Run | None:
+        return self._baseline
+
+    @cached_property
+    def _baseline(self) -> Run | None:
         return self._suite_store.baseline_with_aggregates()
 
     def baseline_header(self) -> Header | None:
-        baseline = self._suite_store.baseline_with_aggregates()
-        return baseline.header if baseline else None
+        return self._baseline.header if self._baseline else None
+
+    def approvals(self, case_id: str) -> list[Approval]:
+        """What git says was approved for a case, newest first."""
+        return approvals(self._suite_store, case_id)
+
+    def answers(self, run: Run, commit: str | None = None) -> Answers:
+        """Those of a run, or of a baseline, which may have been read from a `commit`."""
+        if run.header.promoted_at and not self.projected:
+            return ApprovedAnswers(self._suite_store, run, commit)
+        return RunAnswers(self._file(run.header.key))
 
     def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
         """These runs, without reading them whole. One that is damaged hides no other."""
@@ -76,9 +93,10 @@ class PageData:
         return list(file.samples(case_id).values()) if file else []
 
     def texts(self, key: str) -> dict[str, str]:
-        """The text of a run's artifacts by path, if the run is on this machine."""
-        file = self._file(key)
-        return file.plan().texts if file else {}
+        """The text of a run's artifacts by path, if the run is here and can be read."""
+        with contextlib.suppress(RefusedError):
+            return file.plan().texts if (file := self._file(key)) else {}
+        return {}
 
     def code(self, key: str) -> dict[str, str]:
         """The digests of the source files that a run started with, if it is on this machine."""
@@ -86,8 +104,10 @@ class PageData:
         return first_code(file) if file else {}
 
     def answer_costs(self, header: Header, case_ids: Collection[str]) -> AnswerCosts:
-        file = self._file(header.key)
-        return answer_costs(file, case_ids) if file else AnswerCosts()
+        with contextlib.suppress(RefusedError):
+            if file := self._file(header.key):
+                return answer_costs(file, case_ids)
+        return AnswerCosts()
 
     def _file(self, key: str) -> RunFile | None:
         if key not in self._files:
@@ -140,9 +160,19 @@ class ProjectedPageData(PageData):
                 if header is None:
                     entries.append(Entry(key))
                 else:
-                    run = as_served(Run(header, {case.id: case} if case else {}), names)
-                    entries.append(Entry(key, run.header, next(iter(run.cases.values()), None)))
+                    entries.append(Entry(key, *_served(header, case, names)))
         return entries
+
+    def approvals(self, case_id: str) -> list[Approval]:
+        projected = []
+        found = super().approvals(self._case_id(case_id))
+        with self._name_table.minting() as names:
+            for commit, committed_at, header, case, _ in found:
+                if header is None:
+                    projected.append(Approval(commit, committed_at, None))
+                else:
+                    projected.append(Approval(commit, committed_at, *_served(header, case, names)))
+        return projected
 
     def answer_costs(self, header: Header, case_ids: Collection[str]) -> AnswerCosts:
         """A projection has only its totals, which include judging."""
@@ -180,6 +210,13 @@ class ProjectedPageData(PageData):
 
     def _file(self, key: str) -> None:
         """No file is opened for its answers or its artifacts."""
+
+
+def _served(
+    header: Header, case: CaseResult | None, names: Names
+) -> tuple[Header, CaseResult | None]:
+    run = as_served(Run(header, {case.id: case} if case else {}), names)
+    return run.header, next(iter(run.cases.values()), None)
 
 
 def _projected(name_table: NameTable, run: Run, answers: dict[str, int] | None = None) -> Run:

@@ -11,6 +11,7 @@ from digline.core.names import answers_to
 from digline.core.ranking import MOST_RUNS, Ranking, rank
 from digline.core.refusal import UsageError
 from digline.store.answer_costs import AnswerCosts
+from digline.store.page_answers import Answers
 from digline.store.page_data import PageData
 from digline.store.run_labels import RunLabel, label_of, run_labels
 from digline.store.suite_store import SuiteStore
@@ -23,6 +24,7 @@ class Contender(NamedTuple):
     run: Run
     label: RunLabel
     costs: AnswerCosts
+    answers: Answers
 
 
 class Contest(NamedTuple):
@@ -56,7 +58,8 @@ def contest(
     for (data, key), run in zip(chosen, runs, strict=True):
         here = key in data.run_keys()
         label = run_labels(data, [key])[key] if here else label_of(run.header)
-        contenders.append(Contender(data, run, label, data.answer_costs(run.header, ranking.cases)))
+        costs = data.answer_costs(run.header, ranking.cases)
+        contenders.append(Contender(data, run, label, costs, data.answers(run)))
     return Contest(contenders, ranking)
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Awaitable, Callable
-from urllib.parse import parse_qsl
 
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -17,10 +17,11 @@ from digline.report.failure import printable
 from digline.report.html.rendering import CONTENT_POLICY
 from digline.store.page_data import NoSuchToken
 from digline.store.suite_store import Store
-from digline.view import actions, experiments, pages
+from digline.view import experiments, pages
 from digline.view.access import READER, Access
 from digline.view.disclosures import Disclosures
 from digline.view.page_request import PageRequest
+from digline.view.promotions import Promotions
 
 Page = Callable[[PageRequest], Response]
 
@@ -64,7 +65,7 @@ def application(store: Store, access: Access, *, projected: bool, promoting: boo
     if projected:
         routes.append(Route("/disclose", guarded(Disclosures().show), methods=["POST"]))
     if promoting:
-        routes.append(Route("/promote", guarded(actions.promote), methods=["POST"]))
+        routes.append(Route("/promote", guarded(Promotions().promote), methods=["POST"]))
     every = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
     routes.append(Route("/{rest:path}", guarded(_nowhere), methods=every))
     return Router(routes, redirect_slashes=False)
@@ -74,13 +75,13 @@ def _nowhere(page_request: PageRequest) -> Response:
     raise HTTPException(404, "There is no such page.")
 
 
-async def _form(request: Request) -> dict[str, str]:
+async def _form(request: Request) -> QueryParams:
     body = b""
     async for chunk in request.stream():
         body += chunk
         if len(body) > _LONGEST_FORM:
             raise HTTPException(413, "That is more than any form here sends.")
-    return dict(parse_qsl(body.decode("utf-8", "replace")))
+    return QueryParams(body.decode("utf-8", "replace"))
 
 
 def _problem(page_request: PageRequest, exc: Exception) -> Response:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
@@ -46,7 +47,7 @@ class PageRequest:
     projected: bool
     promoting: bool
     reader: str | None = None
-    form: dict[str, str] = field(default_factory=dict)
+    form: QueryParams = field(default_factory=QueryParams)
     kept: dict[str, str] | None = None
     listing: dict[str, object] = field(default_factory=dict)
 
@@ -101,6 +102,11 @@ class PageRequest:
         )
         start = (page - 1) * size
         return Paged(items[start : start + size], start + 1, len(items), previous, following)
+
+    def suite_store(self, data: PageData) -> SuiteStore:
+        """For what only a viewer in clear does."""
+        assert not data.projected
+        return self.store.suite(data.tenant, data.suite)
 
     def links(self, data: PageData) -> Links:
         return Links(data, self.kept or {}, self.listing)

@@ -17,7 +17,7 @@ from digline.core.gate import Gate
 from digline.core.refusal import RefusedError
 from digline.core.results import SuiteResult, stored_result
 from digline.report.html import charts, labels
-from digline.report.html.case_history import case_history
+from digline.report.html.case_history import case_history, ruled
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.evidence import FULL, gather
 from digline.report.html.filtering import Filter
@@ -105,13 +105,17 @@ def run(request: PageRequest) -> Response:
 
 def comparison(request: PageRequest) -> Response:
     data = request.data()
+    # Read before the baseline, so that a promotion in between is never taken as reviewed.
+    reviewed = request.suite_store(data).baseline_digest() if request.promoting else None
     shown, (against, other) = _run(request, data), _other(request, data)
     if against and other:
         return _comparison_page(request, TwoRunPage.of(data, shown, other))
-    return _comparison_page(request, ComparisonPage(data, stored_result(shown, other)))
+    return _comparison_page(request, ComparisonPage(data, stored_result(shown, other)), reviewed)
 
 
-def _comparison_page(request: PageRequest, page: ComparisonPage) -> Response:
+def _comparison_page(
+    request: PageRequest, page: ComparisonPage, reviewed: str | None = None
+) -> Response:
     wanted = _filter(request)
     paged = request.paged(page.cases(wanted), _CASES_A_PAGE)
     request.listing = {**wanted._asdict(), "page": request.number("page")}
@@ -120,6 +124,7 @@ def _comparison_page(request: PageRequest, page: ComparisonPage) -> Response:
         "comparison_page.html",
         page.data,
         page=page,
+        reviewed=reviewed,
         wanted=wanted,
         paged=paged,
         keys=keys,
@@ -155,7 +160,7 @@ def result(request: PageRequest) -> Response:
     if (case := shown.cases.get(request.asked("case"))) is None:
         raise HTTPException(404, NO_SUCH_CASE)
     against, other = (None, None) if alone else _other(request, data)
-    headers = shown.header, other.header if other else None
+    answers = data.answers(shown), data.answers(other) if other else None
     if against and other:  # whether a move is real shows only over all the cases
         both = TwoRunPage.of(data, shown, other)
         compared = next(each for each in both.comparison.cases if each.result.id == case.id)
@@ -169,9 +174,9 @@ def result(request: PageRequest) -> Response:
         "result.html",
         data,
         header=shown.header,
-        other=headers[1],
+        other=other and other.header,
         case=compared,
-        evidence=gather(data, compared, *headers, FULL, request.number("sample")),
+        evidence=gather(compared, *answers, FULL, request.number("sample")),
         against="nothing" if alone else against,
         words=words,
     )
@@ -180,7 +185,7 @@ def result(request: PageRequest) -> Response:
 def answer(request: PageRequest) -> Response:
     """An answer that is too long for a page, as a file."""
     data = request.data()
-    for sample in data.samples(request.key(data), request.asked("case")):
+    for sample in data.answers(_run(request, data)).samples(request.asked("case")):
         if sample.index == request.number("sample") and sample.response:
             saved = {"Content-Disposition": 'attachment; filename="answer.txt"'}
             return PlainTextResponse(as_text(sample.response.output), headers=saved)
@@ -191,7 +196,8 @@ def history(request: PageRequest) -> Response:
     data, case_id = request.data(), request.asked("case")
     keys = request.paged(data.run_keys(), _RUNS_A_PAGE)
     entries = data.entries(keys.items, case_id)
-    if not any(entry.case for entry in entries) and keys.first == 1:
+    approvals = data.approvals(case_id) if keys.first == 1 else []
+    if not (approvals or any(entry.case for entry in entries)) and keys.first == 1:
         _declaring(data, case_id)
     baseline = _baseline_header(data)[0]
     key = baseline.key if baseline else None
@@ -202,6 +208,8 @@ def history(request: PageRequest) -> Response:
         case_id=case_id,
         entries=entries,
         history=past,
+        approvals=approvals,
+        ruled=ruled,
         named=run_labels(data, keys.items),
         charts=charts.case_charts(entries, past, key),
         baseline=key,

@@ -76,7 +76,7 @@ def ranking_facts(contest: Contest, page: Page) -> RankingFacts:
 
 
 def _run(contest: Contest, column: int) -> RankedRun:
-    (data, run, label, costs), ranking = contest.contenders[column], contest.ranking
+    (data, run, label, costs, _), ranking = contest.contenders[column], contest.ranking
     scores = {}
     for check in ranking.checks:
         score, low, high = check.scores[column]

@@ -86,6 +86,8 @@ def main(folder: str) -> None:
     if request.detached:
         _end_with_the_driver(folder)
     streams.harden()
+    if request.imports_from_cwd:  # last, so that it hides nothing from any other project
+        sys.path.append(os.getcwd())
     driven = DrivenSession(request, Path.cwd())
     plugins: list[object] = [driven, driven.collector]
     if request.for_agent:

@@ -82,16 +82,25 @@ def test_a_reader_asks_to_see_a_case(page, copy, serve):
     assert '"reader":"supplier"' in (copy / ".digline/default/disclosures.jsonl").read_text()
 
 
-def test_the_owner_promotes_a_run(page, project, serve):
-    project.suite()
+def test_the_owner_promotes_with_a_double_click_where_only_python_m_pytest_works(
+    page, project, serve
+):
+    project.suite(marks="import app")
+    project.write("app.py", "")
+    project.write("tox.ini", "[pytest]\naddopts = --import-mode=importlib\n")
+    project.pytester.syspathinsert()
     project.promote()
     project.answers(refund="Sorry")
     assert project.pytest().ret == 1
     page.goto(serve(project.path, "--allow-promote").links[0])
+    posts = []
+    page.on("request", lambda sent: sent.method == "POST" and posts.append(sent))
     page.get_by_role("link", name="Review the latest run").click()
     page.get_by_text("Promote this run").click()
-    page.get_by_role("button", name="Make it the baseline").click()
+    button = page.get_by_role("button", name="Make it the baseline").bounding_box()
+    page.mouse.dblclick(button["x"] + 5, button["y"] + 5, delay=60)
     expect(page.get_by_role("heading", name="Promoted", exact=True)).to_be_visible(timeout=30_000)
+    assert len(posts) == 2
     page.get_by_role("link", name="Back to the runs").click()
     expect(page.locator("tbody tr").first).to_contain_text("baseline")
     assert project.pytest().ret == 0

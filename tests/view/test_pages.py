@@ -137,7 +137,7 @@ def test_a_fresh_clone_shows_its_baseline(copy, serve):
     shutil.rmtree(copy / ".digline" / "default" / "runs")
     pages = serve(copy).crawl()
     assert {page.status for page in pages.values()} == {200}
-    assert any("The answers are not on this machine" in page.text for page in pages.values())
+    assert any("answers are not on this machine" in page.text for page in pages.values())
 
 
 def test_long_lists_are_paged_and_keep_their_filter(project, serve):

@@ -1,3 +1,8 @@
+import re
+import shlex
+
+from playwright.sync_api import expect
+
 from digline.store.suite_store import Store
 
 
@@ -59,3 +64,47 @@ def test_a_page_that_showed_an_older_baseline_promotes_nothing(project, serve):
     refused = served.post("/promote", **form)
     assert refused.status == 409 and "The baseline moved" in refused.text
     assert project.suite_store().baseline().digest == newer
+
+
+def test_a_run_that_equals_the_baseline_claims_no_change(project, serve):
+    project.suite()
+    project.promote()
+    project.pytest()
+    served = serve(project.path, "--allow-promote")
+    page = served.post("/promote", **form_of(served.get("/compare")))
+    assert page.status == 200 and "Nothing to promote" in page.text and "Promoted" not in page.text
+
+
+def test_chosen_cases_are_accepted_though_another_errored(page, project, serve):
+    project.suite()
+    project.promote()
+    project.answers(refund="Sorry", parcel="Sorry", password=None)
+    project.pytest()
+    served = serve(project.path, "--allow-promote")
+    stale = form_of(served.get("/compare"))
+    assert served.post("/promote", **stale, only="chosen").status == 400
+    page.goto(served.links[0])
+    page.get_by_role("link", name="Review the latest run").click()
+    expect(page.get_by_role("checkbox")).to_have_count(2)
+    page.get_by_label("Accept refund").check()
+    page.get_by_role("button", name="Accept the chosen cases").click()
+    expect(page.get_by_text("The baseline now has 1 case of run")).to_be_visible(timeout=30_000)
+    cases = project.suite_store().baseline().run.cases
+    assert [id for id, case in cases.items() if case.verdicts[0].status == "fail"] == ["refund"]
+    assert "The baseline moved" in served.post("/promote", **stale, case="parcel").text
+    assert "<del>Hello from Northwind</del>" in served.get("/compare").html
+
+
+def test_the_command_that_a_refusal_offers_works(project, serve):
+    project.suite()
+    project.promote()
+    project.answers(refund="Sorry")
+    project.pytest()
+    served = serve(project.path, "--allow-promote")
+    project.write("conftest.py", "raise RuntimeError")
+    page = served.post("/promote", **form_of(served.get("/compare")), case="refund")
+    assert page.status == 409 and "The baseline is as it was" in page.text
+    project.write("conftest.py", "")
+    [command] = re.findall(r"python -m pytest (.*?) Copy", page.text)
+    project.pytest(*shlex.split(command)).stdout.fnmatch_lines(["*promoted*"])
+    assert project.pytest().ret == 0

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from digline.cli import execute
 
@@ -50,3 +51,47 @@ def test_a_suite_that_records_no_answers_is_reported_without_them(project):
     project.pytest("--digline-html=report.html")
     report = (project.path / "report.html").read_text("utf-8")
     assert "1 case got worse" in report and "Not recorded" in report and "Sorry" not in report
+
+
+def test_a_report_with_case_data_is_for_its_owner_alone(project, digline):
+    project.suite()
+    report = project.write("report.html", "an earlier one")
+    report.chmod(0o644)
+    project.pytest("--digline-html=report.html")
+    digline("report", "-o", "new.html")
+    assert [path.stat().st_mode & 0o077 for path in (report, project.path / "new.html")] == [0, 0]
+
+
+def test_no_green_report_stays_when_conftest_fails(page, project):
+    project.suite()
+    project.promote()
+    project.pytest("--digline-html=report.html")
+    page.goto((project.path / "report.html").as_uri())
+    expect(page.locator("h1")).to_contain_text("No worse")
+    project.write("conftest.py", "import nothing_of_this_name")
+    project.pytest("--digline-html=report.html")
+    page.reload()
+    expect(page.get_by_role("heading")).to_have_text(["!pytest failed", "No suite ran"])
+
+
+@pytest.mark.parametrize("line", [1, 3])
+def test_a_damaged_line_in_the_baseline_s_run_blocks_no_comparison(
+    page, project, serve, digline, line
+):
+    project.write("prompt.txt", "Be brief")
+    project.suite(settings="artifacts=['prompt.txt']")
+    project.promote()
+    old = project.suite_store().run_file("latest").path
+    lines = old.read_bytes().splitlines(keepends=True)
+    lines[line] = lines[line][:30] + b"\n"
+    old.write_bytes(b"".join(lines))
+    project.write("prompt.txt", "Be rude")
+    project.answers(refund="Sorry")
+    assert project.pytest("--digline-html=report.html").ret == 1
+    assert digline("report", "-o", "again.html")[0] == 0
+    origin, _, secret = serve(project.path).links[0].partition("/?")
+    reports = ((project.path / name).as_uri() for name in ("report.html", "again.html"))
+    for address in (f"{origin}/compare?{secret}", *reports):
+        page.goto(address)
+        expect(page.locator("h1")).to_contain_text("1 case got worse")
+        expect(page.locator(".answer.ins .text").last).to_have_text("Sorry")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from digline.core.documents import CheckRule, Run, Verdict
+from digline.core.documents import CaseResult, CheckRule, Header, Run, Verdict
 from digline.core.former_digests import paired_with
 from digline.core.gate import Gate
 from digline.report.html import labels
@@ -61,3 +61,8 @@ def case_history(entries: Sequence[Entry], baseline: Callable[[], Run | None]) -
             rules.setdefault(rule.name, rule)
             cells[key][rule.name] = Cell(rule, verdict, labels.COMPARED[outcome])
     return CaseHistory(list(rules.values()), cells, recomputed)
+
+
+def ruled(header: Header | None, case: CaseResult | None) -> list[tuple[CheckRule, Verdict]]:
+    """The verdicts of a case that may not be there, each with its rule."""
+    return list(Run(header, {}).ruled(case)) if header and case else []

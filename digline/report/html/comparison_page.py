@@ -20,6 +20,7 @@ from digline.report.html.evidence import BRIEF, Evidence, gather
 from digline.report.html.filtering import Filter
 from digline.report.html.labels import Label
 from digline.report.html.word_diff import Marked, word_diff
+from digline.store.page_answers import Answers
 from digline.store.page_data import PageData
 from digline.system.shell import command_line
 
@@ -95,11 +96,23 @@ class ComparisonPage:
             return []
         return [change for change in case.changes if change.outcome == case.outcome]
 
-    def evidence(
-        self, case: CaseComparison, room: int = BRIEF, sample: int | None = None
-    ) -> Evidence:
-        sides = self.comparison.run, self.comparison.baseline
-        return gather(self.data, case, *sides, room, sample)
+    def evidence(self, case: CaseComparison) -> Evidence:
+        return gather(case, *self._answers, BRIEF)
+
+    @cached_property
+    def _answers(self) -> tuple[Answers, Answers | None]:
+        other = self.result.baseline
+        return self.data.answers(self.run), self.data.answers(other) if other else None
+
+    def approved_evidence(self, case: CaseComparison) -> Evidence:
+        """For a case of the review: its approved answer, beside that of the base branch."""
+        return gather(case, *self._reviewed_answers, BRIEF)
+
+    @cached_property
+    def _reviewed_answers(self) -> tuple[Answers, Answers]:
+        review = self.result.review
+        assert review and review.approved and review.base
+        return self.data.answers(review.approved), self.data.answers(review.base, review.commit)
 
     @cached_property
     def groups(self) -> list[str]:
@@ -143,6 +156,17 @@ class ComparisonPage:
     def is_baseline(self) -> bool:
         then = self.comparison.baseline
         return not self.against and then is not None and then.key == self.run.header.key
+
+    @property
+    def takes_chosen_cases(self) -> bool:
+        """Whether some of the run's cases could be accepted into the baseline alone."""
+        header = self.run.header
+        unfit = header.rejudged_from or header.quick or header.shard or header.promoted_at
+        return bool(self.comparison.baseline) and not (unfit or self.against)
+
+    @staticmethod
+    def can_be_accepted(case: CaseComparison) -> bool:
+        return bool(case.changes) and case.outcome != "unchanged" and not case.result.errored
 
     @property
     def promote_command(self) -> str:

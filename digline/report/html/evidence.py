@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from digline.core.documents import CaseInput, Grade, Header, Sample
+from digline.core.documents import CaseInput, Grade, Sample
 from digline.core.gate import CaseComparison
 from digline.core.shown import approved_to_show, reason_for, sample_to_show
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import as_text
-from digline.store.page_data import PageData
+from digline.store.page_answers import Answers
 
 #: How many characters of an answer are shown in a list of cases, and on the case's own page.
 BRIEF, FULL = 3_000, 12_000
@@ -36,6 +36,8 @@ class Evidence:
     after: Side | None
     room: int
     chosen: bool
+    #: Why a side is missing, where that is known.
+    missing: str | None = None
 
     @property
     def given(self) -> CaseInput | None:
@@ -55,16 +57,16 @@ class Evidence:
 
 
 def gather(
-    data: PageData,
-    case: CaseComparison,
-    run: Header,
-    other: Header | None,
-    room: int,
-    sample: int | None = None,
+    case: CaseComparison, now: Answers, then: Answers | None, room: int, sample: int | None = None
 ) -> Evidence:
     case_id = case.result.id
-    then = data.samples(other.key, case_id) if other and other.key != run.key else []
-    return arrange(case, data.samples(run.key, case_id), then, room, sample)
+    new, old = now.samples(case_id), then.samples(case_id) if then else []
+    # A run beside the baseline that it became has nothing earlier to show.
+    evidence = arrange(case, new, [] if old == new else old, room, sample)
+    if not new:
+        return replace(evidence, missing=now.why_missing(case_id))
+    compared = then and not old and any(change.before for change in case.changes)
+    return replace(evidence, missing=then.why_missing(case_id)) if then and compared else evidence
 
 
 def arrange(

@@ -80,6 +80,11 @@ def of_run(header: Header, baseline: str | None = None) -> Label:
     return BASELINE if header.key == baseline else CONCLUDED[recorded_conclusion(header)]
 
 
+def key_in_addresses(header: Header) -> str:
+    """A baseline is not the run whose key it has: its entries may come from many."""
+    return "baseline" if header.promoted_at else header.key
+
+
 def blockers_of(header: Header) -> list[str]:
     """What in the run itself bars its promotion."""
     kinds = header.summary.blockers if header.summary else ("incomplete",)

@@ -90,7 +90,7 @@ def side_by_side(contenders: Sequence[Contender], difference: Difference) -> Sid
         sum(verdict.score or 0 for verdict in verdicts)
         for verdicts in zip(*difference.verdicts.values(), strict=True)
     ]
-    every = [each.data.samples(each.run.header.key, difference.id) for each in contenders]
+    every = [each.answers.samples(difference.id) for each in contenders]
     shown = [
         approved_to_show(each)
         if total == max(totals)

@@ -39,7 +39,7 @@ class TwoRunPage(ComparisonPage):
     @classmethod
     def of(cls, data: PageData, run: Run, other: Run) -> TwoRunPage:
         found = diff(run, other)
-        result = SuiteResult(run, as_comparison(found, run, other))
+        result = SuiteResult(run, as_comparison(found, run, other), baseline=other)
         return cls(data, result, against=other.header.key, answer=found.answer)
 
     @property

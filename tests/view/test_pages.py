@@ -27,7 +27,7 @@ def test_the_list_shows_each_run_s_result_and_what_bars_its_promotion(clear, mar
         "approved": ["baseline"],
         "worse": ["1 worse"],
         "rejudged": ["barred: rejudged"],
-        "partial": ["no worse", "barred: incomplete"],
+        "partial": ["no worse", "3 deselected"],
         "errored": ["not judged", "barred: error"],
         "uncalibrated": ["barred: calibration lost"],
         "interrupted": ["unfinished", "barred: incomplete"],

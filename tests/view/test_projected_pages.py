@@ -114,7 +114,7 @@ def test_projected_reports_and_both_exports_hold_no_marker(marked, in_the_projec
     [
         ("stale", "the rules changed and nobody promoted", "never promoted"),
         ("rejudged", "it was rejudged from recorded answers", "rejudged"),
-        ("partial", "it is partial, 3 cases left out", "incomplete"),
+        ("partial", "in 2 of 5 cases", "never promoted"),
         ("interrupted", "it was interrupted", "incomplete"),
         ("errored", "1 case could not be judged", "errored"),
         ("uncalibrated", "left its calibration band", "calibration"),

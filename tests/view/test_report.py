@@ -37,7 +37,7 @@ def test_the_report_of_a_red_session_does_not_look_green(project):
     project.suite()
     project.promote()
     assert "No worse than the baseline" in report() and "pytest failed" not in report()
-    assert "cannot be promoted" in report("--digline-promote", "-k", "refund")
+    assert "cannot be promoted" in report("--digline-promote", "--digline-rejudge=latest")
     project.write("test_other.py", "def test_plain():\n    assert False")
     assert "for a reason that is no suite" in report()
     (project.path / "test_support.py").unlink()
@@ -74,7 +74,7 @@ def test_no_green_report_stays_when_conftest_fails(page, project):
     expect(page.get_by_role("heading")).to_have_text(["!pytest failed", "No suite ran"])
 
 
-@pytest.mark.parametrize("line", [1, 3])
+@pytest.mark.parametrize("line", [1, 3], ids=["plan", "sample"])
 def test_a_damaged_line_in_the_baseline_s_run_blocks_no_comparison(
     page, project, serve, digline, line
 ):
@@ -94,4 +94,4 @@ def test_a_damaged_line_in_the_baseline_s_run_blocks_no_comparison(
     for address in (f"{origin}/compare?{secret}", *reports):
         page.goto(address)
         expect(page.locator("h1")).to_contain_text("1 case got worse")
-        expect(page.locator(".answer.ins .text").last).to_have_text("Sorry")
+        expect(page.locator(".case.bad .answer.ins .text")).to_have_text(["Sorry"])

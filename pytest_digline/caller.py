@@ -14,6 +14,7 @@ from typing import Any
 import pytest
 from msgspec.structs import replace
 
+from digline.calls.watching import REPLAYING, setting
 from digline.core.case import Case, own_copy
 from digline.core.documents import Sample, Verdict
 from digline.core.frames import foreign, frames_of
@@ -230,7 +231,8 @@ class Caller:
                 Advice(f"warning: cases ran one at a time, as each sets up fixture {names}{way}")
             )
         for preflight in self._suite.preflights(calls_target=self.suite_run.mode.calls_target):
-            returned = self._inline.call(preflight, get_loop)
+            with setting(REPLAYING, self.suite_run.replays):
+                returned = self._inline.call(preflight, get_loop)
             if isinstance(returned, Raised):
                 if isinstance(returned.exception, pytest.skip.Exception):
                     self._checked = False

@@ -23,6 +23,7 @@ class Options(NamedTuple):
     rejudge: str | None = None
     resume: bool = False
     quick: bool = False
+    live: bool = False
     concurrency: int | None = None
     max_usd: float | None = None
     env: str | None = None
@@ -51,6 +52,7 @@ class Options(NamedTuple):
             key=key,
             promote=self.promote,
             quick=self.quick,
+            live=self.live,
             environment=self.env,
             shard=self.shard,
             changed_only=self.changed,
@@ -73,6 +75,7 @@ _EXCLUSIVE = (
     ("run", "resume"),
     ("rejudge", "resume"),
     ("run", "quick"),
+    ("run", "live"),
     ("run", "note"),
 )
 
@@ -90,6 +93,7 @@ def add_options(parser: pytest.Parser) -> None:
     add("rejudge", "Run today's checks on a stored run's answers.", "KEY|latest")
     add("resume", "Finish the latest unfinished run: call only its missing and errored cases.")
     add("quick", "Draw one sample a case, and more only to confirm a drop.")
+    add("live", "Replay nothing: send every model call, whatever the suite says.")
     add("concurrency", "Make up to N calls at once, whatever the suite says.", "N", _count)
     add("max-usd", "Make no more calls once X dollars are spent.", "X", _dollars)
     add("env", "Label the run with this environment.", "NAME")

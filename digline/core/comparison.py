@@ -21,6 +21,7 @@ from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Gate
 from digline.core.keys import check_same_key
 from digline.core.net_effect import net_effects, net_sentence, with_gains
 from digline.core.refusal import Failure, RefusedError
+from digline.core.replayed import model_call_notes, without_replayed
 from digline.core.rule_changes import RuleChange, rule_changes
 from digline.core.words import counted, listed
 
@@ -130,6 +131,7 @@ def compare(
         findings.append(Finding("errors", errored.sentence, failure=errored.failure))
     elif errored:
         notes.append(errored.sentence)
+    notes += model_call_notes(run.header, cases)
     notes += map(net_sentence, net[:_MOST_NET_NOTES])
     if fixed := [case.result.id for case in cases if is_fixed(case)]:
         notes.append(
@@ -175,7 +177,7 @@ def _moves(
     changes = (change for case in cases if case.outcome != "unchanged" for change in case.changes)
     if not sampled and not any(change.outcome == "better" for change in changes):
         return (), ()
-    by_check = pairs_by_check(cases)
+    by_check = pairs_by_check(map(without_replayed, cases))
     drifts = tuple(slips(by_check, budget)) if sampled else ()
     return drifts, net_effects(by_check, drifts, budget)
 

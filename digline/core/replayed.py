@@ -74,6 +74,19 @@ def _replayed_whole(sample: Sample, check: str) -> bool:
     return {call.replayed for call in (*sample.model_calls, *judged)} == {"approved"}
 
 
+def without_replayed(case: CaseComparison) -> CaseComparison:
+    """`case` for the noise tests, to which a verdict that is the baseline's own says nothing."""
+    if not any(change.after.replayed for change in case.changes):
+        return case
+    return replace(case, changes=tuple(c for c in case.changes if not is_replayed(c)))
+
+
+def is_replayed(change: Change) -> bool:
+    """The run may be compared with another baseline than the one that it replayed."""
+    before, after = change.before, change.after
+    return after.replayed and before is not None and before.scores == after.scores
+
+
 def cause_counts(cases: Iterable[CaseComparison]) -> dict[Cause, int]:
     """How many red cases have each cause."""
     changes = (case.result.call_change for case in cases if case.result.call_change and case.red)

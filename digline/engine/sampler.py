@@ -51,7 +51,6 @@ class Sampler:
     :param rejudge: Answers come from the earlier samples, and the target is never called.
     :param skips: Exceptions with which a target skips its case.
     :param keep_exceptions: For a debugger.
-    :param sees: Whether model calls are watched.
     :param recordings: The earlier samples, whose model calls are compared with and replayed.
     """
 
@@ -65,7 +64,6 @@ class Sampler:
     rejudge: bool = False
     skips: tuple[type[BaseException], ...] = ()
     keep_exceptions: bool = False
-    sees: bool = True
     recordings: Recordings | None = None
     #: Why no more calls are made.
     stopped: Failure | None = None
@@ -73,14 +71,14 @@ class Sampler:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
-        if self.sees:
+        if self.suite.see_model_calls:
             wrap_clients()
 
     def begin(
         self, case_id: str, target: Callable[[], Any], load: Load | None = None
     ) -> tuple[Work, list[Job]]:
         planned = self.suite.planned[case_id]
-        watcher = CaseWatcher(planned.case, self.recordings, sees=self.sees)
+        watcher = CaseWatcher(planned.case, self.recordings, sees=self.suite.see_model_calls)
         work = Work(planned, target, load, watcher)
         work.drawn = work.waiting = self.samples
         return work, [Job(work, number, work.planned.checks) for number in range(self.samples)]

@@ -12,6 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from digline.calls.watching import REPLAYING
 from digline.core.model_calls import ModelCall
 from digline.model_calls.live_call import LiveCall
 from digline.model_calls.replies import RecordedReplies
@@ -49,16 +50,20 @@ class Step:
         self._started = time.perf_counter()
         _RUNNING.add(self)
         token = _CURRENT.set(self)
+        replaying = REPLAYING.set(True) if self._replies else None
         try:
             value = self._function()
         finally:
             _CURRENT.reset(token)
+            if replaying:
+                REPLAYING.reset(replaying)
         if type(value) in (bool, str) or not inspect.isawaitable(value):
             return value
         return self._awaited(value)
 
     async def _awaited(self, awaitable: Awaitable[Any]) -> Any:
         _CURRENT.set(self)  # the engine gives each awaitable a task, and so a context, of its own
+        REPLAYING.set(self._replies is not None)
         return await awaitable
 
     def finish(self) -> tuple[ModelCall, ...]:

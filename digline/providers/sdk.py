@@ -17,6 +17,7 @@ from digline.calls import connection
 from digline.calls.faults import CutOff, Flagged, Reply, Unusable, lasting_fault, status_inside
 from digline.calls.retry import with_retries
 from digline.calls.secrets import Secrets, variable_phrase
+from digline.calls.watching import IF_LIVE, REPLAYING, setting
 from digline.core.refusal import StopSuite
 from digline.core.response import Response, Usage
 from digline.providers.credentials import Key, custom_headers, find_key
@@ -106,13 +107,14 @@ class SdkProvider(Provider):
 
     def exchange(self, request: Request) -> tuple[Response, ModelReply]:
         """One call of the model. A reply that is neither whole nor a refusal is `Unusable`."""
-        sdk, client, secrets = self._connect()
+        sdk, client, secrets, keyless = self._connect()
         own = {name: value for name, value in self.body(request).items() if value is not None}
         body = _encodable(_merged({"model": self.model, **own}, self.extra_body or {}))
         who = f"{self.name}/{self.model}"
 
         def attempt(seconds: float) -> Reply:
-            reply = self._attempt(sdk, client, body, seconds)
+            with setting(IF_LIVE, keyless):
+                reply = self._attempt(sdk, client, body, seconds)
             settings = [name for name in body if name not in _CONTENT]
             if fault := lasting_fault(reply, () if self.has_fallback(request) else settings):
                 sentence = f"{who} answered HTTP {reply.status}: {fault}"
@@ -153,6 +155,8 @@ class SdkProvider(Provider):
         except sdk.APITimeoutError:
             raise TimeoutError from None
         except sdk.APIConnectionError as exc:
+            if isinstance(exc.__cause__, StopSuite):  # it has no key, and nothing to replay
+                raise exc.__cause__ from None
             said = str(exc.__cause__ or exc)
             raise ConnectionError(said) from None
         except getattr(sdk, "AnthropicError", ()) as exc:  # as from a profile that has expired
@@ -160,11 +164,23 @@ class SdkProvider(Provider):
         reply = Reply(raw.status_code, raw.headers, raw.content)
         return reply._replace(status=status_inside(reply))
 
-    def _connect(self) -> tuple[Any, Any, Secrets]:
-        """The SDK, its client for today's environment, and what a request of it must not show."""
+    def _connect(self) -> tuple[Any, Any, Secrets, StopSuite | None]:
+        """The SDK, its client for today's environment, and what a request of it must not show.
+
+        A suite that replays needs no key until a request has to go out. The last value is the
+        refusal for that moment.
+        """
         url = self.server()
         vendor = vendor_of(url)
         key = find_key(self.name, vendor, self.api_key_env)
+        try:
+            return *self._sign_in(url, vendor, key), None
+        except StopSuite as refusal:
+            if key or not REPLAYING.get():
+                raise
+            return *self._sign_in(url, vendor, Key("-", "")), refusal
+
+    def _sign_in(self, url: str, vendor: str | None, key: Key | None) -> tuple[Any, Any, Secrets]:
         if key is None and self.api_key_env:
             raise self.missing_key()
         if key and key.misdirected:

@@ -112,6 +112,7 @@ def _open(
         rejudged_from=key if request.mode is Mode.REJUDGED else None,
         shard=request.shard,
         recorded=suite.record_responses,
+        replay=suite.replay and not request.live,
         disclosure=suite.disclosure,
         note=request.note and values.name(request.note, "--digline-note"),
         answers=None if suite.answers == "local" else suite.answers,

@@ -43,6 +43,8 @@ def suite(
     record_responses: bool = True,
     disclosure: Disclosure | None = None,
     answers: str = "local",
+    replay: bool = False,
+    see_model_calls: bool = True,
 ) -> Callable[[Function], Function]:
     """Make a suite of a function, sync or async, that takes `case` and any fixtures.
 
@@ -68,6 +70,8 @@ def suite(
     :param preflight: Called once before the first case. If it raises, no case is called.
     :param record_responses: Whether the local run keeps inputs, answers and reasons.
     :param disclosure: Releases metadata or artifact text to agents.
+    :param replay: Give a model call its recorded reply when its request has not changed.
+    :param see_model_calls: Whether the requests to model APIs are noticed, and kept.
     :param answers: Where a promotion shares the approved answers: "local" for nowhere,
         "repository", or an fsspec URL, which may hold `${NAME}`.
     """
@@ -100,6 +104,8 @@ def suite(
             preflight=preflight,
             record_responses=record_responses,
             disclosure=disclosure,
+            replay=replay,
+            see_model_calls=see_model_calls,
             answers=answers,
         )
         if isinstance(target, Target):  # or pytest may pass it over as an imported test

@@ -79,6 +79,8 @@ class Suite:
     record_responses: bool = True
     disclosure: Disclosure | None = None
     answers: str = "local"
+    replay: bool = False
+    see_model_calls: bool = True
     target: Target | None = None
 
     rules: Rules = field(init=False, repr=False)
@@ -137,6 +139,11 @@ class Suite:
         values.number(self.timeout, "timeout", positive=True)
         values.flag(self.shared_fixtures, "shared_fixtures")
         values.flag(self.record_responses, "record_responses")
+        values.flag(self.see_model_calls, "see_model_calls")
+        values.flag(self.replay, "replay")
+        for needed in ("see_model_calls", "record_responses"):
+            if self.replay and not getattr(self, needed):
+                raise UsageError(f"replay needs {needed}, which is turned off", key="replay")
         self._validate_answers()
         put("false_alarm", values.ratio(self.false_alarm, "false_alarm"))
         if not 0.0001 <= self.false_alarm < 1:

@@ -24,6 +24,7 @@ from digline.targets.function import import_function, import_target
 _SETTINGS = (
     *("name", "tenant", "environment", "cases", "samples", "min_agreement", "artifacts", "pinned"),
     *("record_responses", "false_alarm", "concurrency", "shared_fixtures", "timeout", "suspended"),
+    *("replay", "see_model_calls"),
     "answers",
     "columns",
 )

@@ -10,6 +10,8 @@ from digline.core.comparison import Comparison, Finding
 from digline.core.documents import Status, Totals, Verdict
 from digline.core.drift import Drift
 from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change, Outcome
+from digline.core.model_calls import Cause
+from digline.core.replayed import cause_counts
 from digline.core.results import Conclusion, SuiteResult
 from digline.core.words import counted
 from digline.store.suite_store import Store
@@ -50,11 +52,15 @@ class CheckChange(Facts, frozen=True, kw_only=True):
 
 
 class CaseChange(Facts, frozen=True, kw_only=True):
-    """A case that changed. Only the checks that changed are listed."""
+    """A case that changed. Only the checks that changed are listed.
+
+    `cause` says where a red case's model calls part from the approved ones.
+    """
 
     id: str
     outcome: Outcome
     group: str | None = None
+    cause: Cause | None = None
     checks: tuple[CheckChange, ...] = ()
     error: Error | None = None
 
@@ -102,7 +108,8 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     """A suite's result.
 
     `counts` has every case by outcome, and `changed` a page of them from the gravest.
-    `worse_by_check`, `worse_by_group` and `error_groups` count over all cases, not over the page.
+    `worse_by_check`, `worse_by_group`, `causes` and `error_groups` count over all cases, and
+    not over the page.
     `errored_samples` counts those that `min_agreement` forgave.
 
     `review` is the command with which a person sees the answers, and how to promote the run.
@@ -118,6 +125,7 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     counts: dict[str, int]
     worse_by_check: dict[str, int] | None = None
     worse_by_group: dict[str, int] | None = None
+    causes: dict[Cause, int] | None = None
     error_groups: tuple[ErrorGroup, ...] = ()
     findings: tuple[FindingFacts, ...] = ()
     changed: tuple[CaseChange, ...]
@@ -156,6 +164,7 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
             change.rule.name for case in worse for change in case.changes if change.outcome in WORSE
         ),
         worse_by_group=_commonest(case.result.group for case in worse if case.result.group),
+        causes=cause_counts(comparison.cases) or None,
         error_groups=error_groups((case.result for case in comparison.cases), origin),
         findings=_findings(comparison.findings, origin),
         changed=tuple(_case_change(case, origin) for case in changed),
@@ -212,6 +221,7 @@ def _case_change(case: CaseComparison, origin: Origin) -> CaseChange:
         id=result.id,
         outcome=case.outcome,
         group=result.group,
+        cause=result.call_change.cause if result.call_change and case.red else None,
         checks=checks,
         error=origin.error(result.failure, result.id),
     )

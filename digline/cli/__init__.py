@@ -21,7 +21,7 @@ from digline.wire import commands
 
 COMMANDS = (
     *("init", "run", "list", "show", "compare", "diff", "history", "report", "export", "names"),
-    *("view", "merge", "prune"),
+    *("view", "merge", "prune", "mark", "agreement"),
 )
 
 

@@ -26,6 +26,7 @@ from digline.view.server import Viewer
     help="Print a link with which NAME can ask to see a case in clear. Repeatable.",
 )
 @click.option("--allow-promote", is_flag=True, help="Let the page promote a run.")
+@click.option("--allow-mark", is_flag=True, help="Let the page mark answers right or wrong.")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 def command(
     host: str,
@@ -33,10 +34,18 @@ def command(
     projected: bool,
     readers: tuple[str, ...],
     allow_promote: bool,
+    allow_mark: bool,
     no_browser: bool,
 ) -> int:
     """Browse runs, comparisons and answers."""
-    viewer = Viewer(store(), host, projected=projected, readers=readers, promoting=allow_promote)
+    viewer = Viewer(
+        store(),
+        host,
+        projected=projected,
+        readers=readers,
+        promoting=allow_promote,
+        marking=allow_mark,
+    )
     with viewer.bind(port) as listener:
         links = viewer.links(listener)
         for reader, link in links.items():

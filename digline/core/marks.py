@@ -25,10 +25,7 @@ class GradedAnswer(Document, frozen=True):
 
     @property
     def id(self) -> str:
-        """The same for the same words and calls, to the same question, under a check's name."""
-        calls = [(call.tool, call.arguments) for call in self.response.tool_calls or ()]
-        parts = [self.rule.name, self.case, self.given.vars, self.response.output, calls]
-        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:32]
+        return answer_id(self.rule.name, self.case, self.given, self.response)
 
 
 class Mark(Document, frozen=True):
@@ -38,6 +35,13 @@ class Mark(Document, frozen=True):
     right: bool
     at: str
     answer: GradedAnswer
+
+
+def answer_id(check: str, case_id: str, given: CaseInput, response: Response) -> str:
+    """The same for the same words and calls, to the same question, under a check's name."""
+    calls = [(call.tool, call.arguments) for call in response.tool_calls or ()]
+    parts = [check, case_id, given.vars, response.output, calls]
+    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:32]
 
 
 def graded_answers(
@@ -58,5 +62,12 @@ def graded_answers(
 
 def bare(grade: Grade) -> Grade:
     """The part of a grade that is kept for a marked answer."""
-    failure = grade.failure and replace(grade.failure, traceback=None)
-    return Grade(grade.check, grade.status, grade.score, grade.reason, failure=failure)
+    failure = grade.failure and replace(grade.failure, traceback=None, locations=())
+    return Grade(
+        grade.check,
+        grade.status,
+        grade.score,
+        grade.reason,
+        cost_usd=grade.cost_usd,
+        failure=failure,
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from digline.core.documents import Header
-from digline.driver.channel import Request
+from digline.driver.channel import Request, Trying
 from digline.driver.process import POLL, Child
 from digline.store.suite_store import SuiteStore
 
@@ -36,12 +36,13 @@ def run_in_suite(
     flags: Sequence[str] = (),
     *,
     cases: tuple[str, ...] | None = None,
+    trial: Trying | None = None,
 ) -> dict[str, Any]:
     """Run pytest quietly on the one suite that `header` is a run of, or on these `cases` of it."""
     # With "./" before it, a file's name cannot be taken for a flag or an @file.
     node = f"./{header.source or ''}" + (f"::{header.function}" if header.function else "")
     suite = f"{suite_store.tenant}/{suite_store.suite}"
-    request = Request((node, *flags), suite=suite, cases=cases, imports_from_cwd=True)
+    request = Request((node, *flags), suite=suite, cases=cases, imports_from_cwd=True, trial=trial)
     return _run(request, suite_store.store.project)
 
 

@@ -14,6 +14,12 @@ import msgspec
 from msgspec import Struct
 
 
+class Trying(Struct, frozen=True):
+    """Which check a trial tries. None stands for all that have marks."""
+
+    check: str | None = None
+
+
 class Request(Struct, frozen=True):
     """What the child is to do.
 
@@ -23,6 +29,7 @@ class Request(Struct, frozen=True):
     :param detached: Nobody sees the child's output or can press Ctrl-C on it, so it is to end
         with its driver.
     :param imports_from_cwd: For a project that needs `python -m pytest`.
+    :param trial: Try the suite's checks on its marked answers, and run no case.
     """
 
     arguments: tuple[str, ...] = ()
@@ -34,6 +41,7 @@ class Request(Struct, frozen=True):
     for_agent: bool = False
     detached: bool = True
     imports_from_cwd: bool = False
+    trial: Trying | None = None
 
 
 class Progress(Struct, frozen=True, tag=True):

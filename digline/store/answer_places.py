@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 from digline.calls.secrets import expand
@@ -39,6 +39,12 @@ class Place(Protocol):
         """None when there is no such file."""
 
     def write(self, files: Iterable[tuple[str, bytes]]) -> None: ...
+
+    def read_all(self, folder: str) -> dict[str, bytes]:
+        """The files in one of its folders, by their paths."""
+
+    def remove(self, name: str) -> None:
+        """The file need not be there."""
 
 
 def place_of(
@@ -79,6 +85,14 @@ class RepositoryPlace:
         for name, data in files:
             write_whole(self.folder / name, [data])
 
+    def read_all(self, folder: str) -> dict[str, bytes]:
+        with refusing("read", self.folder / folder):
+            return {str(path): path.read_bytes() for path in self.folder.glob(f"{folder}/*.jsonl")}
+
+    def remove(self, name: str) -> None:
+        with refusing("remove", path := self.folder / name):
+            when_free(partial(path.unlink, missing_ok=True))
+
     def keep_only(self, entries: Collection[CaseResult]) -> None:
         """Remove the answers of the cases that the baseline no longer shares here."""
         if not self.folder.is_dir():
@@ -98,6 +112,19 @@ class RepositoryPlace:
     def texts(self) -> set[str]:
         """The digests of the texts that have files of their own."""
         return {path.stem for path in self.folder.glob(text_name("[0-9a-f]" * 16))}
+
+
+class LocalPlace(RepositoryPlace):
+    """For the marks of a suite that shares nothing. Git ignores it, and only its owner reads it."""
+
+    def __init__(self, suite_store: SuiteStore) -> None:
+        super().__init__(suite_store)
+        self.folder = with_room(suite_store.folder / "local" / suite_store.stem, _LONGEST_NAME)
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        self._store.prepare()
+        for name, data in files:
+            write_whole(self.folder / name, [data], private=True)
 
 
 class UrlPlace:
@@ -146,6 +173,24 @@ class UrlPlace:
                     for parent in {path.rpartition("/")[0] for path in batch}:
                         file_system.makedirs(parent, exist_ok=True)
                 file_system.pipe(batch)
+
+    def read_all(self, folder: str) -> dict[str, bytes]:
+        file_system, root = self._opened
+        with self._reaching():
+            file_system.invalidate_cache()  # others may have added to it
+            paths = [
+                path for path in file_system.find(f"{root}/{folder}") if path.endswith(".jsonl")
+            ]
+            return (
+                {path: bytes(data) for path, data in file_system.cat(paths).items()}
+                if paths
+                else {}
+            )
+
+    def remove(self, name: str) -> None:
+        file_system, folder = self._opened
+        with self._reaching(), contextlib.suppress(FileNotFoundError):
+            file_system.rm_file(f"{folder}/{name}")
 
     @contextlib.contextmanager
     def _reaching(self) -> Iterator[None]:

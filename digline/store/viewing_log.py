@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from digline.core.documents import FORMAT, Document
 from digline.core.refusal import RefusedError
 from digline.store import clock
 from digline.store.suite_store import Store, SuiteStore
-from digline.system.disk import refusing
+from digline.system.disk import append_line, refusing
 
 _FILE = "disclosures.jsonl"
 
@@ -43,12 +42,7 @@ def log_viewing(
     )
     path = suite_store.folder / _FILE
     suite_store.store.prepare()
-    with refusing("write", path), open(path, "a+b", opener=_for_the_owner) as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-        torn = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * torn + codec.encode(entry))
-        file.flush()
-        os.fsync(file.fileno())
+    append_line(path, codec.encode(entry))
     return entry
 
 
@@ -68,7 +62,3 @@ def _entry(line: bytes, path: Path, number: int) -> Viewing | RefusedError:
     except (msgspec.DecodeError, UnicodeDecodeError):
         return RefusedError(f"line {number} of {path} is damaged")
     return entry
-
-
-def _for_the_owner(name: str, flags: int) -> int:
-    return os.open(name, flags, 0o600)

@@ -41,6 +41,18 @@ def write_whole(path: Path, chunks: Iterable[bytes], *, private: bool = False) -
             draft.unlink(missing_ok=True)
 
 
+def append_line(path: Path, line: bytes) -> None:
+    """Add to a private file, and return when the line is on the disk. It first ends a torn one."""
+    with refusing("write", path):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            torn = file.read(1) not in (b"", b"\n")
+            file.write(b"\n" + line if torn else line)
+            file.flush()
+            os.fsync(file.fileno())
+
+
 def when_free(change: Callable[[], object]) -> None:
     """Windows replaces or removes no file while an editor, a scanner or the viewer has it open."""
     deadline = time.monotonic() + _PATIENCE

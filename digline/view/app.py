@@ -17,7 +17,7 @@ from digline.report.failure import printable
 from digline.report.html.rendering import CONTENT_POLICY
 from digline.store.page_data import NoSuchToken
 from digline.store.suite_store import Store
-from digline.view import experiments, pages
+from digline.view import experiments, marks, pages
 from digline.view.access import READER, Access
 from digline.view.disclosures import Disclosures
 from digline.view.page_request import PageRequest
@@ -34,10 +34,12 @@ _HEADERS = {
 }
 
 
-def application(store: Store, access: Access, *, projected: bool, promoting: bool) -> Router:
+def application(
+    store: Store, access: Access, *, projected: bool, promoting: bool, marking: bool
+) -> Router:
     def guarded(page: Page) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
-            page_request = PageRequest(request, store, projected, promoting)
+            page_request = PageRequest(request, store, projected, promoting, marking)
             try:
                 page_request.reader = access.admit(request)
                 page_request.kept = {READER: access.number(page_request.reader)}
@@ -64,6 +66,11 @@ def application(store: Store, access: Access, *, projected: bool, promoting: boo
     routes = [Route(path, guarded(page)) for path, page in shown.items()]
     if projected:
         routes.append(Route("/disclose", guarded(Disclosures().show), methods=["POST"]))
+    else:
+        routes.append(Route("/agreement", guarded(marks.agreement)))
+    if marking:
+        routes.append(Route("/mark", guarded(marks.next_answer)))
+        routes.append(Route("/mark", guarded(marks.mark), methods=["POST"]))
     if promoting:
         routes.append(Route("/promote", guarded(Promotions().promote), methods=["POST"]))
     every = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]

@@ -60,6 +60,21 @@ class Links:
     def suspend(self, case_id: str) -> str:
         return self._address(self._path("suspend", case_id))
 
+    def agreement(self, check: str | None = None) -> str:
+        return self._address("/agreement", suite=self.suite, check=check)
+
+    def marking(
+        self,
+        check: str,
+        key: str | None = None,
+        start: int | None = None,
+        back: int | None = None,
+        at: int | None = None,
+    ) -> str:
+        """The first answer with no mark from the position `start`, or the one `at` a position."""
+        query = {"check": check, "run": key, "from": start, "back": back, "at": at}
+        return self._address("/mark", suite=self.suite, **query)
+
     def action(self, path: str) -> str:
         """Where a form is posted."""
         return self._address(path)

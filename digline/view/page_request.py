@@ -46,6 +46,7 @@ class PageRequest:
     store: Store
     projected: bool
     promoting: bool
+    marking: bool
     reader: str | None = None
     form: QueryParams = field(default_factory=QueryParams)
     kept: dict[str, str] | None = None
@@ -119,6 +120,7 @@ class PageRequest:
             "home": None if self.kept is None else address("/", self.kept),
             "projected": self.projected,
             "promoting": self.promoting,
+            "marking": self.marking,
             "reader": self.reader,
         }
         return HTMLResponse(render(template, **shared, **context), status)

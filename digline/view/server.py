@@ -25,19 +25,30 @@ class Viewer:
     """It is `projected` when that was asked, and whenever `host` is not loopback."""
 
     def __init__(
-        self, store: Store, host: str, *, projected: bool, readers: Sequence[str], promoting: bool
+        self,
+        store: Store,
+        host: str,
+        *,
+        projected: bool,
+        readers: Sequence[str],
+        promoting: bool,
+        marking: bool = False,
     ) -> None:
         self.store = store
         self._host = values.name(host, "--host").strip("[]").lower()
         self.projected = projected or not _is_loopback(self._host)
         if promoting and self.projected:
             raise UsageError("--allow-promote needs a viewer in clear, on loopback")
+        if marking and self.projected:
+            raise UsageError("--allow-mark needs a viewer in clear, on loopback")
         if readers and not self.projected:
             raise UsageError("--reader needs --projected: a viewer in clear shows every case")
         if not store.root.is_dir():
             raise UsageError(f"there is no {store.root}: run pytest first")
         self._access = Access(self._host, [values.name(name, "a --reader") for name in readers])
-        self.app = application(store, self._access, projected=self.projected, promoting=promoting)
+        self.app = application(
+            store, self._access, projected=self.projected, promoting=promoting, marking=marking
+        )
 
     def bind(self, port: int | None) -> socket.socket:
         """Without a port, take the usual one if it is free."""

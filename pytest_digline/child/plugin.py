@@ -18,6 +18,7 @@ from digline.wire import Facts, commands
 from digline.wire.failures import withholds
 from digline.wire.sessions import SuiteFacts, session_facts, suite_facts, suite_list
 from pytest_digline.child.failures import Caught, FailureCollector
+from pytest_digline.child.trial import trial_item
 from pytest_digline.item import CaseItem, Variant
 from pytest_digline.options import OPTIONS, Options, admit_suites
 from pytest_digline.reporter import Reporter
@@ -38,7 +39,7 @@ class DrivenSession:
     @pytest.hookimpl(wrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
         admit_suites(config)
-        if self._request.for_agent:
+        if self._request.for_agent or self._request.trial:
             # One process keeps the cap on calls exact, and a debugger would lift the time-outs.
             vars(config.option).update(numprocesses=0, looponfail=False, usepdb=False, trace=False)
         return (yield)
@@ -60,7 +61,7 @@ class DrivenSession:
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> None:
-        if not self._request.for_agent:
+        if not (self._request.for_agent or self._request.trial):
             return
         items[:] = cases = [item for item in items if isinstance(item, CaseItem)]
         variants = list(dict.fromkeys(item.variant for item in cases))
@@ -68,9 +69,11 @@ class DrivenSession:
             self._listed = [self._described(variant) for variant in variants]
         elif not session.testsfailed:
             try:
-                self._select(variants)
+                chosen = self._select(variants)
             except RefusedError as exc:
                 raise pytest.UsageError(exc.sentence) from exc
+            if trial := self._request.trial:
+                items[:] = [trial_item(chosen[0], trial.check)]
 
     def _described(self, variant: Variant) -> SuiteFacts:
         baseline = variant.suite_store.baseline_path
@@ -80,7 +83,7 @@ class DrivenSession:
     def _relative(self, path: Path) -> str:
         return relative(path, self._cwd)
 
-    def _select(self, variants: list[Variant]) -> None:
+    def _select(self, variants: list[Variant]) -> list[Variant]:
         """A name that matches nothing is refused, since running less would look green."""
         request = self._request
         chosen = [v for v in variants if v.answers_to(request.suite)]
@@ -95,6 +98,7 @@ class DrivenSession:
         if unknown := [id for id in request.cases or () if id not in known]:
             raise UsageError(f"{listed(v.name for v in chosen)} has no case {listed(unknown)}")
         self._arguments = tuple(dict.fromkeys(f"./{self._relative(v.path)}" for v in chosen))
+        return chosen
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
@@ -110,7 +114,9 @@ class DrivenSession:
             return suite_list(SessionResult(failures=failures), self._listed)
         session = replace(self._result, failures=failures)
         only_loads = "--collect-only" in self._request.arguments
-        if not (only_loads or session.suites or failures or session.exit_code):
+        if not (
+            only_loads or self._request.trial or session.suites or failures or session.exit_code
+        ):
             failures = (SessionFailure(Failure("pytest ran no suite"), REFUSED),)
         again = commands.rerun(self._cwd, self._arguments, loading=False)
         return session_facts(

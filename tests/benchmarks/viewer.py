@@ -5,6 +5,7 @@ comparison is the slowest: it mints the tokens, and projects the baseline, which
 """
 
 import html
+import itertools
 import os
 import re
 import shutil
@@ -17,6 +18,9 @@ from pathlib import Path
 
 import httpx2
 
+from digline.store.answers_to_mark import AnswersToMark
+from digline.store.mark_store import MarkStore
+from digline.store.page_data import PageData
 from digline.store.suite_store import Store
 
 SUITE = """
@@ -39,11 +43,11 @@ def test_support(case):
     text += "Sorry." if late else "Allow 3 days. Northwind"
     return digline.Response(text, cost_usd=0.001)
 """
-REPEATS = 7
+REPEATS, MARKS = 7, 200
 
 
 def build(folder, cases, runs):
-    """A baseline and a run with one case in a hundred worse, both real, and older copies."""
+    """A baseline and a run with one case in a hundred worse, both real, older copies and marks."""
     (folder / "pytest.ini").write_text("[pytest]\n")
     (folder / "test_support.py").write_text(SUITE.format(cases=cases))
     for flags, extra in ((["--digline-promote"], {}), ([], {"WORSE": "1"})):
@@ -56,6 +60,10 @@ def build(folder, cases, runs):
         key = f"20200101-000000-{number:04x}"
         copy = data.replace(latest.path.stem.encode(), key.encode())
         (suite_store.runs_folder / f"{key}.jsonl").write_bytes(copy)
+    data = PageData(suite_store)
+    unmarked = AnswersToMark(data, data.run("latest"), "helpful").unmarked({})
+    marked = ((answer, at % 4 > 0) for at, answer in itertools.islice(unmarked, MARKS))
+    MarkStore(suite_store).put(marked)
     return latest
 
 
@@ -65,7 +73,7 @@ def milliseconds(action):
     return 1000 * (time.perf_counter() - started), result
 
 
-def pages(client):
+def pages(client, file, in_clear):
     """The address of a page of each kind. The comparison is asked for first of all."""
     yield "comparison, first request", "/compare", 1
     links = [
@@ -75,6 +83,8 @@ def pages(client):
     def link(pattern):
         return next(each for each in links if re.fullmatch(pattern, each))
 
+    keys = sorted((path.stem for path in file.path.parent.iterdir()), reverse=True)
+    marking = {"agreement": "/agreement", "mark": "/mark?check=helpful"} if in_clear else {}
     for name, address in {
         "runs": "/",
         "run": link("/run(/[^/]+){3}"),
@@ -83,6 +93,9 @@ def pages(client):
         "case in a run": link("/run(/[^/]+){4}"),
         "history": link("/case/.*"),
         "suspend": link("/suspend/.*"),
+        "two runs": f"/compare?against={keys[1]}",
+        f"table of {len(keys[:5])} runs": "/diff?last=5",
+        **marking,
     }.items():
         yield name, address, REPEATS
 
@@ -97,7 +110,7 @@ def measure(folder, file, *options):
             origin, _, secret = server.stdout.readline().strip().partition("/?")
             client = httpx2.Client(base_url=origin, trust_env=False, timeout=60)
             client.get(f"/?{secret}")
-            for name, address, repeats in pages(client):
+            for name, address, repeats in pages(client, file, "--allow-mark" in options):
                 parses, times = [], []
                 for _ in range(repeats):
                     parses.append(milliseconds(lambda: list(file.records()))[0])
@@ -122,7 +135,7 @@ def main():
         folder = Path(tempfile.mkdtemp())
         try:
             file = build(folder, cases, runs)
-            for options in ([], ["--projected"]):
+            for options in (["--allow-mark"], ["--projected"]):
                 print(f"{runs} runs of {cases:,} cases", *options)
                 missed += measure(folder, file, *options)
         finally:

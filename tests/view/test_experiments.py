@@ -68,6 +68,7 @@ def test_chosen_runs_give_a_table_a_plot_and_answers_side_by_side(page, tries):
     expect(first.locator(".answer .text")).to_have_text(
         ["You will be paid soon", "You will be told soon", "You will be paid soon"]
     )
+    expect(first.get_by_text("✕ 0.2")).to_be_visible()
     page.get_by_role("link", name="Next").click()
     expect(page.get_by_text("11–20 of 20 cases")).to_be_visible()
     expect(page.locator(".ranking tbody tr")).to_have_count(3)

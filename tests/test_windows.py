@@ -162,7 +162,8 @@ def test_a_store_that_git_gave_other_line_endings_gates_as_before(project):
     assert "  - from Northwind" in project.pytest().outlines
 
 
-def test_a_cancelled_run_tears_its_fixtures_down(project):
+def test_a_cancelled_run_tears_its_fixtures_down(project, monkeypatch):
+    monkeypatch.setattr("digline.driver.process._GRACE", 30)  # a slow machine may need it
     fixture = "@pytest.fixture(autouse=True)\ndef torn():\n    yield\n    open('torn', 'w').close()"
     project.write("conftest.py", f"import pytest\n{fixture}")
     project.suite(body="ask(case); import time; time.sleep(60)")

@@ -9,7 +9,7 @@ from digline.report.phrases import cost_phrase, counts_phrase, dollars, suite_ph
 from digline.wire.cases import CaseFacts
 from digline.wire.comparisons import Side
 from digline.wire.diffs import CheckDiff, DiffFacts, RunIdentity
-from digline.wire.history import History, HistoryRow, RunList, RunRow
+from digline.wire.history import ApprovedRow, History, HistoryRow, RunList, RunRow
 from digline.wire.rankings import RankedRun
 
 LABEL_HEADS = ("model", "commit", "note", "differs from the run before")
@@ -97,9 +97,26 @@ def history(facts: History, notes: Mapping[str, str]) -> Iterator[str]:
     yield from more(facts.next_offset, facts.total_runs)
     if not facts.total_runs:
         yield "it has no run on this machine: run pytest first"
+    if facts.approved:
+        yield from ("", *_approved(facts.approved))
 
 
-def _scores(run: HistoryRow) -> dict[str, str]:
+def _approved(commits: Sequence[ApprovedRow]) -> Iterator[str]:
+    scores = [_scores(row) for row in commits]
+    checks = list(dict.fromkeys(check for each in scores for check in each))
+    rows = [
+        (
+            row.commit,
+            row.committed_at[:10],
+            *(each.get(check, "") for check in checks),
+            "" if each else row.case.state if row.case else "removed",
+        )
+        for row, each in zip(commits, scores, strict=True)
+    ]
+    return columns(("approved in", "on", *checks, ""), rows)
+
+
+def _scores(run: HistoryRow | ApprovedRow) -> dict[str, str]:
     if run.case:
         return _case_scores(run.case)
     return {check: f"{score:.3f}" for check, score in (run.scores or {}).items()}

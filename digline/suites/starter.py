@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from importlib import resources
 from pathlib import Path
 
 import tomli_w
@@ -26,6 +27,7 @@ def ask(question):
 '''
 
 _WHY_SAMPLES = "Five samples a case tell a regression from chance. Use 1 if answers never vary."
+_WHY_ANSWERS = 'Approved answers are committed, for reviewers to see. "local" keeps them private.'
 
 _PYTHON = """\
 import digline
@@ -36,7 +38,10 @@ from digline.checks import Contains, Length
 
 # Contains() with no needle looks for each case's `expected`.
 # {why_samples}
-@digline.suite(cases="{cases}", checks=[Contains(), Length(maximum=400)], samples=5)
+# {why_answers}
+@digline.suite(
+    cases="{cases}", checks=[Contains(), Length(maximum=400)], samples=5, answers="repository"
+)
 def test_{name}(case):
     return ask(case.vars["question"])
 """
@@ -62,16 +67,25 @@ _OTHER_TARGETS = {
 }
 
 
-def write_starter(folder: Path, name: str, *, toml: bool) -> list[Path]:
-    """Write the files of a suite, its own first, or none when one of them is there already."""
+def write_starter(
+    folder: Path, name: str, *, toml: bool, repository: Path | None = None
+) -> list[Path]:
+    """Write the files of a suite, its own first, or none when one of them is there already.
+
+    :param repository: The root of one to write the CI job into.
+    """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,59}", name):
         raise UsageError("a new suite's name starts with a letter, and has letters, digits and '_'")
     files = {folder / file: text for file, text in _files(name, toml).items()}
+    if repository:
+        workflow = resources.files(__package__) / "starter_workflow.yml"
+        files[repository / ".github/workflows/digline.yml"] = workflow.read_text("utf-8")
     if taken := [str(path) for path in files if os.path.lexists(path)]:
-        raise UsageError(f"nothing was written, to keep {listed(taken)}: choose another --name")
+        way = "leave out --ci" if taken[0].endswith(".yml") else "choose another --name"
+        raise UsageError(f"nothing was written, to keep {listed(taken)}: {way}")
     for path, text in files.items():
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)
         except OSError as exc:
@@ -83,11 +97,16 @@ def _files(name: str, toml: bool) -> dict[str, str]:
     cases = f"{name}_cases.csv"
     if not toml:
         suite = _PYTHON.format(
-            application=_APPLICATION, cases=cases, name=name, why_samples=_WHY_SAMPLES
+            application=_APPLICATION,
+            cases=cases,
+            name=name,
+            why_samples=_WHY_SAMPLES,
+            why_answers=_WHY_ANSWERS,
         )
         return {f"test_{name}.py": suite, cases: _CASES}
     parts = [
-        f"# {_WHY_SAMPLES}\n" + tomli_w.dumps({"suite": {"cases": cases, "samples": 5}}),
+        f"# {_WHY_SAMPLES}\n# {_WHY_ANSWERS}\n"
+        + tomli_w.dumps({"suite": {"cases": cases, "samples": 5, "answers": "repository"}}),
         tomli_w.dumps({"target": {"type": "python", "function": f"{name}_app:answer"}}),
     ]
     for purpose, target in _OTHER_TARGETS.items():

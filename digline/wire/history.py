@@ -13,6 +13,7 @@ from digline.core.refusal import RefusedError, UsageError, describe
 from digline.core.results import recorded_conclusion
 from digline.core.run_changes import model_of
 from digline.core.verdicts import Tally
+from digline.store.approvals import Approval, approvals
 from digline.store.page_data import PageData
 from digline.store.run_labels import RunLabel, run_labels
 from digline.store.run_lookup import find_case
@@ -72,8 +73,17 @@ class HistoryRow(Facts, frozen=True, kw_only=True):
     error: Error | None = None
 
 
+class ApprovedRow(Facts, frozen=True, kw_only=True):
+    """What a commit approved: the `case`, or each check's mean. Neither, if it removed that."""
+
+    commit: str
+    committed_at: str
+    scores: dict[str, float] | None = None
+    case: CaseFacts | None = None
+
+
 class History(Facts, frozen=True, kw_only=True):
-    """A case, or a suite, across runs."""
+    """A case, or a suite, across runs, and as it was `approved` over the commits in git."""
 
     suite: str
     tenant: str
@@ -81,6 +91,7 @@ class History(Facts, frozen=True, kw_only=True):
     total_runs: int
     runs: tuple[HistoryRow, ...]
     next_offset: int | None = None
+    approved: tuple[ApprovedRow, ...] = ()
 
 
 def list_runs(suite_stores: Sequence[SuiteStore], page: Page, newest: str = "latest") -> RunList:
@@ -99,7 +110,8 @@ def history(
     shown, next_offset = page.of(runs)
     baseline = suite_store.baseline_key()
     rows = [_history_row(suite_store, key, case_id, key == baseline) for key, _ in shown]
-    known = any(row.case or row.error for row in rows)
+    approved = [] if page.offset else approvals(suite_store, case_id)
+    known = approved or any(row.case or row.error for row in rows)
     if case_id is not None and rows and not known and len(rows) == len(runs):
         raise UsageError(f"no run of {suite_store.suite} has a case {case_id}")
     return History(
@@ -109,7 +121,14 @@ def history(
         total_runs=len(runs),
         runs=tuple(rows),
         next_offset=next_offset,
+        approved=tuple(map(_approved_row, approved)),
     )
+
+
+def _approved_row(approval: Approval) -> ApprovedRow:
+    commit, at, header, case, scores = approval
+    facts = case_facts(case, Origin(None, header)) if case and header else None
+    return ApprovedRow(commit=commit[:12], committed_at=at, scores=scores, case=facts)
 
 
 def _runs(suite_stores: Sequence[SuiteStore], newest: str) -> list[tuple[str, SuiteStore]]:

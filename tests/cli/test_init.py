@@ -8,8 +8,9 @@ import pytest
 def test_a_new_suite_passes_and_then_catches_a_regression(project, flags, application):
     made = project.digline("init", *flags)
     assert made.ret == 0
-    made.stdout.fnmatch_lines([f"wrote {application}", "run it: pytest *"])
+    made.stdout.fnmatch_lines([f"wrote {application}", "run it: pytest *", '*-m "not digline"*'])
     project.promote()
+    assert any(project.path.glob(".digline/default/answers/*/refund-*"))
     file = project.path / application
     file.write_text(file.read_text().replace("within 10 days", "soon"))
     result = project.pytest()

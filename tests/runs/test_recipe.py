@@ -1,0 +1,59 @@
+"""The commands of the CI recipes, run as they are printed."""
+
+import os
+import re
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from tests.repositories import Team
+
+PAGE = (Path(__file__).parents[2] / "docs/ci.md").read_text("utf-8")
+WORKFLOWS = re.findall(r"^```yaml\n(.*?)^```$", PAGE, re.M | re.S)
+JOBS = {name: job for text in WORKFLOWS for name, job in YAML().load(text)["jobs"].items()}
+
+
+@pytest.fixture
+def team(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    return Team(project, monkeypatch, tmp_path, cases=8)
+
+
+def run_job(clone, name, index=None):
+    """The exit code of the job's one step that runs digline."""
+    [command] = (
+        s["run"] for s in JOBS[name]["steps"] if re.match("pytest|digline", s.get("run", ""))
+    )
+    command = command.replace("${{ matrix.index }}", str(index))
+    return subprocess.run(["bash", "-ec", command], cwd=clone.path, capture_output=True).returncode
+
+
+def test_the_job_is_green_for_a_suite_of_plain_text_and_red_when_it_breaks(team):
+    job = team.clone("job")
+    assert run_job(job, "gate") == 0
+    job.answer(c001="Sorry")
+    assert run_job(job, "gate") == 1
+    summary = (job.path / "summary.md").read_text("utf-8")
+    assert re.findall("^## digline: (.*)", summary, re.M) == ["no worse", "worse"]
+    uploaded = JOBS["gate"]["steps"][-1]["with"]["path"].split()
+    assert all(any(job.path.glob(pattern)) for pattern in uploaded)
+
+
+def test_the_shards_and_their_merge_are_green(team):
+    job = team.clone("job")
+    assert [
+        run_job(job, "shard", index) for index in JOBS["shard"]["strategy"]["matrix"]["index"]
+    ] == [0, 0]
+    (job.path / ".digline/default/runs").rename(job.path / "shards")
+    assert run_job(job, "merge") == 0
+
+
+def test_init_writes_the_job_that_the_manual_leads_with(project, digline):
+    (project.path / ".git").mkdir()
+    assert digline("init", "evals", "--ci")[0] == 0
+    assert (project.path / ".github/workflows/digline.yml").read_text("utf-8") == WORKFLOWS[0]

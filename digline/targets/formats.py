@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import email.message
 import json
 import re
@@ -24,17 +25,21 @@ class Stream(NamedTuple):
 def decode(body: bytes, content_type: str) -> Any:
     """A JSON value, which text is too, or a `Stream`. A page of HTML is no answer."""
     header = email.message.Message()
-    header["content-type"] = content_type or "application/json"
-    kind = header.get_content_type()
+    header["content-type"] = content_type
+    kind = header.get_content_type() if content_type else ""
     if kind == "text/event-stream":
         return _events(body)
-    try:
-        return json.loads(body)  # many servers send JSON under the type of text
-    except (ValueError, RecursionError):
-        if kind not in (*_LINES, *_TEXT):
-            raise RefusedError("the reply is not JSON") from None
+    with contextlib.suppress(ValueError, RecursionError):
+        value = json.loads(body)
+        # Many servers send JSON under the type of text, but the text 15 is no number.
+        if kind not in _TEXT or isinstance(value, dict | list | str):
+            return value
     if kind in _LINES:
         return _lines(body)
+    # Flask and Express call any text HTML.
+    is_words = kind == "text/html" and not re.match(rb"\W*[<{[]", body)
+    if not (kind in _TEXT or is_words):
+        raise RefusedError("the reply is not JSON")
     try:
         return body.decode(header.get_content_charset("utf-8-sig"))
     except (UnicodeError, LookupError):

@@ -36,6 +36,8 @@ def delta(finish=None, **parts):
     [
         ("In 10 dàys.", "text/plain; charset=utf-8", ".", "In 10 dàys."),
         ('{"a": "Hi"}', "text/plain", "a", "Hi"),
+        ("15", "text/plain", ".", "15"),
+        ("In 10 days.", "text/html; charset=utf-8", ".", "In 10 days."),
         (": hello\r\n\r\ndata: In \r\n\r\ndata: 10\r\n\r\ndata:  days", SSE, ".", "In 10 days"),
         (events({"a": "In "}, {"b": 1}, {"a": "10"}) + "data: [DONE]\n\n", SSE, "a", "In 10"),
         (events({"a": {"n": 1}}, {"a": {"n": 2}}), SSE, "a", {"n": 2}),

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from digline.checks.function import check as check
     from digline.core.case import Calibration as Calibration
     from digline.core.case import Case as Case
+    from digline.core.case import Turn as Turn
     from digline.core.documents import Disclosure as Disclosure
     from digline.core.refusal import RefusedError as RefusedError
     from digline.core.refusal import UsageError as UsageError
@@ -27,6 +28,7 @@ _HOMES = {
     "Response": "core.response",
     "Score": "core.response",
     "ToolCall": "core.response",
+    "Turn": "core.case",
     "Usage": "core.response",
     "UsageError": "core.refusal",
     "check": "checks.function",

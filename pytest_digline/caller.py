@@ -15,7 +15,7 @@ import pytest
 from msgspec.structs import replace
 
 from digline.calls.watching import REPLAYING, setting
-from digline.core.case import Case, own_copy
+from digline.core.case import Case
 from digline.core.documents import Sample, Verdict
 from digline.core.frames import foreign, frames_of
 from digline.core.gate import CaseComparison
@@ -246,8 +246,7 @@ class Caller:
         arguments = {name: item.funcargs[name] for name in self._parameters}
         return lambda case: function(**{**arguments, "case": case})
 
-    def _begin(self, case_id: str, call: Callable[[Case], Any]) -> tuple[Work, list[Job]]:
-        target = partial(_call_on_a_copy, call, self._suite.planned[case_id].case)
+    def _begin(self, case_id: str, target: Callable[[Case], Any]) -> tuple[Work, list[Job]]:
         earlier = partial(self.suite_run.kept_samples, case_id) if self.suite_run.stored else None
         work, jobs = self._sampler.begin(case_id, target, earlier)
         self._works[case_id] = work
@@ -317,10 +316,6 @@ def _refused_by_pytest(item: CaseItem, exc: BaseException, said: str) -> Failure
     file, line, _ = item.reportinfo()
     place = f"{file}:{(line or 0) + 1}"
     return Failure(sentence, type(exc).__name__, locations=(place,), traceback=said)
-
-
-def _call_on_a_copy(call: Callable[[Case], Any], case: Case) -> Any:
-    return call(own_copy(case))
 
 
 @contextlib.contextmanager

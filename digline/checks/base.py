@@ -14,7 +14,8 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from digline.calls.routines import wait_for
 from digline.checks.built_from import BuiltFrom, is_lambda
 from digline.core import values
-from digline.core.case import Case
+from digline.core.case import Case, in_conversation
+from digline.core.conversation import with_last_reply
 from digline.core.documents import CheckRule, Grade
 from digline.core.refusal import SettingPhrase, UsageError, describe
 from digline.core.response import Response, Score, Settings, Usage, as_response, shaped
@@ -46,6 +47,8 @@ class Check:
     type: ClassVar[str] = ""
     #: The kinds of output that it can judge.
     kinds: ClassVar[Sequence[str]] = KINDS
+    #: Of a conversation it judges all, and not only the last reply.
+    sees_all_turns: ClassVar[bool] = False
     #: The unit of the `measured` in its scores.
     measured_in: ClassVar[Literal["usd", "ms"] | None] = None
     #: The fields that are the gate's business, and so no part of the check's definition.
@@ -199,8 +202,22 @@ class Check:
         digest = values.digest([self.type or type(self).__name__, described]) if hidden else None
         return _Parts(digest, functions, reader.texts)
 
+    def reads_transcript(self, response: Response, case: Case) -> bool:
+        """Whether a conversation is judged as a list of messages, or else by its last reply."""
+        if self.accepts is not None:
+            return "conversation" in self.accepts or not response.turns
+        if "text" not in self.output_kinds or self.sees_all_turns:
+            return True
+        # A list that the target itself returned goes to every check that can take one.
+        return "conversation" in self.output_kinds and not response.turns
+
     def attempt(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         """`score`, if the check accepts this kind of output and the case has what it needs."""
+        if response.kind == "conversation":
+            if response.turns:
+                case = in_conversation(case, response.output)
+            if not self.reads_transcript(response, case):
+                response = with_last_reply(response)
         accepted = self.accepts or self.output_kinds
         if response.kind not in accepted:
             wanted = " or ".join(accepted)

@@ -51,6 +51,8 @@ _NO_CLAIM = Score(1, "the answer makes no claim", {"claims": 0, "supported": 0},
 class _Judged(Check):
     """`judge` is "provider/model", a `Provider`, or a function of the prompt, sync or async."""
 
+    sees_all_turns = True
+
     def validate(self) -> None:
         _ = self._judge
 

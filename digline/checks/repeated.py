@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
 
 from digline.calls.costs import CallCosts
 from digline.calls.retry import Unusable
 from digline.calls.routines import Routine, run_routine
-from digline.checks.base import Check, Scored, grade
-from digline.checks.function import as_check
+from digline.checks.base import Scored, grade
+from digline.checks.wrapping import Wrapping
 from digline.core import values
 from digline.core.case import Case
 from digline.core.documents import Grade
 from digline.core.refusal import StopSuite
-from digline.core.response import Response, Score, Settings
+from digline.core.response import Response, Score
 from digline.core.verdicts import fold
-
-_INHERITED: Any = None
 
 
 @dataclass(frozen=True)
-class Repeated(Check):
+class Repeated(Wrapping):
     """The mean of `samples` scores that `inner` gives one answer.
 
     It takes the name, threshold, tolerance and strictness of `inner`, unless it has its own.
@@ -34,58 +30,19 @@ class Repeated(Check):
 
     type = "repeated"
 
-    inner: Any
     samples: int
     min_agreement: float | None = None
-    threshold: float = field(default=_INHERITED, kw_only=True)
-    tolerance: float = field(default=_INHERITED, kw_only=True)
-    strict: bool = field(default=_INHERITED, kw_only=True)
-
-    @cached_property
-    def _inner(self) -> Check:
-        return as_check(self.inner)
 
     def validate(self) -> None:
-        object.__setattr__(self, "inner", self._inner)
-        inner = self._inner
-        own = {
-            "threshold": inner.threshold,
-            "tolerance": inner.allowed_drop,
-            "strict": inner.strict,
-        }
-        for key, value in own.items():
-            if getattr(self, key) is _INHERITED:
-                object.__setattr__(self, key, value)
+        super().validate()
         values.count(self.samples, self.about("samples"), most=100)
         if self.min_agreement is not None:
             agreement = values.ratio(self.min_agreement, self.about("min_agreement"))
             object.__setattr__(self, "min_agreement", agreement)
 
     @property
-    def default_name(self) -> str:
-        return self._inner.label
-
-    def preflight(self) -> None:
-        self._inner.preflight()
-
-    def lacks(self, case: Case) -> str | None:
-        return self._inner.lacks(case)
-
-    @property
-    def needs_context(self) -> bool:
-        return self._inner.needs_context
-
-    @property
     def judge_calls(self) -> int:
         return self.samples * self._inner.judge_calls
-
-    @property
-    def judge_settings(self) -> Settings | None:
-        return self._inner.judge_settings
-
-    @property
-    def priced(self) -> bool:
-        return self._inner.priced
 
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         return run_routine(self._routine(response, case))

@@ -59,7 +59,8 @@ class RecallAtK(Check):
     def score(self, response: Response, case: Case) -> Scored:
         if response.context is None:
             raise UsageError("the answer reports no passages: set context_path or context")
-        found = response.context[: self.k]
+        replies = response.turns or [response]
+        found = [passage for reply in replies for passage in (reply.context or ())[: self.k]]
         if not self._by_text and any(passage.id is None for passage in found):
             raise UsageError('a retrieved passage has no id: give it one, or set by = "text"')
         wanted = self._wanted(case) or []

@@ -79,6 +79,11 @@ class Equals(Check):
     def lacks(self, case: Case) -> str | None:
         return "expected value" if case.expected is None else None
 
+    def reads_transcript(self, response: Response, case: Case) -> bool:
+        if self.accepts is None and not isinstance(_as_json(case.expected), list | tuple):
+            return False
+        return super().reads_transcript(response, case)
+
     def score(self, response: Response, case: Case) -> Scored:
         expected = values.plain(case.expected, "a case's expected")
         pair = [response.output, expected]

@@ -47,7 +47,13 @@ def answers_digest(samples: Sequence[Sample]) -> str:
 
 def _essence(sample: Sample) -> object:
     response = sample.response and replace(
-        sample.response, usage=None, cost_usd=None, latency_ms=None, config={}, metadata={}
+        sample.response,
+        usage=None,
+        cost_usd=None,
+        latency_ms=None,
+        config={},
+        metadata={},
+        turns=(),
     )
     calls = (*sample.model_calls, *(call for grade in sample.grades for call in grade.model_calls))
     return sample.index, sample.given, response, [(*call.identity, call.reply) for call in calls]

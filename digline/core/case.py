@@ -12,6 +12,8 @@ from digline.core import values
 from digline.core.keys import keyed
 from digline.core.refusal import UsageError
 
+_USUAL_TURNS, _MOST_TURNS = 5, 100
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -36,6 +38,20 @@ class Calibration:
             raise UsageError("a calibration's band must have low <= high, and be narrower than 0-1")
 
 
+@dataclass(frozen=True)
+class Turn:
+    """What the user says in one turn of a conversation, and the `checks` of the reply to it."""
+
+    text: str
+    checks: Sequence[Any] = ()
+
+    def __post_init__(self) -> None:
+        values.text(self.text, "a turn's text")
+        if not isinstance(self.checks, list | tuple):
+            raise UsageError("a turn's checks must be a list")
+        object.__setattr__(self, "checks", tuple(self.checks))
+
+
 @dataclass(frozen=True, slots=True)
 class Case:
     """One input to the target.
@@ -50,6 +66,13 @@ class Case:
     :param checks: Added to the suite's, for this case alone.
     :param canary: The case watches the model, and fails when a score moves either way.
     :param calibration: The case watches a judge, and the target is not called.
+    :param turns: What the user says, as texts or `Turn`s. The target is called once for each.
+    :param goal: In place of `turns`, what a simulated user wants.
+    :param user: Plays that user: "provider/model", a provider or a function.
+    :param max_turns: When that user has said this much, the conversation ends. Defaults to 5.
+
+    In a conversation, `messages` has what was said so far, each with a `role` and a `content`,
+    and `conversation_id` is new for each sample.
     """
 
     id: str = ""
@@ -64,14 +87,21 @@ class Case:
     checks: Sequence[Any] = ()
     canary: bool = False
     calibration: Calibration | None = None
+    turns: Sequence[str | Turn] = ()
+    goal: str | None = None
+    user: Any = None
+    max_turns: int | None = None
+    messages: Sequence[dict[str, Any]] = field(default=(), init=False, repr=False, compare=False)
+    conversation_id: str | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         put = partial(object.__setattr__, self)
         for key in ("vars", "metadata"):
             if not isinstance(getattr(self, key), dict | Mapping):
                 raise UsageError(f"a case's {key} must map names to values")
+        self._validate_conversation()
         if self.id is None or self.id == "":
-            put("id", keyed(values.digest(values.plain(dict(self.vars), "a case's vars")))[:10])
+            put("id", keyed(values.digest(self._input()))[:10])
         id: object = self.id
         put("id", values.name(str(id) if type(id) is int else id, "a case's id"))
         context = (self.context,) if isinstance(self.context, str) else self.context
@@ -92,6 +122,54 @@ class Case:
             put("calibration", _calibration(self.calibration))
             if self.canary:
                 raise UsageError("a case cannot be both a canary and a calibration")
+
+    def _validate_conversation(self) -> None:
+        put = partial(object.__setattr__, self)
+        if not isinstance(self.turns, list | tuple):
+            raise UsageError("a case's turns must be a list")
+        put("turns", tuple(each if isinstance(each, Turn) else Turn(each) for each in self.turns))
+        if (self.goal, self.user, self.max_turns) != (None, None, None):
+            if self.goal is None or self.user is None:
+                raise UsageError("a simulated conversation needs both a goal and a user")
+            if self.turns:
+                raise UsageError("a case has either turns or a goal, not both")
+            values.text(self.goal, "a case's goal")
+            most = _USUAL_TURNS if self.max_turns is None else self.max_turns
+            put("max_turns", values.count(most, "a case's max_turns", most=_MOST_TURNS))
+        if len(self.turns) > _MOST_TURNS:
+            raise UsageError(f"a case has at most {_MOST_TURNS} turns")
+        if self.most_turns and self.calibration is not None:
+            raise UsageError("a calibration calls no target, so it cannot have turns or a goal")
+
+    def _input(self) -> object:
+        plain = values.plain(dict(self.vars), "a case's vars")
+        return [plain, self.script, self.goal] if self.most_turns else plain
+
+    @property
+    def script(self) -> tuple[str, ...]:
+        """The text of each of the `turns`."""
+        return tuple(each.text if isinstance(each, Turn) else each for each in self.turns)
+
+    @property
+    def most_turns(self) -> int:
+        """0 for a case that is no conversation."""
+        return len(self.turns) or self.max_turns or 0
+
+    @property
+    def message(self) -> str | None:
+        """What the user has just said, for an application that keeps the history itself."""
+        said = (each["content"] for each in reversed(self.messages) if each["role"] == "user")
+        return next(said, None)
+
+
+def in_conversation(
+    case: Case, messages: Sequence[dict[str, Any]], conversation_id: str | None = None
+) -> Case:
+    """A copy of `case` at the point where `messages` have been said."""
+    twin = own_copy(case)
+    object.__setattr__(twin, "messages", [dict(message) for message in messages])
+    object.__setattr__(twin, "conversation_id", conversation_id or case.conversation_id)
+    return twin
 
 
 def own_copy(case: Case) -> Case:

@@ -181,12 +181,20 @@ class CaseResult(Record, frozen=True, tag="case"):
 
 
 class CaseInput(Document, frozen=True):
-    """The payload of a case, as it was when it ran."""
+    """The payload of a case, as it was when it ran. `user` is a digest of a simulated one."""
 
     vars: dict[str, Any] = {}
     expected: Any = None
     context: tuple[str, ...] = ()
     metadata: dict[str, Any] = {}
+    turns: tuple[str, ...] = ()
+    goal: str | None = None
+    user: str | None = None
+
+    @property
+    def asked(self) -> object:
+        """The part that an answer is the answer to."""
+        return self.vars, self.turns, self.goal, self.user
 
 
 class Grade(Document, frozen=True):
@@ -207,6 +215,15 @@ class Grade(Document, frozen=True):
 
     def __bool__(self) -> bool:
         return self.status == "pass"
+
+
+class UserCalls(Document, frozen=True):
+    """What a simulated user spent on one conversation, which is no part of the answer's cost."""
+
+    count: int
+    cost_usd: float | None = None
+    usage: Usage | None = None
+    model_calls: tuple[ModelCall, ...] = ()
 
 
 class Sample(Record, frozen=True, tag="sample"):
@@ -230,6 +247,9 @@ class Sample(Record, frozen=True, tag="sample"):
     usage: Usage | None = None
     model_calls: tuple[ModelCall, ...] = ()
     input_digests: str | None = None
+    #: How often a conversation called the target.
+    turns: int = 0
+    user: UserCalls | None = None
 
 
 class Text(Record, frozen=True, tag="text"):

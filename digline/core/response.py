@@ -88,6 +88,8 @@ class Response(Struct, frozen=True, omit_defaults=True):
     metadata: dict[str, Any] = {}
     refused: bool = False
     context: Sequence[Passage] | None = None
+    #: Set by digline on the answer of a whole conversation: the reply of each turn.
+    turns: tuple[Response, ...] = ()
 
     @property
     def kind(self) -> str:

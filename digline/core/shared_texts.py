@@ -77,7 +77,11 @@ def text_digest(text: str) -> str:
 
 
 def with_each_call(sample: Sample, change: Callable[[ModelCall], ModelCall]) -> Sample:
-    """`sample` with `change` made to the model calls of its target and of its checks."""
+    """`sample` with `change` made to the model calls of its target, its user and its checks."""
+    if user := sample.user:
+        sample = replace(
+            sample, user=replace(user, model_calls=tuple(map(change, user.model_calls)))
+        )
     if not (sample.model_calls or any(grade.model_calls for grade in sample.grades)):
         return sample
     grades = (replace(g, model_calls=tuple(map(change, g.model_calls))) for g in sample.grades)

@@ -16,7 +16,10 @@ _SLOT = re.compile(
 )
 #: A var with a filter, an attribute, an index or a format, as other templates would take it.
 _EXPRESSION = re.compile(r"(\w+)(?:\s*\||\.\w|\[|![rsa]|:[<>^.,])")
-_FIELD = re.compile(r"case\.(?:(id|expected|context)|(vars|metadata)\.(.+))", re.S)
+_FIELD = re.compile(
+    r"case\.(?:(id|expected|context|messages?|conversation_id)|(vars|metadata)\.(.+))", re.S
+)
+CONVERSATION_FIELDS = ("messages", "message", "conversation_id")
 _ABSENT = object()
 
 
@@ -79,6 +82,8 @@ def field_of(case: Case, text: str) -> object:
     if not (found := _FIELD.fullmatch(text)):
         raise KeyError(text)
     whole, table, key = found.groups()
+    if whole in CONVERSATION_FIELDS and not case.messages:
+        raise KeyError(text)
     if whole:
         return getattr(case, whole)
     if key not in getattr(case, table):

@@ -24,7 +24,13 @@ def without_payload(record: AnyRecord) -> AnyRecord:
         return record
     record = with_each_call(record, without_text)
     response = record.response and replace(
-        record.response, output=None, input=None, tool_calls=None, context=None, metadata={}
+        record.response,
+        output=None,
+        input=None,
+        tool_calls=None,
+        context=None,
+        metadata={},
+        turns=(),
     )
     grades = tuple(
         replace(grade, reason=None, metadata=None, failure=_bare(grade.failure))

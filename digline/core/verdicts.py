@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from digline.core.documents import CheckRule, Grade, Sample, Status, Totals, Verdict
+from digline.core.documents import CheckRule, Grade, Sample, Status, Totals, UserCalls, Verdict
 from digline.core.model_calls import Bill, CallCounts, ModelCall, is_billed, paid, with_calls
 from digline.core.refusal import Failure
 from digline.core.response import Settings, Usage, known_settings
@@ -80,7 +80,10 @@ class Tally:
         self._settings: dict[str, dict[str | int | float | bool, None]] = {}
 
     def add(self, sample: Sample) -> None:
-        self._calls += sample.called
+        self._calls += sample.turns or sample.called
+        if sample.user:
+            self._calls += sample.user.count
+            self._spend_if_billed(sample.user)
         if response := sample.response:
             if sample.called:
                 self._spend(Bill(response.cost_usd, response.usage), sample.model_calls)
@@ -91,7 +94,7 @@ class Tally:
         for grade in sample.grades:
             self._spend_if_billed(grade)
 
-    def _spend_if_billed(self, step: Sample | Grade) -> None:
+    def _spend_if_billed(self, step: Sample | Grade | UserCalls) -> None:
         if step.cost_usd is not None or step.usage is not None or step.model_calls:
             stated = Bill(step.cost_usd, step.usage)
             billed = is_billed(stated, step.model_calls)

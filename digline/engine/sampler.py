@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
-from digline.calls.faults import Billed
 from digline.calls.secrets import has_leaked, masked
 from digline.checks.base import failed_grade, grade
+from digline.core.case import Case, own_copy
 from digline.core.documents import CaseResult, Grade, Sample
 from digline.core.gate import WORSE, CaseComparison, Change, Gate
 from digline.core.model_calls import Bill, ModelCall, is_billed, paid
 from digline.core.refusal import Failure, RefusedError, StopSuite, describe
 from digline.core.replayed import with_approved_verdicts
-from digline.core.response import Response, Usage, as_response
+from digline.core.response import Response, as_response
 from digline.engine.budget import Budget
-from digline.engine.steps import Overdue, Raised, Steps
+from digline.engine.conversation import Caller, Conversation
+from digline.engine.steps import Asked, NoAnswer, Overdue, Raised, Steps, bill_on
 from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, Seen
 from digline.engine.work import Job, Load, Work
 from digline.model_calls.http_clients import wrap_clients
@@ -30,14 +31,6 @@ from digline.suites.suite import Suite, given
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
 ENOUGH_CONFIRMED = 10
-
-
-class _NoAnswer(NamedTuple):
-    """Why a call gave no answer, and what it cost all the same."""
-
-    failure: Failure
-    cost_usd: float | None = None
-    usage: Usage | None = None
 
 
 @dataclass
@@ -75,7 +68,7 @@ class Sampler:
             wrap_clients()
 
     def begin(
-        self, case_id: str, target: Callable[[], Any], load: Load | None = None
+        self, case_id: str, target: Callable[[Case], Any], load: Load | None = None
     ) -> tuple[Work, list[Job]]:
         planned = self.suite.planned[case_id]
         watcher = CaseWatcher(planned.case, self.recordings, sees=self.suite.see_model_calls)
@@ -96,31 +89,31 @@ class Sampler:
         called = not (case.calibration or self.rejudge)
         if self.stopped or work.skipped is not None:
             return None
-        if cap := self.budget.admit(called + sum([check.judge_calls for _, check in job.checks])):
+        judge_calls = sum([check.judge_calls for _, check in job.checks])
+        if cap := self.budget.admit((work.planned.calls if called else 0) + judge_calls):
             self.stopped = cap
             return None
         watcher = work.watcher.sample(job.number, confirming=job.confirming)
-        answer: Response | _NoAnswer | None
-        calls: tuple[ModelCall, ...] = ()
-        if case.calibration:
-            answer = as_response(Response(case.calibration.output, input=case.calibration.input))
+        if calibration := case.calibration:
+            asked = Asked(as_response(Response(calibration.output, input=calibration.input)))
         elif self.rejudge:
-            answer, calls = _recorded(work, earlier), earlier.model_calls if earlier else ()
+            asked = Asked(_recorded(work, earlier), earlier.model_calls if earlier else ())
         else:
-            seen = yield from watcher.step(work.target)
-            answer, calls = self._answer(work, watcher, seen), seen.calls
-        if answer is None:
+            asked = yield from self._draw(work, watcher)
+        if (answer := asked.answer) is None:
             return None
-        payload = given(case) if job.number == 0 else None
+        payload = given(case, work.planned.user) if job.number == 0 else None
         sample = Sample(
             case.id,
             job.number,
             given=payload,
             confirming=job.confirming,
             called=called,
-            model_calls=calls,
+            model_calls=asked.calls,
+            turns=asked.turns,
+            user=asked.user,
         )
-        if isinstance(answer, _NoAnswer):
+        if isinstance(answer, NoAnswer):
             return replace(sample, **answer._asdict())
         grades = []
         for rule, check in job.checks:
@@ -130,30 +123,49 @@ class Sampler:
             grades.append(graded)
         return replace(sample, response=answer, grades=tuple(grades))
 
-    def _answer(
-        self, work: Work, watcher: SampleWatcher, seen: Seen
-    ) -> Response | _NoAnswer | None:
+    def _draw(self, work: Work, watcher: SampleWatcher) -> Generator[Any, Any, Asked]:
+        """One answer, which may be a whole conversation."""
+        ask = partial(self._ask, work, watcher)
+        if work.planned.case.most_turns:
+            failure = partial(self.failure, work)
+            caller = Caller(ask, watcher.step, self._pay_if_billed, failure, self._is_stopped)
+            asked = yield from Conversation(work.planned, caller).hold()
+        else:
+            asked = yield from ask(own_copy(work.planned.case))
+        if isinstance(asked.answer, Response):
+            return asked._replace(answer=watcher.steadied(asked.answer, asked.calls))
+        return asked
+
+    def _is_stopped(self) -> Failure | None:
+        self.stopped = self.stopped or self.budget.admit(0)
+        return self.stopped
+
+    def _ask(self, work: Work, watcher: SampleWatcher, case: Case) -> Generator[Any, Any, Asked]:
+        seen = yield from watcher.step(partial(work.target, case))
+        return Asked(self._answer(work, seen), seen.calls)
+
+    def _answer(self, work: Work, seen: Seen) -> Response | NoAnswer | None:
         if not isinstance(seen.value, Raised):
             try:
                 returned = unpacked(seen.value, calls_were_seen=bool(seen.calls))
                 answer = seen.completed(as_response(returned, seen.took_ms))
             except RefusedError as exc:
                 self._pay_if_billed(Bill(), seen.calls)
-                return _NoAnswer(describe(exc, "the target gave no usable answer"))
+                return NoAnswer(describe(exc, "the target gave no usable answer"))
             self._pay(Bill(answer.cost_usd, answer.usage), seen.calls)
-            return watcher.steadied(answer, seen.calls)
+            return answer
         raised = seen.value.exception
-        billed = _bill_on(raised)
+        billed = bill_on(raised)
         self._pay_if_billed(billed, seen.calls)
         if isinstance(raised, self.skips):
             work.skipped = describe(raised, "the target skipped the case")
             return None
         failure = self.failure(work, raised, "the target")
-        return None if isinstance(raised, StopSuite) else _NoAnswer(failure, *billed)
+        return None if isinstance(raised, StopSuite) else NoAnswer(failure, *billed)
 
     def _grade(self, work: Work, name: str, threshold: float, scored: object) -> Grade:
         if isinstance(scored, Raised):
-            cost, usage = _bill_on(scored.exception)
+            cost, usage = bill_on(scored.exception)
             failure = self.failure(work, scored.exception, f"check {name}")
             return Grade(name, "error", cost_usd=cost, usage=usage, failure=failure)
         try:
@@ -256,22 +268,17 @@ def _without_secrets(sample: Sample) -> Sample:
     return replace(masked(sample), case=sample.case, given=sample.given, grades=grades)
 
 
-def _bill_on(exc: BaseException) -> Bill:
-    """A reply that could not be used, such as a truncated one, is billed like any other."""
-    return Bill(exc.cost_usd, exc.usage) if isinstance(exc, Billed) else Bill()
-
-
 def _is_whole(sample: Sample, job: Job) -> bool:
     scored = {grade.check for grade in sample.grades if grade.score is not None}
     return all(rule.name in scored for rule, _ in job.checks)
 
 
-def _recorded(work: Work, earlier: Sample | None) -> Response | _NoAnswer:
-    first = work.earlier.get(0)
+def _recorded(work: Work, earlier: Sample | None) -> Response | NoAnswer:
+    first, planned = work.earlier.get(0), work.planned
     if earlier is None or earlier.confirming or earlier.response is None:
-        return _NoAnswer(Failure("the stored run has no answer for this case"))
-    if first and first.given and first.given.vars != given(work.planned.case).vars:
-        return _NoAnswer(
-            Failure("the stored answer was given to other vars: the case has been edited")
+        return NoAnswer(Failure("the stored run has no answer for this case"))
+    if first and first.given and first.given.asked != given(planned.case, planned.user).asked:
+        return NoAnswer(
+            Failure("the stored answer was given to other vars or turns: the case has been edited")
         )
     return earlier.response

@@ -6,7 +6,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, NamedTuple
 
-from digline.core.documents import Sample
+from digline.calls.faults import Billed
+from digline.core.documents import Sample, UserCalls
+from digline.core.model_calls import Bill, ModelCall
+from digline.core.refusal import Failure
+from digline.core.response import Response, Usage
 
 
 class Raised(NamedTuple):
@@ -17,6 +21,28 @@ class Raised(NamedTuple):
 
 class Overdue(BaseException):
     """A call ran out of time. It is no Exception, so that a target's retry loop lets it out."""
+
+
+class NoAnswer(NamedTuple):
+    """Why a call gave no answer, and what it cost all the same."""
+
+    failure: Failure
+    cost_usd: float | None = None
+    usage: Usage | None = None
+
+
+class Asked(NamedTuple):
+    """What came of asking the target. The `answer` is None when the sample is not to be kept."""
+
+    answer: Response | NoAnswer | None
+    calls: tuple[ModelCall, ...] = ()
+    turns: int = 0
+    user: UserCalls | None = None
+
+
+def bill_on(exc: BaseException) -> Bill:
+    """A reply that could not be used, such as a truncated one, is billed like any other."""
+    return Bill(exc.cost_usd, exc.usage) if isinstance(exc, Billed) else Bill()
 
 
 #: Yields functions to call, each under its own time-out. Returns None when no sample was drawn.

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from digline.checks.base import Check
+from digline.core.case import Case
 from digline.core.declining import declined_places
 from digline.core.documents import CaseResult, CheckRule, Grade, Rules, Sample, Verdict
 from digline.core.gate import CaseComparison
@@ -37,7 +38,7 @@ class Work:
 
     `comparison` is set when the case has a result, and `done` when nothing more will happen.
 
-    :param target: Calls the target on this case.
+    :param target: Calls the target on a copy of this case.
     :param load: Gives the `earlier` samples of a stored run, by index, to finish or rejudge.
     """
 
@@ -49,7 +50,7 @@ class Work:
     def __init__(
         self,
         planned: PlannedCase,
-        target: Callable[[], Any],
+        target: Callable[[Case], Any],
         load: Load | None,
         watcher: CaseWatcher,
     ) -> None:

@@ -49,5 +49,6 @@ def _replayable(sample: Sample) -> Iterator[ModelCall]:
     """A target or a check that failed may have failed on a reply, and would for ever."""
     if sample.confirming or sample.failure:
         return
-    for calls in (sample.model_calls, *(g.model_calls for g in sample.grades if not g.failure)):
+    judged = (grade.model_calls for grade in sample.grades if not grade.failure)
+    for calls in (sample.model_calls, sample.user.model_calls if sample.user else (), *judged):
         yield from (call for call in calls if call.replayable and call.reply)

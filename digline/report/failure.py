@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from digline.core.conversation import said
 from digline.core.documents import CaseInput, Grade, Sample
 from digline.core.gate import WORSE, CaseComparison, Change
 from digline.core.response import Passage, Response
@@ -78,8 +79,8 @@ def case_failure(
     if answers and answer and (why := answers.why_missing(result.id)):
         lines.append(f"  {why[:_WIDEST]}")
     for place, failure in enumerate(failures):
-        said = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
-        lines += (f"  {line}" for line in str(failure).splitlines()[said:])
+        told = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
+        lines += (f"  {line}" for line in str(failure).splitlines()[told:])
     if case.outcome == "unconfirmed":
         why = ", as the suite is red anyway" if spared else ": run it again"
         lines.append(f"  the samples that would tell it from noise were not drawn{why}")
@@ -140,6 +141,10 @@ def _change_row(change: Change, grade: Grade | None) -> str:
 def _input(given: CaseInput | None, answer: Response | None) -> str | None:
     if answer and answer.input is not None:
         return as_text(answer.input)
+    if given and given.goal:
+        return f"goal: {given.goal}"
+    if given and given.turns and not answer:
+        return as_text([said("user", text) for text in given.turns])
     if not given or not given.vars:
         return None
     if len(given.vars) == 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 
+from digline.core.conversation import transcript_lines
 from digline.core.documents import CheckRule, Totals, Verdict
 from digline.core.gate import Change
 
@@ -76,6 +77,8 @@ def change_phrase(change: Change) -> str:
 
 def as_text(value: object) -> str:
     """An answer or an input as lines to read."""
+    if lines := transcript_lines(value):
+        return "\n".join(lines)
     return (
         value
         if isinstance(value, str)

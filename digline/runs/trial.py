@@ -102,7 +102,7 @@ class Trial:
         planned = PlannedCase(self._case_as_marked(answer), blank, ((rule, check),))
         stored = {0: Sample(answer.case, 0, answer.response)}
         watcher = CaseWatcher(planned.case, None, sees=self._suite.see_model_calls)
-        work = Work(planned, lambda: None, lambda: stored, watcher)
+        work = Work(planned, lambda case: None, lambda: stored, watcher)
         work.drawn = work.waiting = 1
         return Job(work, 0, planned.checks)
 

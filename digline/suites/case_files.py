@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from digline.core.case import Case
+from digline.checks.base import Check
+from digline.core.case import Case, Turn
 from digline.core.refusal import RefusedError, UsageError
 from digline.suites.catalogue import Catalogue
 from digline.suites.columns import Columns, Entry, Vars, checked_columns, column_name, entries_of
@@ -21,8 +22,9 @@ from digline.system.files import read_text, require_file
 
 _KEYS = (
     *("id", "vars", "expected", "context", "metadata", "suspended", "label", "group", "canary"),
-    *("calibration", "assertions"),
+    *("calibration", "assertions", "turns", "goal", "user", "max_turns"),
 )
+_SIMULATION = ("goal", "user", "max_turns")
 _OBJECT_READERS = {
     ".json": json_entries,
     ".jsonl": json_lines_entries,
@@ -75,7 +77,8 @@ def _are_flat(objects: list[Any], columns: Columns) -> bool:
     if columns:
         return True
     keys = {key for each in objects for key in each}
-    return not keys & {"vars", "assert"} and not keys.issubset(_KEYS)
+    own = set(_KEYS) if {"goal", "user"} <= keys else set(_KEYS) - set(_SIMULATION)
+    return not keys & {"vars", "assert"} and not keys <= own
 
 
 def _flat_entries(entries: list[Entry], columns: Columns, file: Path) -> list[Entry]:
@@ -90,9 +93,11 @@ def _flat_entries(entries: list[Entry], columns: Columns, file: Path) -> list[En
         rows.append((place, row))
     fields = [key for key in _KEYS if key != "vars"]
     # Public data sets have columns of these names that mean something else.
-    for name, kind in (("metadata", dict), ("canary", bool)):
+    for name, kind in (("metadata", dict), ("canary", bool), ("turns", list)):
         if any(row.get(name) and not isinstance(row[name], kind) for _, row in rows):
             fields.remove(name)
+    if not any(row.get("goal") and row.get("user") for _, row in rows):
+        fields = [name for name in fields if name not in _SIMULATION]
     return entries_of(rows, columns, file, fields)
 
 
@@ -128,9 +133,26 @@ def _case(entry: object, catalogue: Catalogue) -> Case:
     if flaw := first_flaw(entry):
         raise UsageError(flaw[1])
     fields = {key: value for key, value in entry.items() if value is not None}
-    if "assertions" in fields:
-        table = Table(
-            {"assertions": fields.pop("assertions")}, lambda at, key: spelled(at or (key or "",))
-        )
-        fields["checks"] = [catalogue.check(each) for each in table.tables("assertions")]
+    table = Table(dict(fields), lambda at, key: spelled(at or (key or "",)))
+    if fields.pop("assertions", None) is not None:
+        fields["checks"] = _checks(table, catalogue)
+    if "user" in fields:
+        fields["user"] = catalogue.model(table, "user")
+    if isinstance(turns := fields.get("turns"), list):
+        fields["turns"] = [
+            _turn(Table(each, table.locate, ("turns", at)), catalogue)
+            if type(each) is dict
+            else each
+            for at, each in enumerate(turns)
+        ]
     return Case(**fields)
+
+
+def _checks(table: Table, catalogue: Catalogue) -> list[Check]:
+    return [catalogue.check(each) for each in table.tables("assertions")]
+
+
+def _turn(table: Table, catalogue: Catalogue) -> Turn:
+    table.allow("text", "assertions")
+    with table.placing():
+        return Turn(table.data.get("text", ""), _checks(table, catalogue))

@@ -40,7 +40,7 @@ class Catalogue:
         if _RETIRED in table.data:
             _warn_of_retired_key(table)
         table = table.without("type", _RETIRED)
-        nested = {"judge": self._model, "embedder": self._model, "inner": self._inner}
+        nested = {"judge": self.model, "embedder": self.model, "inner": self._inner}
         given = {
             key: make(table, key)
             for key, make in nested.items()
@@ -67,7 +67,8 @@ class Catalogue:
         )
         return table.without("provider", *others).build(kind, model=model, **given)
 
-    def _model(self, table: Table, key: str) -> Provider:
+    def model(self, table: Table, key: str) -> Provider:
+        """The provider at `key`, which is "name/model" or a table."""
         if isinstance(table.data[key], dict):
             return self.provider(table.table(key))
         with table.placing(key):

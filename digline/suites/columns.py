@@ -8,11 +8,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from digline.core.refusal import UsageError
 from digline.core.words import listed
 
 #: The columns that are a case's own. Any other is a var.
 FIELDS = ("id", "expected", "context", "group", "label", "suspended")
+#: These are a case's own in a table only when `columns` names them.
+_CONVERSATION = ("turns", "goal", "user", "max_turns")
 _LABELS = ("positive", "negative")
 _NOT_REASONS = frozenset({"false", "no", "n", "0", "none", "null", "n/a", "-"})
 _ABSENT = object()
@@ -132,11 +136,16 @@ def _entry(place: str, row: Vars, columns: Columns, fields: Sequence[str]) -> di
             (own if name in fields and name not in columns else variables)[name] = value
     for name, source in columns.items():
         if (value := _value_at(row, source)) is not _ABSENT:
-            (own if name in fields or name in FIELDS else variables)[name] = value
+            is_own = name in fields or name in FIELDS + _CONVERSATION
+            (own if is_own else variables)[name] = value
     entry = {name: value for name, value in own.items() if _is_filled(own, name)}
     for name in entry.keys() & {"id", "group", "label", "suspended"}:
         if isinstance(entry[name], str | int):
             entry[name] = str(entry[name]).strip()
+    if isinstance(entry.get("turns"), str):
+        entry["turns"] = _turns_in(entry["turns"], place)
+    if isinstance(most := entry.get("max_turns"), str) and re.fullmatch(r" *\d{1,9} *", most):
+        entry["max_turns"] = int(most)
     if isinstance(entry.get("label"), str):
         entry["label"] = entry["label"].lower()
     if str(entry.get("suspended", "")).lower() in _NOT_REASONS:
@@ -147,3 +156,13 @@ def _entry(place: str, row: Vars, columns: Columns, fields: Sequence[str]) -> di
             "the case"
         )
     return {**entry, "vars": variables}
+
+
+def _turns_in(cell: str, place: str) -> object:
+    """A cell holds a JSON array of turns, or one turn on each line."""
+    if not re.match(r"""\s*\[\s*["'{]""", cell):
+        return [line.strip() for line in cell.split("\n") if line.strip()]
+    try:
+        return msgspec.json.decode(cell)
+    except (msgspec.DecodeError, RecursionError):
+        raise UsageError(f"{place}: the turns begin as a JSON array, and are not one") from None

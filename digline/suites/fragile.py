@@ -11,6 +11,7 @@ from digline.core.case import Case
 from digline.core.words import listed
 from digline.suites.check_rules import lookalikes, telling_mark
 from digline.suites.suite import Suite
+from digline.targets.prompt import Prompt
 
 _WORDS_OF_A_PROMPT = 5
 _ELSEWHERE = "an absolute path, which differs on another machine"
@@ -27,6 +28,10 @@ def suite_warnings(suite: Suite) -> Iterator[str]:
         if len(set(map(telling_mark, group))) < len(group):
             yield f"only their order tells the checks {group[0].label} apart: give each a name"
     cases = [each.case for each in suite.planned.values()]
+    if isinstance(target := suite.target, Prompt) and target.prompt:
+        single = any(not (case.most_turns or case.calibration) for case in cases)
+        if not (single or target.wraps_turns):
+            yield "prompt is never sent, as every case has turns: use system, or {case.message}"
     if ids := [c.id for c in cases if _has_absolute_path([c.vars, c.expected, c.metadata])]:
         yield f"case {listed(ids)} holds {_ELSEWHERE}: make it relative to the suite's file"
     if any(map(_is_named_by_its_prompt, cases)):

@@ -14,12 +14,14 @@ from msgspec.structs import replace
 
 from digline.calls.secrets import has_variables
 from digline.checks.aggregates import Aggregate
+from digline.checks.at_turn import checks_of_turns
 from digline.checks.base import Check
 from digline.core import noise, values
 from digline.core.aggregates import NEED_LABELS
 from digline.core.allowance import even_part
 from digline.core.baselines import config_hash
-from digline.core.case import Case
+from digline.core.case import Case, in_conversation
+from digline.core.conversation import said
 from digline.core.documents import (
     AggregateRule,
     Artifact,
@@ -34,8 +36,10 @@ from digline.core.keys import keyed
 from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
+from digline.providers.provider import Provider
 from digline.suites.check_rules import distinct, ruled
 from digline.suites.columns import Vars
+from digline.suites.simulated_user import SimulatedUser
 from digline.system.files import read_bytes
 from digline.system.paths import relative
 from digline.targets.base import Target
@@ -49,6 +53,14 @@ class PlannedCase(NamedTuple):
     case: Case
     blank: CaseResult
     checks: tuple[tuple[CheckRule, Check], ...]
+    user: SimulatedUser | None = None
+
+    @property
+    def calls(self) -> int:
+        """The most calls that one answer takes: of the target, and of a simulated user."""
+        if self.case.calibration:
+            return 0
+        return max(self.case.most_turns, 1) * (2 if self.user else 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,11 +128,17 @@ class Suite:
     @property
     def priced(self) -> bool:
         """False when the target is known not to report what its calls cost."""
-        return self.target is None or self.target.priced
+        users_priced = all(provider.priced for provider in self._user_models())
+        return users_priced and (self.target is None or self.target.priced)
+
+    def _user_models(self) -> list[Provider]:
+        users = (each.user for each in self.planned.values() if each.blank.state == "pending")
+        return [user.provider for user in users if user and user.provider]
 
     def preflights(self, *, calls_target: bool) -> list[Callable[[], object]]:
         """What must return before the first call is paid for."""
         own = [self.preflight, self.target.preflight if self.target else None] * calls_target
+        own += [provider.preflight for provider in self._user_models() if calls_target]
         active = (each for each in self.planned.values() if each.blank.state == "pending")
         checks = {id(check): check for each in active for _, check in each.checks}.values()
         eager = (check for check in checks if type(check).preflight is not Check.preflight)
@@ -179,7 +197,9 @@ class Suite:
                 raise UsageError(f"cases must be digline.Case objects, not a {type(case).__name__}")
             if case.id in planned:
                 raise UsageError(f"suite {self.name} has two cases with the duplicate id {case.id}")
-            own = ruled(case.checks, shared) if case.checks else ()
+            listed_checks = [*case.checks, *checks_of_turns(case)]
+            own = ruled(listed_checks, shared) if listed_checks else ()
+            user = SimulatedUser(case) if case.goal else None
             checks = shared + own
             if not checks:
                 raise UsageError(f"case {case.id} has no check, so it cannot fail")
@@ -193,10 +213,10 @@ class Suite:
             if case.id in self.suspended:
                 reason = values.text(self.suspended[case.id], f"the reason to suspend {case.id}")
             if self.target and reason is None and not calibration:
-                self.target.require_fields(case)
+                self.target.require_fields(_at_first_turn(case))
             blank = CaseResult(
                 case.id,
-                _case_digest(case),
+                _case_digest(case, user),
                 "pending" if reason is None else "suspended",
                 case.group,
                 case.label,
@@ -205,7 +225,7 @@ class Suite:
                 tuple(rule for rule, _ in own),
                 reason=reason,
             )
-            planned[case.id] = PlannedCase(case, blank, checks)
+            planned[case.id] = PlannedCase(case, blank, checks, user)
         if not planned:
             raise UsageError(f"suite {self.name} has no case")
         if unknown := [str(id) for id in self.suspended if id not in planned]:
@@ -266,22 +286,30 @@ class Suite:
 def calls_of(cases: Sequence[PlannedCase]) -> tuple[int, int]:
     """The calls to the target, and those to judges, that one sample of each case takes."""
     judged = sum(check.judge_calls for each in cases for _, check in each.checks)
-    return sum(not each.blank.band for each in cases), judged
+    return sum(each.calls for each in cases), judged
 
 
-def given(case: Case) -> CaseInput:
+def _at_first_turn(case: Case) -> Case:
+    """The case as its target will be given it, in form if not in words."""
+    return in_conversation(case, [said("user", "...")], "...") if case.most_turns else case
+
+
+def given(case: Case, user: SimulatedUser | None = None) -> CaseInput:
     """The payload of a case, as plain values."""
     return CaseInput(
         values.plain(dict(case.vars), "a case's vars") if case.vars else {},
         values.plain(case.expected, "a case's expected"),
         tuple(case.context),
         values.plain(dict(case.metadata), "a case's metadata") if case.metadata else {},
+        case.script,
+        case.goal,
+        user.digest if user else None,
     )
 
 
-def _case_digest(case: Case) -> str:
+def _case_digest(case: Case, user: SimulatedUser | None) -> str:
     try:
-        payload = given(case)
+        payload = given(case, user)
         calibration = values.plain(case.calibration, "a calibration")
     except UsageError as exc:
         raise UsageError(f"case {case.id}", cause=exc) from None

@@ -8,6 +8,7 @@ from types import FrameType
 
 from digline.core.case import Case
 from digline.core.response import Response
+from digline.core.slots import CONVERSATION_FIELDS
 
 
 class Target:
@@ -34,6 +35,13 @@ class Target:
     def priced(self) -> bool:
         """Whether its answers say what they cost."""
         return False
+
+
+def conversation_of(case: Case) -> dict[str, object]:
+    """What an application is told of a conversation, and nothing for any other case."""
+    if not case.messages:
+        return {}
+    return {name: getattr(case, name) for name in CONVERSATION_FIELDS}
 
 
 def callers_folder() -> Path:

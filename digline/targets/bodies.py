@@ -11,6 +11,7 @@ from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import UsageError
 from digline.core.slots import Template, field_of, is_field
+from digline.targets.base import conversation_of
 
 
 class Body:
@@ -23,11 +24,15 @@ class Body:
         self._written, self._owner = written, owner
         self._templates: dict[str, Template] = {}
         _replaced(written, self._prepare)
+        self._sends_turns = any("case.message" in text for text in self._templates)
 
     def encode(self, case: Case) -> bytes:
         """Keys keep their order, which a schema or a signature may depend on."""
         if self._written is None:
-            body, what = dict(case.vars), "a case's vars"
+            body, what = {**case.vars, **conversation_of(case)}, "a case's vars"
+        elif case.messages and not self._sends_turns:
+            sentence = f"case {case.id} has turns, and body names no case.messages or case.message"
+            raise UsageError(sentence, key="body", owner=self._owner)
         else:
             body, what = _replaced(self._written, lambda text: self._fill(text, case)), "body"
         values.plain(body, what)
@@ -37,7 +42,8 @@ class Body:
         if re.fullmatch(r"\s*(\$\{)?\s*case\.\w\S*[\s}]*", text) and not is_field(text):
             raise UsageError(
                 "body has a string that looks like a reference, and is none of case.id, "
-                "case.expected, case.context, case.vars.KEY and case.metadata.KEY",
+                "case.expected, case.context, case.vars.KEY, case.metadata.KEY, case.messages, "
+                "case.message and case.conversation_id",
                 key="body",
                 private=text,
             )
@@ -50,6 +56,9 @@ class Body:
         try:
             return field_of(case, text)
         except KeyError:
+            if text.count(".") == 1:
+                sentence = f"body names {text}, and case {case.id} has no turns"
+                raise UsageError(sentence, key="body", owner=self._owner) from None
             _, table, key = text.split(".", 2)
             sentence = f"body names a key that the {table} of case {case.id} lack"
             raise UsageError(sentence, key="body", owner=self._owner, private=key) from None

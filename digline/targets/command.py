@@ -21,7 +21,7 @@ from digline.core import values
 from digline.core.case import Case
 from digline.core.refusal import RefusedError, UsageError, os_refusal
 from digline.core.response import LONGEST_ANSWER, Response
-from digline.targets.base import callers_folder
+from digline.targets.base import callers_folder, conversation_of
 from digline.targets.replies import Application
 
 _LONGEST_STDERR = 2000
@@ -67,6 +67,7 @@ class Command(Application):
     def __call__(self, case: Case) -> Response:
         given = {"id": case.id, "vars": dict(case.vars), "expected": case.expected}
         given |= {"context": case.context, "metadata": dict(case.metadata)}
+        given |= conversation_of(case)
         started = time.monotonic()
         printed = self._run(json.dumps(values.plain(given, "the case")).encode() + b"\n")
         latency_ms = round((time.monotonic() - started) * 1000, 3)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from digline.core import values
-from digline.core.case import Case
+from digline.core.case import Case, in_conversation
 from digline.core.refusal import UsageError
 from digline.core.response import Response
 from digline.core.slots import Template
@@ -25,6 +25,9 @@ from digline.targets.base import Target, callers_folder
 @dataclass(frozen=True)
 class Prompt(Target):
     """Sends `prompt` to a model. `{name}` in it, or in `system`, takes the case's var of that name.
+
+    In a conversation it sends the messages so far, and `prompt` only if that has the slot
+    `{case.message}`.
 
     :param provider: A `Provider`, or "openai/MODEL" or "anthropic/MODEL".
     :param tools: What digline runs when the model asks: functions, or dicts with a `name` and a
@@ -55,8 +58,6 @@ class Prompt(Target):
                 object.__setattr__(self, key, text)
             elif text is not None:
                 values.text(text, key)
-        if self.prompt is None:
-            raise UsageError("a provider target needs prompt or prompt_file")
         values.count(self.max_steps, "max_steps", most=1000)
         object.__setattr__(self, "tools", as_tools(self.tools))
         if self.tools and not isinstance(self._model, SdkProvider):
@@ -65,7 +66,8 @@ class Prompt(Target):
             raise UsageError("give tools here or in extra_body, not in both", key="tools")
 
     def __call__(self, case: Case) -> Response:
-        prompt, system = self._filled("prompt", case), self._filled("system", case) or None
+        prompt = self._conversation(case) if case.messages else self._prompt(case)
+        system = self._filled("system", case) or None
         if self.tools and isinstance(self._model, SdkProvider):
             return ToolLoop(self._model, self.tools, self.max_steps).answer(prompt, system, case)
         return self._model(prompt, system)
@@ -80,8 +82,30 @@ class Prompt(Target):
         for tool in self.tools:
             tool.canned(case, self)
         self._filled("system", case)
-        if not self._filled("prompt", case).strip():
+        if case.messages:
+            self._conversation(case)
+        else:
+            self._prompt(case)
+
+    @property
+    def wraps_turns(self) -> bool:
+        """Whether `prompt` is sent in a conversation, around each of the user's messages."""
+        return "case.message" in (self.prompt or "")
+
+    def _prompt(self, case: Case) -> str:
+        if self.prompt is None:
+            sentence = f"a provider target needs prompt or prompt_file: case {case.id} has no turns"
+            raise UsageError(sentence, owner=self)
+        if not (prompt := self._filled("prompt", case)).strip():
             raise UsageError(f"prompt is empty for case {case.id}", key="prompt", owner=self)
+        return prompt
+
+    def _conversation(self, case: Case) -> list[dict[str, Any]]:
+        messages = [dict(each) for each in case.messages]
+        for count, message in enumerate(messages, 1):
+            if self.wraps_turns and message["role"] == "user":
+                message["content"] = self._prompt(in_conversation(case, case.messages[:count]))
+        return messages
 
     @property
     def files(self) -> tuple[Path, ...]:

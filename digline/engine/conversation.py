@@ -1,0 +1,131 @@
+"""Holds one conversation, turn by turn, and makes one answer of it."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from digline.core.case import Case, in_conversation
+from digline.core.conversation import Message, joined, reply_in, said, total
+from digline.core.documents import UserCalls
+from digline.core.model_calls import Bill, ModelCall
+from digline.core.refusal import Failure, RefusedError, describe
+from digline.core.response import Response, Usage, as_response
+from digline.engine.steps import Asked, NoAnswer, Raised, bill_on
+from digline.engine.watcher import Seen
+from digline.suites.simulated_user import SimulatedUser, message_in
+from digline.suites.suite import PlannedCase
+
+_USER = "the simulated user"
+
+
+class Caller(NamedTuple):
+    """What the sampler lends to a conversation.
+
+    :param ask: Calls the target once, and pays for it.
+    :param step: Has any other function called, under a time-out, and watched.
+    :param pay: Counts a bill against the caps.
+    :param failure: Describes what somebody raised.
+    :param stopped: Says why no more calls may be made, if so.
+    """
+
+    ask: Callable[[Case], Generator[Any, Any, Asked]]
+    step: Callable[[Callable[[], Any]], Generator[Any, Any, Seen]]
+    pay: Callable[[Bill, Sequence[ModelCall]], None]
+    failure: Callable[[BaseException, str], Failure]
+    stopped: Callable[[], Failure | None]
+
+
+class Conversation:
+    """One sample of a case that has turns or a simulated user."""
+
+    def __init__(self, planned: PlannedCase, caller: Caller) -> None:
+        self._case, self._user = planned.case, planned.user
+        self._caller = caller
+        self._id = uuid.uuid4().hex
+        self._messages: list[Message] = []
+        self._replies: list[Response] = []
+        self._asked: list[Asked] = []
+        self._user_bills: list[tuple[Bill, tuple[ModelCall, ...]]] = []
+
+    def hold(self) -> Generator[Any, Any, Asked]:
+        for number in range(1, self._case.most_turns + 1):
+            text = yield from self._next_message(number)
+            if isinstance(text, Failure):
+                return self._broken_off(text, number)
+            if text is None:
+                break
+            if self._user and (why := self._caller.stopped()):
+                return self._broken_off(_stop(why), number)
+            self._messages.append(said("user", text))
+            asked = yield from self._caller.ask(
+                in_conversation(self._case, self._messages, self._id)
+            )
+            self._asked.append(asked)
+            if asked.answer is None:
+                why = self._caller.stopped()
+                return self._broken_off(_stop(why), number) if why and self._replies else asked
+            if isinstance(asked.answer, NoAnswer):
+                return self._broken_off(asked.answer.failure, number)
+            self._replies.append(reply := reply_in(asked.answer))
+            self._messages.append(said("assistant", reply.output))
+        return self._result(joined(self._messages, self._replies))
+
+    def _next_message(self, number: int) -> Generator[Any, Any, str | Failure | None]:
+        """None when the user is done."""
+        if number > 1 and (why := self._caller.stopped()):
+            return _stop(why)
+        if self._user is None:
+            return self._case.script[number - 1]
+        text = yield from self._ask_user(self._user)
+        if text is None and number == 1:
+            return Failure(f"{_USER} failed: it had nothing to say")
+        return text
+
+    def _ask_user(self, user: SimulatedUser) -> Generator[Any, Any, str | Failure | None]:
+        seen = yield from self._caller.step(partial(user.speak, self._messages))
+        bill = Bill()
+        try:
+            if isinstance(seen.value, Raised):
+                bill = bill_on(seen.value.exception)
+                return self._caller.failure(seen.value.exception, _USER)
+            if isinstance(seen.value, Response):
+                reply = as_response(seen.value)
+                bill = Bill(reply.cost_usd, reply.usage)
+            return message_in(seen.value)
+        except RefusedError as exc:
+            return describe(exc, f"{_USER} failed")
+        finally:
+            self._user_bills.append((bill, seen.calls))
+            self._caller.pay(bill, seen.calls)
+
+    def _broken_off(self, failure: Failure, number: int) -> Asked:
+        """No answer, with what the turns so far have cost."""
+        answers = [each.answer for each in self._asked if each.answer is not None]
+        bill = _sum([Bill(each.cost_usd, each.usage) for each in answers])
+        failure = replace(failure, sentence=f"{failure.sentence} in turn {number}")
+        return self._result(NoAnswer(failure, *bill))
+
+    def _result(self, answer: Response | NoAnswer) -> Asked:
+        user = None
+        if self._user_bills:
+            bill = _sum([bill for bill, _ in self._user_bills])
+            calls = tuple(call for _, calls in self._user_bills for call in calls)
+            user = UserCalls(len(self._user_bills), *bill, model_calls=calls)
+        calls = tuple(call for each in self._asked for call in each.calls)
+        return Asked(answer, calls, turns=len(self._asked), user=user)
+
+
+def _stop(why: Failure) -> Failure:
+    return Failure("calls were stopped", unexpected=why.unexpected)
+
+
+def _sum(bills: Sequence[Bill]) -> Bill:
+    """Of the calls that were billed. One unknown price makes the sum unknown."""
+    billed = [bill for bill in bills if bill != Bill()]
+    usages = [bill.usage for bill in billed if bill.usage]
+    return Bill(total([bill.cost_usd for bill in billed]), sum(usages, Usage()) if usages else None)

@@ -48,6 +48,7 @@ _INERT_HEADER = re.compile(
 #: The top-level fields of a body in which an API takes credentials for other services.
 _HOLDS_CREDENTIALS = ("tools", "mcp_servers", "data_sources", "extra_headers")
 _SHORTEST_SECRET = 8
+_DRAWN_ID = re.compile(r'("function(?:Call|Response)":\{"id":")(pyd_ai_[0-9a-f]{32})(?=")')
 
 
 class ModelRequest(NamedTuple):
@@ -96,7 +97,7 @@ def model_request(api: Api, url: str, headers: Headers, content: bytes) -> Model
         api,
         url_digest,
         headers_digest,
-        without(secrets, text),
+        without(secrets, _with_numbered_ids(text) if api == "gemini" else text),
         body,
         model if isinstance(model, str) else None,
         address,
@@ -109,6 +110,16 @@ def without(secrets: Sequence[str], text: str) -> str:
     for secret in secrets:
         text = text.replace(msgspec.json.encode(secret)[1:-1].decode(), HIDDEN)
     return text
+
+
+def _with_numbered_ids(text: str) -> str:
+    """Gemini's tool calls may have no id. One that a framework drew for it only pairs a result."""
+    numbers: dict[str, int] = {}
+
+    def numbered(found: re.Match[str]) -> str:
+        return f"{found[1]}#{numbers.setdefault(found[2], len(numbers) + 1)}"
+
+    return _DRAWN_ID.sub(numbered, text)
 
 
 def _has_shape(api: Api, body: Any) -> bool:

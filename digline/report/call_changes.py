@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from digline.core.comparison import Comparison
 from digline.core.documents import CaseResult
-from digline.core.model_calls import Difference
+from digline.core.model_calls import Cause, Difference
 from digline.core.replayed import CAUSES, SharedDifference, cases_that_missed, shared_differences
 from digline.core.words import counted
 from digline.report.failure import printable
@@ -28,13 +28,17 @@ class ShownDifferences:
         """The cause of a case's failure, and what changed in its requests."""
         if (change := case.call_change) is None:
             return
-        yield CAUSES[change.cause] + _SO.get(change.cause, "")
+        yield cause_phrase(change.cause)
         for difference in change.differences:
             first = self._first.setdefault(difference.identity, case.id)
             if first == case.id:
                 yield from (f"  {line}" for line in difference_lines(difference))
             else:
                 yield printable(f"  {difference.part}: as in {first}")
+
+
+def cause_phrase(cause: Cause) -> str:
+    return CAUSES[cause] + _SO.get(cause, "")
 
 
 def difference_lines(difference: Difference) -> Iterator[str]:

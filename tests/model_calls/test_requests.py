@@ -140,3 +140,12 @@ def test_a_request_that_holds_all_that_it_means_may_be_replayed(more):
 
 def test_gemini_names_its_model_in_the_url():
     assert request({"contents": []}, GEMINI).model == "gemini-2.5-flash"
+
+
+def test_an_id_that_pydantic_ai_draws_for_geminis_tool_call_only_pairs_its_result():
+    def identity(call, result):
+        ids = {"functionCall": call, "functionResponse": result}
+        parts = [{kind: {"id": f"pyd_ai_{digit * 32}"}} for kind, digit in ids.items()]
+        return request({"contents": [{"parts": parts}]}, GEMINI).identity
+
+    assert identity("a", "a") == identity("b", "b") != identity("a", "b")

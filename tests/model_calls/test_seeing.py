@@ -1,6 +1,7 @@
 """What a suite gains from seeing its application's model calls, with no adapter."""
 
 import json
+import re
 
 import pytest
 
@@ -167,19 +168,33 @@ def test_a_failure_tells_the_model_from_the_code_after_it(project, app, model):
     result.stdout.fnmatch_lines(["*same request, another reply, so the change is in the model"])
 
 
-def test_an_agent_gets_the_cause_and_counts_and_never_a_requests_text(project, app, model):
+def test_only_the_operator_is_shown_a_requests_text(project, app, model, digline):
     app.suite("replay=True")
     project.promote()
     model.answer = lambda asked: "Hi"
     app.change(system="Be MARKER.")
-    assert "MARKER" in project.pytest("--digline-markdown=summary.md").stdout.str()
-    compared = project.digline("compare", "--json").stdout.str()
-    assert '"request_changed"' in compared
-    outputs = [compared, (project.path / "summary.md").read_text()]
-    outputs += [
-        project.digline(*command).stdout.str()
-        for command in (["show", "--json"], ["export", "--run", "latest"])
-    ]
-    for text in outputs:
-        assert "support" in text and "MARKER" not in text and "brief" not in text
-    assert json.loads(outputs[-1].splitlines()[1])["call_change"] == {"cause": "request_changed"}
+    result = project.pytest("--digline-markdown=summary.md", "--digline-html=report.html")
+    assert "MARKER" in result.stdout.str() and "+ Be MARKER." in digline("compare")[1]
+    assert "<ins>MARKER</ins>" in (project.path / "report.html").read_text()
+    compared = digline("compare", "--json")[1]
+    assert compared["causes"] == {"request_changed": 3}
+    exported = digline("export", "--run", "latest")[1]
+    assert '"call_change":{"cause":"request_changed"}' in exported
+    markdown = (project.path / "summary.md").read_text()
+    assert "replayed 0 of 3 model calls" in markdown
+    digline("report", "--projected", "--output", "projected.html")
+    projected = (project.path / "projected.html").read_text()
+    assert "the request changed" in projected
+    for text in (json.dumps([compared, digline("show", "--json")]), exported, markdown, projected):
+        assert "MARKER" not in text and "Be brief" not in text
+
+
+def test_a_page_shows_both_sequences_of_calls_aligned(project, app, model):
+    app.suite(body="return app.ask('guard') and app.ask(case.id)")
+    project.promote()
+    app.suite(body="return app.ask(case.id)[:2]")
+    project.pytest("-k", "refund", "--digline-html=report.html")
+    page = (project.path / "report.html").read_text()
+    sides = re.findall(r"(Before|Now): (?:<bdi>)?(gpt-4o|no such call)", page)
+    assert [model for _, model in sides] == ["gpt-4o", "no such call", "gpt-4o", "gpt-4o"]
+    assert [when for when, _ in sides] == ["Before", "Now"] * 2

@@ -13,7 +13,8 @@ from markupsafe import Markup
 
 from digline.core.words import counted
 from digline.report import phrases
-from digline.report.html import labels, tool_calls
+from digline.report.call_changes import cause_phrase
+from digline.report.html import labels, model_calls, tool_calls
 from digline.report.html.filtering import Filter, outcome_counts, outcomes_of
 from digline.report.html.word_diff import unmarked
 from digline.store.run_labels import RunLabel
@@ -78,6 +79,8 @@ _templates.globals.update(
     labels=labels,
     phrases=phrases,
     tool_calls=tool_calls,
+    calls_table=model_calls.table,
+    cause_phrase=cause_phrase,
     unmarked=unmarked,
     no_filter=Filter(),
     outcome_counts=outcome_counts,

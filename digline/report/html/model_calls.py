@@ -1,0 +1,109 @@
+"""A sample's model calls beside those of an earlier one, call by call and part by part."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from digline.core.documents import Sample
+from digline.core.model_calls import ModelCall
+from digline.model_calls.changes import aligned
+from digline.model_calls.parts import request_parts
+from digline.model_calls.reading import reply_text
+from digline.report.html.evidence import Evidence
+from digline.report.html.word_diff import Marked, unmarked, word_diff
+from digline.report.phrases import dollars
+
+#: In a list of cases, how many calls are shown.
+_MOST_IN_BRIEF = 6
+
+
+class Side(NamedTuple):
+    """One call as a page shows it, with the named parts of its request, and its reply."""
+
+    title: str
+    facts: str
+    parts: list[tuple[str, Marked]]
+
+
+class Row(NamedTuple):
+    """A call and its counterpart, of which one may be missing."""
+
+    before: Side | None
+    after: Side | None
+
+
+class Table(NamedTuple):
+    """The calls of two samples. Without an earlier sample, nothing is `compared`."""
+
+    rows: list[Row]
+    compared: bool
+    left_out: int
+
+
+def table(evidence: Evidence, *, whole: bool) -> Table | None:
+    """The shown sample's calls beside those of its earlier twin. In brief, only what differs."""
+    if evidence.after is None:
+        return None
+    now = evidence.after.shown
+    then = None
+    if evidence.before:
+        twins = (sample for sample in evidence.before.samples if sample.index == now.index)
+        then = next(twins, evidence.before.shown)
+    old, new = _by_maker(then), _by_maker(now)
+    pairs = [
+        (maker, pair)
+        for maker in {**new, **old}
+        for pair in aligned(old.get(maker, ()), new.get(maker, ()))
+    ]
+    shown = pairs if whole else pairs[:_MOST_IN_BRIEF]
+    room = evidence.room // 4
+    rows = [_row(maker, *pair, room, every_part=whole) for maker, pair in shown]
+    return Table(rows, bool(old), len(pairs) - len(shown)) if rows else None
+
+
+def _by_maker(sample: Sample | None) -> dict[str | None, tuple[ModelCall, ...]]:
+    """The target's calls under None, and each check's under its name."""
+    if sample is None:
+        return {}
+    every = [(None, sample.model_calls), *((g.check, g.model_calls) for g in sample.grades)]
+    return {maker: calls for maker, calls in every if calls}
+
+
+def _row(
+    check: str | None, old: ModelCall | None, new: ModelCall | None, room: int, *, every_part: bool
+) -> Row:
+    was, now = _texts(old), _texts(new)
+    before, after = [], []
+    for name in sorted({**now, **was}, key=lambda name: name == "reply"):
+        if old and new:
+            marked = word_diff(was.get(name, ""), now.get(name, ""), room)
+        else:
+            marked = (unmarked(was.get(name) or now.get(name) or "", room),) * 2
+        if every_part or name == "reply" or any(each.has_changes for each in marked):
+            before += [(name, marked[0])] if name in was else []
+            after += [(name, marked[1])] if name in now else []
+    return Row(
+        _side(check, old, before) if old else None, _side(check, new, after) if new else None
+    )
+
+
+def _texts(call: ModelCall | None) -> dict[str, str]:
+    if call is None:
+        return {}
+    texts = {name: part.text for name, part in request_parts(call, ids=False).items()}
+    texts.pop("model", None)
+    return {**texts, "reply": reply} if (reply := reply_text(call)) else texts
+
+
+def _side(check: str | None, call: ModelCall, parts: list[tuple[str, Marked]]) -> Side:
+    facts = [f"{call.duration_ms:,.0f} ms"]
+    if call.cost_usd is not None:
+        facts.append(dollars(call.cost_usd))
+    if not call.billed:
+        facts.append(f"HTTP {call.status}" if call.status else "no reply")
+    if call.replayed:
+        facts.append("replayed")
+    if call.unattributed:
+        facts.append("perhaps another sample’s")
+    title = (call.model or call.api) + (f", for {check}" if check else "")
+    return Side(title, " · ".join(facts), parts)

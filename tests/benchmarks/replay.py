@@ -1,0 +1,253 @@
+"""What seeing and replaying model calls cost and save. `python -m tests.benchmarks.replay`
+
+Name parts to run only those: seeing, speed, storage, memory, pull_requests, steadiness.
+"""
+
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.overhead import LOOP_TIMER, process
+from tests.model_server import ModelServer
+
+SUITE = """
+import json, pathlib
+import openai
+import digline
+from digline.checks import Contains
+
+DATA = json.loads(pathlib.Path("app.json").read_text())
+OPENAI = openai.OpenAI()
+
+def chat(question, **more):
+    messages = [{{"role": "system", "content": DATA["system"]}}]
+    messages.append({{"role": "user", "content": question}})
+    reply = OPENAI.chat.completions.create(model="gpt-4o", messages=messages, **more)
+    if more:
+        return "".join(c.choices[0].delta.content or "" for c in reply if c.choices)
+    return reply.choices[0].message.content
+
+def responses(question):
+    sent = {{"instructions": DATA["system"], "input": question}}
+    with OPENAI.responses.stream(model="gpt-4o", **sent) as events:
+        return events.get_final_response().output_text
+
+def messages(question):
+    sent = {{"system": DATA["system"], "messages": [{{"role": "user", "content": question}}]}}
+    import anthropic
+    client = anthropic.Anthropic().messages
+    with client.stream(model="claude-haiku-4-5", max_tokens=999, **sent) as events:
+        return events.get_final_text()
+
+CASES = [digline.Case(f"c{{n}}") for n in range({cases})]
+
+@digline.suite(CASES, [Contains("Northwind")], {settings})
+def test_suite(case):
+    question = DATA["passages"].get(case.id, "") + " Question " + case.id
+    return {body}
+"""
+REPLAY = "replay=True, answers='repository', concurrency=8"
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+def prose(seed, words):
+    draw = random.Random(seed)
+    return " ".join(f"w{draw.randrange(999)}{draw.choice(['', '', '', '.'])}" for _ in range(words))
+
+
+class Project:
+    """An application on the SDKs, and its suite, in a folder of their own."""
+
+    def __init__(self, server, cases, settings, body="chat(question)", system="Be brief."):
+        self.server = server
+        self.folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+        (self.folder / "pytest.ini").write_text("")
+        (self.folder / "conftest.py").write_text(LOOP_TIMER)
+        source = SUITE.format(cases=cases, settings=settings, body=body)
+        environment = f"import os; os.environ.update({server.environment!r})\n"
+        (self.folder / "test_it.py").write_text(environment + source)
+        self.change(system, {})
+
+    def change(self, system, passages):
+        (self.folder / "app.json").write_text(json.dumps({"system": system, "passages": passages}))
+
+    def pytest(self, *options):
+        """Run it as from a fresh clone, which has no local run."""
+        shutil.rmtree(self.folder / ".digline/default/runs", ignore_errors=True)
+        return process([sys.executable, "-m", "pytest", "-q", "-pdigline", *options], self.folder)
+
+    def stored(self, folder):
+        files = (self.folder / ".digline/default" / folder).rglob("*")
+        return sum(file.stat().st_size for file in files if file.is_file())
+
+
+def seeing(server):
+    """One sample at a time through the engine to the run's file, seen and unseen in turns."""
+    import openai
+
+    from digline import Case
+    from digline.checks import Contains
+    from digline.core.documents import Sample
+    from digline.core.gate import Gate
+    from digline.core.verdicts import Tally
+    from digline.engine.alarm import Alarm
+    from digline.engine.inline import Inline
+    from digline.engine.sampler import Sampler
+    from digline.store.run_file import RunWriter
+    from digline.suites.suite import Suite
+
+    os.environ.update(server.environment)
+    create, path = openai.OpenAI().chat.completions.create, Path(SCRATCH.name, "run.jsonl")
+    path.touch()
+    writer, tally = RunWriter(path), Tally()
+
+    def store(record):
+        if isinstance(record, Sample):
+            tally.add(record)
+        writer.append(record)
+
+    def cpu(target, sees):
+        suite = Suite([Case("a")], [Contains("Northwind")], name="s", see_model_calls=sees)
+        sampler = Sampler(suite, Gate(suite.rules, None), store, 1)
+        engine, started = Inline(sampler, Alarm(), 60), time.thread_time()
+        for _ in range(10):
+            engine.run_one(sampler.begin("a", target)[1][0], None)
+        return time.thread_time() - started
+
+    for name, system, stream in (
+        ("a short prompt", "Be brief.", False),
+        ("a prompt of 20 KB", prose(0, 4000), False),
+        ("a stream of 100 pieces", "Be brief.", True),
+    ):
+        server.answer = lambda asked: f"{prose(1, 99)} Northwind"
+
+        def target(case, system=system, stream=stream):
+            question = {"role": "user", "content": f"Question {time.time_ns()}"}
+            messages = [{"role": "system", "content": system}, question]
+            reply = create(model="gpt-4o", messages=messages, stream=stream)
+            if stream:
+                return "".join(c.choices[0].delta.content or "" for c in reply if c.choices)
+            return reply.choices[0].message.content
+
+        cpu(target, True)
+        rounds = [
+            (cpu(lambda case: "Northwind", False), cpu(target, False), cpu(target, True))
+            for _ in range(20 if stream else 100)
+        ]
+        no_call, unseen, seen = map(sum, zip(*rounds, strict=True))
+        call = (unseen - no_call) / len(rounds) / 10
+        print(f"seeing, {name}: +{(seen - unseen) / (unseen - no_call):.0%} of {call * 1e3:.2f} ms")
+
+
+def speed(server):
+    project = Project(server, 500, REPLAY, "chat(chat(question) + question)")
+    server.delay = 0.5
+    live = project.pytest("--digline-promote")
+    paid = len(server.requests())
+    replayed = project.pytest()
+    print(
+        f"500 two-call cases: {paid} requests in {live.wall:.1f} s live, {len(server.requests())} "
+        f"in {replayed.wall:.1f} s replayed, {live.wall / replayed.wall:.1f} times faster"
+    )
+
+
+def storage(server):
+    system, cases = prose("system", 4000), 50
+    for body in (
+        "chat(question)",
+        "chat(question, stream=True)",
+        "messages(question)",
+        "responses(question)",
+    ):
+        said = []
+
+        def answer(asked, said=said):
+            said.append(text := f"{prose(asked.text[-60:], 300)} Northwind")
+            return text
+
+        server.answer = answer
+        project = Project(server, cases, REPLAY, body, system)
+        project.pytest("--digline-promote")
+        # A reply's text is stored as the reply, and as the answer.
+        text = len(system) + 2 * sum(map(len, said))
+        beyond = [(project.stored(folder) - text) / cases for folder in ("answers", "runs")]
+        print(f"{body}: {beyond[0]:,.0f} bytes a call beyond the text, {beyond[1]:,.0f} in the run")
+
+
+def memory(server):
+    for words in (100, 40_000):
+        server.answer = lambda asked, words=words: f"Northwind {asked.text[-40:]} {'word ' * words}"
+        project = Project(server, 500, REPLAY, "chat(question)[:50]")
+        live, replayed = project.pytest("--digline-promote"), project.pytest()
+        print(
+            f"{project.stored('answers') / 1e6:.1f} MB of recordings: peak {live.megabytes:.0f} MB "
+            f"to record and promote, {replayed.megabytes:.0f} MB to replay"
+        )
+
+
+def flaky(server):
+    """A fifth of the cases pass four times in five."""
+    draw = random.Random(0)
+
+    def answer(asked):
+        unsteady = int(re.search(r"Question c(\d+)", asked.text)[1]) % 5 == 0
+        return "No idea" if unsteady and draw.random() < 0.2 else "Northwind"
+
+    server.answer = answer
+
+
+def pull_requests(server):
+    """Each is gated in a fresh clone. One that changed a request is then promoted from that run."""
+    flaky(server)
+    cases, draw = 100, random.Random(1)
+    project = Project(server, cases, f"{REPLAY}, samples=5")
+    project.pytest("--digline-promote")
+    server.requests()
+    kinds = ["prompt"] * 2 + ["passages"] * 3 + ["other"] * 15
+    draw.shuffle(kinds)
+    system, passages = "Be brief.", {}
+    for number, kind in enumerate(kinds):
+        if kind == "prompt":
+            system = f"Be brief, in version {number}."
+        elif kind == "passages":
+            passages |= {f"c{n}": f"Passage {number}." for n in draw.sample(range(cases), 5)}
+        project.change(system, passages)
+        project.pytest()
+        if kind != "other":
+            command = [sys.executable, "-m", "pytest", "-q", "-pdigline", "--digline-promote"]
+            process([*command, "--digline-run=latest"], project.folder)
+    print(f"20 pull requests: {len(server.requests()) / 20 / cases:.2f} paid samples a case")
+
+
+def steadiness(server):
+    """200 runs of an unchanged application, in one process, with the model's server down."""
+    flaky(server)
+    project = Project(server, 20, f"{REPLAY}, samples=5")
+    project.pytest("--digline-promote")
+    server.stop()
+    script = """
+import pytest, shutil
+failed = 0
+for _ in range(200):
+    shutil.rmtree(".digline/default/runs", ignore_errors=True)
+    failed += pytest.main(["-q", "-pdigline", "--digline-ci"]) != 0
+print(f"{failed} of 200 unchanged runs failed")
+"""
+    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, cwd=project.folder, env=environment, capture_output=True)
+    print(done.stdout.decode().splitlines()[-1])
+
+
+if __name__ == "__main__":
+    parts = (seeing, speed, storage, memory, pull_requests, steadiness)
+    for part in parts:
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part(ModelServer())

@@ -50,6 +50,7 @@ def application_and_models(request):
         ("targets", 8, "draft: 1 new"),
         ("checks", 4, "tone: 1 new"),
         ("agents", 4, "orders: 1 new"),
+        ("conversations", 6, "haggling: 1 new"),
         ("extending", 2, "style ended with code 0"),
     ],
 )

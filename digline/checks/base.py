@@ -8,11 +8,11 @@ import math
 import numbers
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, ClassVar, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar, Literal
 
 from digline.calls.routines import wait_for
-from digline.checks.built_from import BuiltFrom, is_lambda
+from digline.checks.identity import Parts, identity, parts_of
 from digline.core import values
 from digline.core.case import Case, in_conversation
 from digline.core.conversation import with_last_reply
@@ -149,7 +149,7 @@ class Check:
         return [self.type or type(self).__name__, identity(parameters)]
 
     def rule(self) -> CheckRule:
-        first, strict = values.digest(self.definition()), self._built_from.digest
+        first, strict = values.digest(self.definition()), self.built_from.digest
         return CheckRule(
             self.label,
             strict or first,
@@ -161,19 +161,10 @@ class Check:
             former=first if strict else None,
         )
 
-    @property
-    def functions(self) -> list[Any]:
-        """The user's functions and callable objects that the check calls."""
-        return self._built_from.functions
-
-    @property
-    def definition_texts(self) -> list[Any]:
-        """The texts and the paths that the digest covers."""
-        return self._built_from.texts
-
-    def _parameters(self) -> dict[str, Any]:
-        """Those that define the check and are not at their default, with any function or judge."""
-        return {
+    @cached_property
+    def built_from(self) -> Parts:
+        """Taken once, before the check has run, so that nothing that it counts is among them."""
+        parameters = {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)
             if field.init
@@ -181,26 +172,7 @@ class Check:
             and (field.compare or field.name in _CALLED_FIELDS)
             and getattr(self, field.name) != field.default
         }
-
-    @cached_property
-    def _built_from(self) -> _Parts:
-        """Taken once, before the check has run, so that nothing that it counts is among them."""
-        reader, functions = BuiltFrom(), []
-        hidden = False
-        described = {}
-        for key, value in self._parameters().items():
-            described[key] = reader.describe(value)
-            if self.name and is_lambda(value):  # it is known by its name, as a function is
-                described[key] = [self.name, reader.inside(value)]
-            for item in value if isinstance(value, list | tuple) else [value]:
-                if isinstance(item, Check):
-                    functions += item.functions
-                    hidden = hidden or bool(item.rule().former)
-                elif not hasattr(type(item), "definition"):
-                    functions += [item] if callable(item) else []
-                    hidden = hidden or _hides_values(item, reader)
-        digest = values.digest([self.type or type(self).__name__, described]) if hidden else None
-        return _Parts(digest, functions, reader.texts)
+        return parts_of(self.type or type(self).__name__, self.name, parameters)
 
     def reads_transcript(self, response: Response, case: Case) -> bool:
         """Whether a conversation is judged as a list of messages, or else by its last reply."""
@@ -236,24 +208,6 @@ class Check:
             return grade(self.label, self.threshold, scored)
         except Exception as exc:
             return failed_grade(self.label, exc)
-
-
-class _Parts(NamedTuple):
-    """What a check was built from. It has a `digest` when `definition` does not cover it all."""
-
-    digest: str | None
-    functions: list[Any]
-    texts: list[Any]
-
-
-def _hides_values(parameter: object, reader: BuiltFrom) -> bool:
-    """Whether there is more to a parameter than the name that `identity` knows it by."""
-    if is_lambda(parameter) or isinstance(parameter, partial):
-        return True
-    if callable(parameter):
-        return not isinstance(parameter, type) and bool(reader.inside(parameter))
-    by_name = identity(parameter) == type(parameter).__name__
-    return by_name and reader.describe(parameter) is not None and bool(reader.inside(parameter))
 
 
 def grade(name: str, threshold: float, scored: object) -> Grade:
@@ -293,21 +247,3 @@ def _score(value: object) -> float:
     if not 0 <= rounded <= 1:
         raise UsageError("it returned a score outside 0 to 1", private=repr(value))
     return rounded
-
-
-def identity(value: object) -> object:
-    """A parameter as plain data that is the same in every process."""
-    if isinstance(value, Check):
-        return value.definition()
-    if callable(define := getattr(type(value), "definition", None)):
-        return identity(define(value))
-    if isinstance(value, dict):
-        return {str(key): identity(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [identity(item) for item in value]
-    if isinstance(getattr(value, "pattern", None), str):
-        return [value.pattern, int(getattr(value, "flags", 0))]  # type: ignore[attr-defined]
-    try:
-        return values.plain(value, "a parameter")
-    except UsageError:
-        return getattr(value, "__name__", type(value).__name__)

@@ -103,7 +103,7 @@ class BuiltFrom:
         if hasattr(type(value), "definition"):  # a check or a provider
             if not hasattr(value, "rule"):
                 return self.describe(value.definition())
-            self.texts += value.definition_texts
+            self.texts += value.built_from.texts
             return [value.rule().digest, value.threshold]
         if isinstance(value, type):
             return [value.__name__]

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from digline.calls.routines import Routine, run_routine
-from digline.checks.base import Check, Scored, identity
+from digline.checks.base import Check, Scored
+from digline.checks.identity import identity
 from digline.checks.judge import Judge, Question
 from digline.core import values
 from digline.core.case import Case

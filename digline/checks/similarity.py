@@ -10,7 +10,8 @@ from typing import Any
 from digline.calls.costs import CallCosts
 from digline.calls.faults import Unusable
 from digline.calls.routines import Routine, run_routine
-from digline.checks.base import Check, Scored, identity
+from digline.checks.base import Check, Scored
+from digline.checks.identity import identity
 from digline.checks.reading import as_read
 from digline.checks.text import accepted_texts
 from digline.core.case import Case

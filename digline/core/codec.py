@@ -10,10 +10,11 @@ from typing import Any
 import msgspec
 
 from digline.core.documents import FORMAT, CaseResult, Code, Header, Plan, Run, Sample, Text
-from digline.core.refusal import RefusedError
+from digline.core.refusal import RefusedError, UsageError
 
 AnyRecord = Header | Plan | Code | Sample | Text | CaseResult
 
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 _encode = msgspec.json.Encoder().encode
@@ -50,6 +51,8 @@ def decode_as(decoder: Callable[[bytes], Any], line: bytes, file: object, number
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as exc:
         with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             check_version(msgspec.json.decode(line, type=_Versioned).format, file)
+        if line.startswith(LFS_POINTER):
+            raise lfs_refusal(file) from None
         if line.startswith(CONFLICT_MARKERS):
             raise damaged(file, number, "it holds a merge conflict marker") from None
         raise damaged(file, number, "it is not a digline record", private=str(exc)) from None
@@ -67,6 +70,10 @@ def check_version(version: int, file: object) -> None:
             f"{file} has format version {version}, and this digline reads up to {FORMAT}: "
             "upgrade digline-harness"
         )
+
+
+def lfs_refusal(file: object) -> UsageError:
+    return UsageError(f"{file} is a Git LFS pointer, not the file itself: run `git lfs pull`")
 
 
 def damaged(file: object, number: int, why: str, private: str | None = None) -> RefusedError:

@@ -24,7 +24,7 @@ def ruled(candidates: Sequence[Any], shared: Ruled = ()) -> Ruled:
     """Each check with its rule. A case's own checks come after the suite's `shared` ones."""
     checks = [as_check(candidate) for candidate in candidates]
     rules = [_keyed(check.rule()) for check in checks]
-    holding = [check for check in checks if check.functions]
+    holding = [check for check in checks if check.built_from.functions]
     holding += [check for _, check in shared] if holding else []
     alike = {id(check) for group in lookalikes(holding) for check in group}
     for at, check in enumerate(checks):
@@ -42,15 +42,19 @@ def lookalikes(checks: Iterable[Check]) -> list[list[Check]]:
     """The groups of checks that call different functions, and yet have one digest."""
     by_digest = defaultdict(list)
     for check in checks:
-        if check.functions:
+        if check.built_from.functions:
             by_digest[check.rule().digest].append(check)
     groups = by_digest.values()
-    return [group for group in groups if any(c.functions != group[0].functions for c in group)]
+    return [
+        group
+        for group in groups
+        if any(c.built_from.functions != group[0].built_from.functions for c in group)
+    ]
 
 
 def telling_mark(check: Check) -> str:
     """What tells a check from its lookalikes wherever it stands: its name, or else its code."""
-    codes = filter(None, map(code_of, check.functions))
+    codes = filter(None, map(code_of, check.built_from.functions))
     return check.name or values.digest([spelling(code) for code in codes])
 
 

@@ -20,7 +20,7 @@ _ELSEWHERE = "an absolute path, which differs on another machine"
 def suite_warnings(suite: Suite) -> Iterator[str]:
     """The sentences quote names, and no id that may be a prompt."""
     checks = {id(c): (rule.name, c) for each in suite.planned.values() for rule, c in each.checks}
-    rooted = (name for name, check in checks.values() if _has_absolute_path(check.definition_texts))
+    rooted = (name for name, check in checks.values() if _has_absolute_path(check.built_from.texts))
     if names := listed(dict.fromkeys(rooted)):
         yield f"check {names} is built from {_ELSEWHERE}: give it a relative one, or the content"
     shared = next(iter(suite.planned.values())).checks

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from digline.checks.base import identity
 from digline.checks.built_from import BuiltFrom
+from digline.checks.identity import identity
 from digline.core import values
 from digline.core.case import Case, in_conversation
 from digline.core.conversation import Message, said

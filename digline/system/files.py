@@ -7,6 +7,7 @@ import os
 import re
 from pathlib import Path
 
+from digline.core.codec import LFS_POINTER, lfs_refusal
 from digline.core.refusal import UsageError, os_refusal
 
 LARGEST_FILE = 512_000_000
@@ -36,8 +37,8 @@ def read_bytes(path: Path, largest: int = LARGEST_FILE) -> bytes:
 
 
 def refuse_lfs_pointer(data: bytes, path: Path) -> None:
-    if data.startswith(b"version https://git-lfs.github.com/spec/"):
-        raise UsageError(f"{path} is a Git LFS pointer, not the file itself: run `git lfs pull`")
+    if data.startswith(LFS_POINTER):
+        raise lfs_refusal(path)
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig", largest: int = LARGEST_FILE) -> str:

@@ -59,7 +59,7 @@ class Limits(pydantic.BaseModel):
 
 @dataclasses.dataclass(frozen=True)
 class Holding(Check):
-    policy: object
+    functions: object
 
 
 def within(output, policy):

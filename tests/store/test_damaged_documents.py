@@ -114,3 +114,11 @@ def test_a_newer_format_is_refused_with_the_way_out(suite_store):
     path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":3,"novel":true'))
     with pytest.raises(RefusedError, match=r"format version 3.*upgrade digline-harness"):
         suite_store.baseline()
+
+
+def test_a_baseline_that_is_a_git_lfs_pointer_is_named(project):
+    project.suite()
+    pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
+    project.write(".digline/default/baselines/support.jsonl", pointer)
+    project.pytest().stderr.fnmatch_lines(["*support.jsonl is a Git LFS pointer*git lfs pull*"])
+    assert project.calls() == []

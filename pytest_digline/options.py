@@ -23,6 +23,7 @@ class Options(NamedTuple):
     rejudge: str | None = None
     resume: bool = False
     quick: bool = False
+    samples: int | None = None
     live: bool = False
     concurrency: int | None = None
     max_usd: float | None = None
@@ -52,6 +53,7 @@ class Options(NamedTuple):
             key=key,
             promote=self.promote,
             quick=self.quick,
+            samples=self.samples,
             live=self.live,
             environment=self.env,
             shard=self.shard,
@@ -75,6 +77,7 @@ _EXCLUSIVE = (
     ("run", "resume"),
     ("rejudge", "resume"),
     ("run", "quick"),
+    *(("samples", other) for other in ("run", "rejudge", "quick")),
     ("run", "live"),
     ("run", "note"),
 )
@@ -94,6 +97,7 @@ def add_options(parser: pytest.Parser) -> None:
     add("resume", "Finish the latest unfinished run: call only its missing and errored cases.")
     add("quick", "Draw one sample a case, and more only to confirm a drop.")
     add("live", "Replay nothing: send every model call, whatever the suite says.")
+    add("samples", "Draw at least N samples a case, as for a deeper baseline.", "N", _samples)
     add("concurrency", "Make up to N calls at once, whatever the suite says.", "N", _count)
     add("max-usd", "Make no more calls once X dollars are spent.", "X", _dollars)
     add("env", "Label the run with this environment.", "NAME")
@@ -152,6 +156,12 @@ def from_controller(config: pytest.Config) -> dict[str, Any] | None:
 def _count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1024:
         raise argparse.ArgumentTypeError("give a whole number from 1 to 1024")
+    return int(text)
+
+
+def _samples(text: str) -> int:
+    if not text.isdecimal() or not 2 <= int(text) <= 100:
+        raise argparse.ArgumentTypeError("give a whole number from 2 to 100")
     return int(text)
 
 

@@ -13,6 +13,7 @@ from digline.core.aggregates import (
     compare_aggregates,
     with_aggregates,
 )
+from digline.core.call_costs import CallMove, call_moves
 from digline.core.documents import Header, Run
 from digline.core.drift import Drift, drift_sentence, pairs_by_check, slips
 from digline.core.errored_samples import ErroredSamples, errored_samples
@@ -20,6 +21,7 @@ from digline.core.former_digests import paired_with
 from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Gate
 from digline.core.keys import check_same_key
 from digline.core.net_effect import net_effects, net_sentence, with_gains
+from digline.core.other_models import OtherModel, other_model
 from digline.core.refusal import Failure, RefusedError
 from digline.core.replayed import model_call_notes, without_replayed
 from digline.core.rule_changes import RuleChange, rule_changes
@@ -59,6 +61,8 @@ class Comparison(Struct, frozen=True):
     unguarded: tuple[tuple[str, str], ...]
     net: tuple[Drift, ...] = ()
     errored_samples: ErroredSamples | None = None
+    other_model: OtherModel | None = None
+    call_moves: tuple[CallMove, ...] = ()
 
     @property
     def counts(self) -> dict[str, int]:
@@ -133,6 +137,8 @@ def compare(
         notes.append(errored.sentence)
     notes += model_call_notes(run.header, cases)
     notes += map(net_sentence, net[:_MOST_NET_NOTES])
+    calls = tuple(call_moves(run, baseline)) if baseline else ()
+    notes += (move.sentence for move in calls)
     if fixed := [case.result.id for case in cases if is_fixed(case)]:
         notes.append(
             f"a known failure now passes, and is unguarded until accepted: {listed(fixed)}"
@@ -151,6 +157,8 @@ def compare(
         tuple(gate.unguarded()),
         net,
         errored,
+        other_model=_other_model(cases, baseline) if baseline else None,
+        call_moves=calls,
     )
 
 
@@ -160,6 +168,12 @@ def is_fixed(case: CaseComparison) -> bool:
         change.before and (change.before.status, change.after.status) == ("fail", "pass")
         for change in case.changes
     )
+
+
+def _other_model(cases: Sequence[CaseComparison], baseline: Run) -> OtherModel | None:
+    """A model that the baseline does not know, or else one that is new to a canary."""
+    unknown = other_model((case.result for case in cases), baseline, baseline.cases.values())
+    return unknown or next((case.other_model for case in cases if case.other_model), None)
 
 
 def _suite_budget(run: Run, baseline: Run) -> float:
@@ -189,7 +203,9 @@ def _case_findings(cases: Sequence[CaseComparison], masked: Collection[str]) -> 
         names = listed(case.result.id for case in hidden)
         sentence = f"a mark or a rerun hid a case that is worse or was not judged: {names}"
         yield Finding("masked", sentence, code)
-    if moved := [case.result.id for case in cases if case.outcome == "moved"]:
+    if swapped := [case.result.id for case in cases if case.other_model]:
+        yield Finding("canary", f"another model answered a canary: {listed(swapped)}")
+    if moved := [c.result.id for c in cases if c.outcome == "moved" and not c.other_model]:
         yield Finding("canary", f"a canary moved, so the model may have changed: {listed(moved)}")
     if lost := [case.result.id for case in cases if case.result.band and case.outcome in WORSE]:
         sentence = f"a calibration case left its band, so the judge has changed: {listed(lost)}"

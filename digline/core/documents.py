@@ -149,6 +149,14 @@ class Origin(Document, frozen=True):
     partial: bool = False
 
 
+class PerCall(Document, frozen=True):
+    """What one call to the target took for a case, on average, and the models that answered."""
+
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+    models: tuple[str, ...] = ()
+
+
 class CaseResult(Record, frozen=True, tag="case"):
     """A case and its verdicts.
 
@@ -174,6 +182,7 @@ class CaseResult(Record, frozen=True, tag="case"):
     call_change: CallChange | None = None
     answers_digest: str | None = None
     origin: Origin | None = None
+    per_call: PerCall | None = None
 
     @property
     def errored(self) -> bool:
@@ -370,6 +379,13 @@ class Header(Record, frozen=True, tag="header"):
     changed_only: bool = False
     #: A person's label for the run, which is case data.
     note: str | None = None
+    #: The samples planned for each case, where that is more than the rules ask for.
+    depth: Annotated[int, Meta(ge=2)] | None = None
+
+    @property
+    def samples(self) -> int:
+        """How many are planned for each case."""
+        return 1 if self.quick else self.depth or self.rules.samples
 
     def __post_init__(self) -> None:
         if {each.check for each in self.aggregates} - {rule.name for rule in self.rules.aggregates}:

@@ -15,8 +15,10 @@ from digline.core.baselines import (
     placed,
     same_header,
 )
+from digline.core.call_costs import call_moves
 from digline.core.comparison import compare
-from digline.core.documents import CaseResult, Run, Verdict
+from digline.core.depth import cases_that_stay_deep, depth_of
+from digline.core.documents import CaseResult, PerCall, Run, Verdict
 from digline.core.gate import Change, Gate
 from digline.core.promotion import approves
 from digline.core.verdicts import status_of
@@ -49,7 +51,10 @@ def _promoted(
     partial = bool(old and run.in_state("deselected"))
     origin = origin_of(run.header, now, partial=partial)
     gate = Gate(run.header.rules, old)
-    steady = keep_jitter and run.header.rules.samples == 1 and not gate.sampled
+    # A cost or a latency that really moved is approved like a score. Its jitter changes no entry.
+    calls_moved = old is not None and any(call_moves(run, old))
+    deeper = old and any(depth_of(each) > run.header.samples for each in old.cases.values())
+    deep = cases_that_stay_deep(compare(run, old)) if deeper and keep_jitter else set()
     before = old.entries if old else {}
     entries = {id: entry for id, entry in before.items() if partial and not approves(run, id)}
     for id, case in run.cases.items():
@@ -57,7 +62,7 @@ def _promoted(
             changes = gate.compare_case(case).changes
             entry = replace(
                 case,
-                verdicts=tuple(_kept_verdict(each.stored or each, steady) for each in changes),
+                verdicts=tuple(_kept_verdict(each.stored or each, keep_jitter) for each in changes),
                 label=None,
                 reason=None,
                 failure=None,
@@ -65,7 +70,11 @@ def _promoted(
                 answers_digest=answers.get(id),
                 origin=origin,
             )
-            entries[id] = before[id] if id in before and _stands(before[id], entry, case) else entry
+            entries[id] = entry
+            if kept := before.get(id):
+                kept = replace(kept, per_call=_kept_calls(kept, entry, moved=calls_moved))
+                if _stands(kept, entry, case) or (id in deep and _is_same_case(kept, entry)):
+                    entries[id] = kept
     header = header_of(run.header, origin)
     if old and partial:
         header = replace(old.stored, answers=header.answers)
@@ -87,14 +96,39 @@ def _stands(old: CaseResult, new: CaseResult, case: CaseResult) -> bool:
         return (old.digest, old.checks) == (new.digest, new.checks) and _statuses(old) == _statuses(
             new
         )
-    return old.origin.settings == new.origin.settings and replace(new, origin=old.origin) == old
+    return _is_same_case(old, new) and (old.verdicts, old.answers_digest) == (
+        new.verdicts,
+        new.answers_digest,
+    )
+
+
+def _is_same_case(old: CaseResult, new: CaseResult) -> bool:
+    """Whether two entries differ at most in what was sampled: scores, answers, cost and time."""
+    assert old.origin and new.origin
+    sampled = {name: getattr(old, name) for name in ("verdicts", "answers_digest", "per_call")}
+    return (
+        (old.origin.checks, old.origin.settings) == (new.origin.checks, new.origin.settings)
+        and bool(old.answers_digest) == bool(new.answers_digest)
+        and (old.per_call and old.per_call.models) == (new.per_call and new.per_call.models)
+        and replace(new, origin=old.origin, **sampled) == old
+    )
+
+
+def _kept_calls(old: CaseResult, new: CaseResult, *, moved: bool) -> PerCall | None:
+    """The approved cost and latency, but for those that `moved` or that were not known."""
+    then, now = old.per_call, new.per_call
+    if then is None or now is None:
+        return now
+    if moved or (then.cost_usd is None and now.cost_usd is not None):
+        return replace(now, models=then.models)
+    return then
 
 
 def _statuses(entry: CaseResult) -> list[str]:
     return [verdict.status for verdict in entry.verdicts]
 
 
-def _kept_verdict(change: Change, steady: bool) -> Verdict:
+def _kept_verdict(change: Change, keep_jitter: bool) -> Verdict:
     """Jitter keeps the old score, so that it neither churns the file nor lowers the bar."""
     before, after, rule = change.before, change.after, change.rule
     declined = tuple(place for place in after.declined if place < len(after.scores))
@@ -102,6 +136,7 @@ def _kept_verdict(change: Change, steady: bool) -> Verdict:
         before = None
     if before and after.replayed and before.scores == after.scores:
         return replace(before, check=after.check)
+    steady = keep_jitter and before and not (before.samples or after.samples)
     if steady and before and _is_jitter(before, after, rule.threshold, rule.tolerance):
         return replace(before, check=after.check)
     return replace(

@@ -12,6 +12,7 @@ from digline.core import noise
 from digline.core.allowance import Allowance, Allowances
 from digline.core.declining import declines_more, zeroed
 from digline.core.documents import CaseResult, CheckRule, Rules, Run, Verdict
+from digline.core.other_models import OtherModel, other_model
 from digline.core.rank_test import ranks_lower
 from digline.core.verdicts import mean, status_of
 
@@ -54,6 +55,8 @@ class CaseComparison(Struct, frozen=True, gc=False):
     result: CaseResult
     outcome: Outcome
     changes: tuple[Change, ...] = ()
+    #: Why a canary moved, if another model answered it.
+    other_model: OtherModel | None = None
 
     @property
     def red(self) -> bool:
@@ -122,7 +125,12 @@ class Gate:
             if outcome == "noise" and before and before.status == after.status == "fail":
                 outcome = "known"
             gravest = min(gravest, _GRAVITY[outcome])
-        return CaseComparison(case, OUTCOMES[gravest], tuple(changes))
+        other = None
+        if case.canary and self.baseline and case.id in self._approved:
+            other = other_model([case], self.baseline, [self._approved[case.id]])
+        if other:
+            gravest = min(gravest, _GRAVITY["moved"])
+        return CaseComparison(case, OUTCOMES[gravest], tuple(changes), other)
 
     def unguarded(self) -> list[tuple[str, str]]:
         """The baseline's verdicts, as case and check, that are too flaky to confirm a drop in."""

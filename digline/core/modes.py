@@ -43,6 +43,7 @@ class RunRequest(NamedTuple):
     live: bool = False
     changed_only: bool = False
     note: str | None = None
+    samples: int | None = None
 
     @property
     def file(self) -> str | None:

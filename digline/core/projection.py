@@ -24,6 +24,7 @@ from digline.core.documents import (
     CaseResult,
     CheckRule,
     Header,
+    PerCall,
     ProjectionMark,
     Rules,
     Run,
@@ -32,6 +33,7 @@ from digline.core.documents import (
 )
 from digline.core.gate import OUTCOMES
 from digline.core.model_calls import CallChange
+from digline.core.other_models import models_of
 from digline.core.promotion import PromotionBlocker, promotion_blockers
 from digline.core.refusal import Failure, RefusedError
 from digline.core.response import Settings
@@ -175,7 +177,10 @@ class _Projector:
         self._group = cache(lambda group: None if group is None else names.token("group", group))
 
     def run(self, run: Run, way: Literal["reference", "served"], answers: Mapping[str, int]) -> Run:
-        cases = [self._case(case, answers.get(id)) for id, case in run.cases.items()]
+        cases = [
+            self._case(case, answers.get(id), models_of(run.header, case))
+            for id, case in run.cases.items()
+        ]
         cases.sort(key=attrgetter("id"))
         return Run(self._header(run, way), {case.id: case for case in cases})
 
@@ -199,6 +204,7 @@ class _Projector:
             artifacts=tuple(sorted(artifacts, key=attrgetter("path"))),
             commit=old.commit,
             quick=old.quick,
+            depth=old.depth,
             replay=old.replay,
             rejudged_from=old.rejudged_from,
             shard=old.shard,
@@ -275,7 +281,8 @@ class _Projector:
             tuple(blocker for blocker in old.blockers if blocker in _BLOCKERS),
         )
 
-    def _case(self, old: CaseResult, answers: int | None) -> CaseResult:
+    def _case(self, old: CaseResult, answers: int | None, models: tuple[str, ...]) -> CaseResult:
+        tokens = tuple(sorted(self._token("target setting value", model) for model in models))
         try:
             own, verdicts = self._known_verdicts(old.checks, old.verdicts)
         except TypeError:  # metrics and a judge's settings are dicts, which have no hash
@@ -290,6 +297,7 @@ class _Projector:
             checks=own,
             verdicts=verdicts,
             answers=answers,
+            per_call=PerCall(models=tokens) if tokens else None,
             call_change=old.call_change and CallChange(old.call_change.cause),
         )
 

@@ -17,7 +17,7 @@ _ALIKE = {
     "config_hash": "cases or rules",
     "artifacts": "artifacts",
     "environment": "environments",
-    "quick": "numbers of samples",
+    "samples": "numbers of samples",
     "rejudged_from": "sources of answers",
     "recorded": "settings of record_responses",
 }

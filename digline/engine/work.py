@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from digline.checks.base import Check
+from digline.core.call_costs import per_call
 from digline.core.case import Case
 from digline.core.declining import declined_places
 from digline.core.documents import CaseResult, CheckRule, Grade, Rules, Sample, Verdict
@@ -108,7 +109,10 @@ class Work:
                 verdict = replace(verdict, declined=declined)
             verdicts.append(verdict)
         failure = next((each.failure for each in drawn if each and each.failure), None)
-        return replace(blank, state="judged", verdicts=tuple(verdicts), failure=failure)
+        calls = None if blank.band else per_call(filter(None, drawn[:samples]))
+        return replace(
+            blank, state="judged", per_call=calls, verdicts=tuple(verdicts), failure=failure
+        )
 
 
 def _until_an_error(grades: Sequence[Grade | None]) -> Iterator[float]:

@@ -52,6 +52,8 @@ def case_failure(
     headline = _HEADLINES[case.outcome]
     if result.band and case.outcome in WORSE:
         headline = f"left its calibration band of {result.band[0]:g} to {result.band[1]:g}"
+    if case.other_model:
+        headline = f"is a canary, and {case.other_model.phrase}"
     red = [c for c in case.changes if c.rule.name in case.red_checks and c.outcome != "error"]
     grades = {c.rule.name: reason_for(c.rule.name, samples, now) for c in red} if now else {}
     rows = [(change.rule.name, _change_row(change, grades.get(change.rule.name))) for change in red]

@@ -12,6 +12,7 @@ from digline.report.listings import sides_phrase
 from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
 from digline.system.disk import refusing
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
+from digline.wire.deepening import TO_SETTLE
 from digline.wire.facts import MOST_ROWS
 from digline.wire.failures import Error
 from digline.wire.reviews import ReviewFacts
@@ -77,7 +78,8 @@ def _finding(finding: FindingFacts) -> str:
 
 
 def _suite(suite: ComparisonFacts) -> Iterator[str]:
-    yield f"### {_code(suite_phrase(suite.tenant, suite.suite))}: {suite.verdict}"
+    model = f" · {_prose(suite.other_model.phrase)}" if suite.other_model else ""
+    yield f"### {_code(suite_phrase(suite.tenant, suite.suite))}: {suite.verdict}{model}"
     yield ""
     against = f" against {_code(suite.baseline)}" if suite.baseline else ""
     cost = (cost_phrase(suite.totals) or "").replace("$", "\\$")
@@ -85,6 +87,8 @@ def _suite(suite: ComparisonFacts) -> Iterator[str]:
     yield " · ".join(filter(None, parts))
     yield ""
     remarks = [*map(_finding, suite.findings), *(f"note: {_prose(note)}" for note in suite.notes)]
+    if suite.deepen:
+        remarks.append(f"{TO_SETTLE}: {_code(suite.deepen)}")
     for move in suite.aggregates:
         scores = dict.fromkeys(s for s in (move.before, move.after) if s is not None)
         outcome = "does not gate" if move.shown_only else move.outcome

@@ -2,46 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from digline.core.comparison import Comparison, is_fixed
-from digline.core.names import item_name
 from digline.core.promotion import promotion_blockers
 from digline.core.results import SuiteResult
 from digline.store.suite_store import Store
-from digline.system.paths import relative
-from digline.system.shell import command_line, quoted
+from digline.system.shell import quoted
+from digline.wire.deepening import TO_SETTLE, settling_command
+from digline.wire.pytest_commands import cases_command, suite_file, typed_path
 
 _MOST_NAMED = 10
-
-
-def typed_path(path: Path, here: Path) -> str:
-    with contextlib.suppress(ValueError):  # they are on two drives
-        return relative(path, here)
-    return str(path)
-
-
-def _suite_file(result: SuiteResult, here: Path) -> str:
-    assert result.store
-    source = result.source or result.run.header.source or ""
-    return typed_path(Store(result.store).project / source, here)
-
-
-def cases_command(result: SuiteResult, case_ids: Iterable[str], here: Path) -> str:
-    """`pytest` with the node ids of these cases, for flags to be added to."""
-    header, file = result.run.header, _suite_file(result, here)
-    function = header.function or item_name(header.suite)
-    variant = f"{header.variant}-" if header.variant else ""
-    escaped = (id.encode("unicode_escape").decode("ascii") for id in case_ids)  # as pytest does
-    return command_line(["pytest", *(f"{file}::{function}[{variant}{id}]" for id in escaped)])
 
 
 def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
     """What to type now, with the most likely step last."""
     run, comparison, header = result.run, result.comparison, result.run.header
-    pytest = f"pytest {quoted(_suite_file(result, here))}"
+    pytest = f"pytest {quoted(suite_file(result, here))}"
+    if command := settling_command(result, here):
+        yield f"{TO_SETTLE}: {command}"
     if result.stale:
         yield f"run {header.key} is out of date: {pytest} -m digline"
     elif (run.in_state("pending") or "error" in comparison.counts) and not header.rejudged_from:
@@ -77,4 +57,6 @@ def _gained(comparison: Comparison) -> bool:
     if comparison.baseline is None or comparison.baseline.source != comparison.run.source:
         return True
     rose = any(effect.outcome == "better" for effect in comparison.net)
+    if comparison.other_model or comparison.run.depth:
+        return True
     return bool(rose or comparison.rule_changes or comparison.counts.keys() & {"better", "new"})

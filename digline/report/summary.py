@@ -12,9 +12,12 @@ from digline.core.results import SuiteResult
 from digline.core.review import Review
 from digline.core.words import counted, listed
 from digline.report.call_changes import shared_lines
-from digline.report.next_steps import next_steps, typed_path
+from digline.report.next_steps import next_steps
 from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
+from digline.runs.flipping import ADVICE
 from digline.store.suite_store import Store
+from digline.wire.deepening import sight_lines
+from digline.wire.pytest_commands import typed_path
 
 _REVIEWED: dict[str, Outcome] = {"worse": "worse", "better": "better", "within noise": "noise"}
 
@@ -28,6 +31,7 @@ def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) 
         if result.rewritten:
             unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
             lines = [*accepted(comparison, unguarded), *result.advice]
+            lines += sight_lines(result, result.promoted, here)
             lines.append(f"promoted run {key}: review and commit {baseline}")
         if note := replay_note(comparison.run):
             lines.insert(0, note)
@@ -66,7 +70,8 @@ def headline(comparison: Comparison) -> str:
     run = comparison.run
     name = suite_phrase(run.tenant, run.suite)
     cost = cost_phrase(run.totals)
-    return f"{name}: {counts_phrase(comparison.counts)}" + (f" · {cost}" if cost else "")
+    model = comparison.other_model.phrase if comparison.other_model else None
+    return " · ".join(filter(None, [f"{name}: {counts_phrase(comparison.counts)}", cost, model]))
 
 
 def finding_text(finding: Finding) -> str:
@@ -118,12 +123,10 @@ def _noise(comparison: Comparison) -> Iterator[str]:
     if comparison.unguarded:
         verdicts = counted(len(comparison.unguarded), "verdict")
         yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {verdicts}"
-    one_sample = comparison.run.rules.samples == 1
+    told = any(note.endswith(ADVICE) for note in comparison.notes)
+    one_sample = comparison.run.rules.samples == 1 and not told
     if one_sample and any(c.outcome == "worse" and not c.rule.strict for _, c in changes):
-        yield (
-            "with one sample every drop counts; if answers vary, set samples=5 and promote, and "
-            "digline will tell noise from a regression"
-        )
+        yield f"with one sample every drop counts; if answers vary, {ADVICE}"
 
 
 def _passes(change: Change) -> int:
@@ -158,6 +161,7 @@ def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> It
             yield f"accepted: {finding.sentence}"
     if (errored := comparison.errored_samples) and not errored.rose:
         yield errored.sentence
+    yield from (f"accepted: {move.sentence}" for move in comparison.call_moves)
     if comparison.rule_changes:
         yield "accepted: " + listed((c.sentence for c in comparison.rule_changes), 20, "; ")
     if unguarded:

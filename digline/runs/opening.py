@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from digline.core import modes, values
+from digline.core.depth import check_depth
 from digline.core.documents import FORMAT, Header, Plan, Run
 from digline.core.keys import check_same_key, key_check
 from digline.core.modes import Mode, RunRequest
@@ -109,6 +110,7 @@ def _open(
         changes=git[1],
         against=read.digest,
         quick=suite.samples > 1 and (stored.header.quick if stored else request.quick),
+        depth=_depth(suite, request, stored),
         rejudged_from=key if request.mode is Mode.REJUDGED else None,
         shard=request.shard,
         recorded=suite.record_responses,
@@ -142,6 +144,21 @@ def _open(
     return SuiteRun(
         suite_store, Opening(header, plan, request.mode, key, request.promote), baseline
     )
+
+
+def _depth(suite: Suite, request: RunRequest, stored: Run | None) -> int | None:
+    """The samples to plan for each case, where that is more than the suite asks for."""
+    asked = request.samples if request.samples and request.samples > suite.samples else None
+    if stored and asked and asked != stored.header.depth:
+        raise UsageError(
+            f"run {stored.header.key} draws {counted(stored.header.samples, 'sample')} a case: "
+            "finish it without --digline-samples"
+        )
+    if stored:
+        return stored.header.depth if (stored.header.depth or 0) > suite.samples else None
+    if asked:
+        check_depth(asked, suite.rules, [each.blank for each in suite.planned.values()])
+    return asked
 
 
 def baseline_for(header: Header, read: ReadBaseline, *, promote: bool) -> ReadBaseline:

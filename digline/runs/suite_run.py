@@ -23,6 +23,7 @@ from digline.core.unrecorded import without_payload
 from digline.core.verdicts import Tally
 from digline.core.words import counted, listed
 from digline.runs import promoting
+from digline.runs.flipping import flip_note
 from digline.store import clock
 from digline.store.approved_answers import ApprovedAnswers
 from digline.store.recent_runs import RecentRuns
@@ -105,7 +106,7 @@ class SuiteRun:
     @property
     def samples(self) -> int:
         """How many are planned for each case."""
-        return 1 if self._header.quick else self._header.rules.samples
+        return self._header.samples
 
     def kept_result(self, case_id: str) -> CaseResult | None:
         return modes.kept_result(self.mode, self.stored, self.gate, case_id)
@@ -196,6 +197,8 @@ class SuiteRun:
         stale = is_stale(run.header, self.opening.header)
         findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))
         comparison = replace(comparison, findings=findings)
+        if self._writer and (note := flip_note(self.suite_store, run, comparison)):
+            comparison = replace(comparison, notes=(*comparison.notes, note))
         result = SuiteResult(
             run,
             comparison,

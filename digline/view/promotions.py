@@ -14,10 +14,10 @@ from digline.core.documents import Run
 from digline.core.results import SuiteResult
 from digline.driver import run_in_suite
 from digline.report.html.comparison_page import promotion_flags
-from digline.report.next_steps import cases_command
 from digline.store.suite_store import SuiteStore
 from digline.system.shell import command_line
 from digline.view.page_request import PageRequest
+from digline.wire.pytest_commands import cases_command
 
 
 class _Asked(NamedTuple):

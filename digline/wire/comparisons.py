@@ -6,17 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from digline.core.aggregates import AggregateChange
+from digline.core.call_costs import CallMove
 from digline.core.comparison import Comparison, Finding
 from digline.core.documents import Status, Totals, Verdict
 from digline.core.drift import Drift
 from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change, Outcome
 from digline.core.model_calls import Cause
+from digline.core.other_models import OtherModel
 from digline.core.replayed import cause_counts
 from digline.core.results import Conclusion, SuiteResult
 from digline.core.words import counted
 from digline.store.suite_store import Store
 from digline.wire import commands
 from digline.wire.cases import Origin
+from digline.wire.deepening import settling_command
 from digline.wire.error_groups import ErrorGroup, error_groups
 from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error
@@ -110,13 +113,15 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     `counts` has every case by outcome, and `changed` a page of them from the gravest.
     `worse_by_check`, `worse_by_group`, `causes` and `error_groups` count over all cases, and
     not over the page.
-    `errored_samples` counts those that `min_agreement` forgave.
+    `errored_samples` counts those that `min_agreement` forgave. `deepen` is the command with which
+    a person settles the doubtful cases, from the project's folder and on the approved code.
 
     `review` is the command with which a person sees the answers, and how to promote the run.
     """
 
     verdict: Conclusion
     exit_code: int
+    other_model: OtherModel | None = None
     suite: str
     tenant: str
     key: str
@@ -133,6 +138,8 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     aggregates: tuple[AggregateMove, ...] = ()
     net: tuple[NetEffect, ...] = ()
     errored_samples: int = 0
+    call_moves: tuple[CallMove, ...] = ()
+    deepen: str | None = None
     notes: tuple[str, ...] = ()
     totals: Totals | None = None
     review: str | None = None
@@ -172,6 +179,9 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         aggregates=tuple(map(_aggregate_move, aggregates[:MOST_ROWS])),
         net=tuple(map(_net_effect, comparison.net[:MOST_ROWS])),
         errored_samples=comparison.errored_samples.errors if comparison.errored_samples else 0,
+        other_model=comparison.other_model,
+        call_moves=comparison.call_moves,
+        deepen=settling_command(result),
         notes=_notes(comparison),
         totals=header.totals,
         approves=review_facts(result.review) if result.review else None,

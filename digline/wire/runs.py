@@ -131,7 +131,7 @@ def _run_facts(
         promoted_at=header.promoted_at,
         environment=header.environment,
         commit=header.commit,
-        samples=header.rules.samples,
+        samples=header.depth or header.rules.samples,
         quick=header.quick,
         rejudged_from=header.rejudged_from,
         settings=header.settings,

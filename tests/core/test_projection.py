@@ -35,7 +35,7 @@ FATES = {
         CaseResult.id CaseResult.group CheckRule.name CheckRule.digest CheckRule.judge
         AggregateRule.name AggregateRule.digest AggregateRule.over AggregateResult.check
         AggregateResult.group Artifact.path Verdict.check Verdict.metrics Header.settings
-        Summary.scores ProjectionMark.table CheckRule.former AggregateRule.former
+        Summary.scores ProjectionMark.table CheckRule.former AggregateRule.former PerCall.models
     """,
     "dropped": """
         Header.note Verdict.outcome

@@ -23,6 +23,7 @@ from digline.report.html.word_diff import Marked, word_diff
 from digline.store.page_answers import Answers
 from digline.store.page_data import PageData
 from digline.system.shell import command_line
+from digline.wire.deepening import TO_SETTLE, settling_command
 
 
 class CheckLine(NamedTuple):
@@ -131,6 +132,8 @@ class ComparisonPage:
         comparison, now = self.comparison, self.run.header
         then = comparison.baseline
         yield from (note for note in comparison.notes if not (self.alone and note == NO_BASELINE))
+        if not self.against and (command := settling_command(self.result)):
+            yield f"{TO_SETTLE}: {command}"
         if now.projection and then and then.config_hash != now.config_hash:
             yield "the cases or rules differ, and an edited case is compared here as if it were not"
 

@@ -93,6 +93,11 @@ def blockers_of(header: Header) -> list[str]:
 
 def headline(result: SuiteResult, other: str) -> Label:
     """The conclusion in a line. `other` is what the run stands beside, as in "the baseline"."""
+    label, model = _conclusion_label(result, other), result.comparison.other_model
+    return label._replace(word=f"{label.word}, and {model.phrase}") if model else label
+
+
+def _conclusion_label(result: SuiteResult, other: str) -> Label:
     comparison, conclusion = result.comparison, result.conclusion
     counts, label = comparison.counts, CONCLUDED[conclusion]
     if conclusion == "worse":

@@ -1,3 +1,5 @@
+"""Delete the last line of prompt.txt, and run pytest, to see the gate at work."""
+
 import pytest
 from bot import Bot
 
@@ -10,12 +12,6 @@ def bot():
     return Bot()
 
 
-def mentions_expected(output, case):
-    return case.expected in output
-
-
-@digline.suite(
-    cases="cases.csv", checks=[Contains("Northwind"), Length(maximum=400), mentions_expected]
-)
+@digline.suite("cases.csv", [Contains(), Length(maximum=400)], replay=True, answers="repository")
 def test_support(case, bot):
     return bot.answer(case.vars["question"])

@@ -6,6 +6,7 @@ and the lines under it must appear in its output in that order, with `...` for a
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,8 @@ def replay(project, transcript):
     "page", [page for page in PAGES if any(not t for t, _ in blocks(page))], ids=lambda p: p.name
 )
 def test_the_examples_give_what_the_page_shows(project, page):
+    if page.name == "README.md":
+        shutil.copytree(ROOT / "docs/examples/quickstart", project.path, dirs_exist_ok=True)
     for title, text in blocks(page):
         if title:
             project.write(title, text)

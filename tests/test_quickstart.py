@@ -9,4 +9,6 @@ def test_the_quickstart_is_green_until_an_answer_is_broken(project):
     project.pytest("--digline-ci").assert_outcomes(passed=4, xfailed=1)
     bot = project.path / "bot.py"
     bot.write_text(bot.read_text().replace("within 10 days", "soon"))
-    project.pytest("--digline-ci").assert_outcomes(passed=3, xfailed=1, failed=1)
+    result = project.pytest("--digline-ci")
+    result.assert_outcomes(passed=3, xfailed=1, failed=1)
+    result.stdout.fnmatch_lines(["  replayed 3 of 4 model calls*"])

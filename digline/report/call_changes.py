@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterator
 
 from digline.core.comparison import Comparison
@@ -42,12 +43,19 @@ def cause_phrase(cause: Cause) -> str:
 
 
 def difference_lines(difference: Difference) -> Iterator[str]:
-    """The part that changed, and the words before and after."""
+    """The part that changed, and its lines before and after."""
     yield printable(difference.part)
-    if difference.removed or difference.added:
-        for sign, words in (("-", difference.removed), ("+", difference.added)):
-            if text := difference.lead + words + difference.tail:
-                yield printable(f"  {sign} {text}".replace("\n", "\\n"))
+    changed = difference.removed, difference.added
+    if not any(changed):
+        return
+    texts = [difference.lead + words + difference.tail for words in changed]
+    if changed[0].split() == changed[1].split():  # only white space, which has to be spelled out
+        before, after = ([text.replace("\n", "\\n")] if text else [] for text in texts)
+    else:
+        before, after = (text.splitlines() for text in texts)
+    for line in difflib.ndiff(before, after):
+        if line[0] in "-+":
+            yield printable(f"  {line}")
 
 
 def shared_lines(comparison: Comparison, *, with_red_cases: bool) -> Iterator[str]:

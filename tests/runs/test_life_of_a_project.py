@@ -113,10 +113,14 @@ class Walk:
 
     def edit_passage(self):
         state = self.draw.choice(["good", "bad"])
-        self.project.write(f"passages/{self.draw.choice(self.ids)}", f"{state} {self.draw.random()}")
+        self.project.write(
+            f"passages/{self.draw.choice(self.ids)}", f"{state} {self.draw.random()}"
+        )
 
     def edit_parser(self):
-        self.project.write(f"parsers/{self.draw.choice(self.ids)}", self.draw.choice(["good", "bad"]))
+        self.project.write(
+            f"parsers/{self.draw.choice(self.ids)}", self.draw.choice(["good", "bad"])
+        )
 
     def promote_some(self):
         chosen = self.draw.sample(self.ids, 2)
@@ -150,7 +154,12 @@ class Walk:
     def step(self):
         edits = [self.add_case, self.edit_case, self.remove_case, self.edit_rule]
         self.draw.choice([*edits, *[self.edit_passage, self.edit_parser] * 3])()
-        promotions = [self.promote, self.promote_some, self.promote_changed, self.review_and_promote]
+        promotions = [
+            self.promote,
+            self.promote_some,
+            self.promote_changed,
+            self.review_and_promote,
+        ]
         rare = [self.kill_and_resume, self.branch_and_merge]
         self.draw.choice([self.gate, *promotions, *rare])()
         self.gate()

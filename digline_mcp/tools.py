@@ -57,13 +57,19 @@ class Tools:
         max_calls: Annotated[
             int, Field(ge=1, description="The most calls to the target and to judges.")
         ] = 200,
+        resume: Annotated[
+            bool, Field(description="Finish the latest run, and call only what it lacks.")
+        ] = False,
     ) -> dict[str, Any]:
         """Run a suite on the code as it is now, store the run, and compare it with the baseline.
 
         Each call may cost money. A run that plans more than max_calls is refused with the planned
-        count, and one that reaches it while confirming a drop stops there.
+        count. Confirming a drop gets only what the plan leaves of it.
+
+        If this call times out, nothing that was paid for is lost: call it again with resume. Should
+        that say that the run is running, or that none is unfinished, use compare.
         """
-        request = self._root.running(suite, cases, quick=quick, max_calls=max_calls)
+        request = self._root.running(suite, cases, quick=quick, max_calls=max_calls, resume=resume)
         return await self._drive(request, context)
 
     def list_runs(

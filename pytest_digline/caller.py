@@ -24,9 +24,11 @@ from digline.core.refusal import Failure, describe
 from digline.core.words import listed
 from digline.engine.inline import GetLoop, Inline
 from digline.engine.pool import Pool
+from digline.engine.redraws import Redraws, allowance_for
 from digline.engine.sampler import ENOUGH_CONFIRMED, Sampler
 from digline.engine.steps import Raised
 from digline.engine.work import Job, Work
+from digline.runs.opening import planned_calls
 from digline.runs.suite_run import Advice, Event, Masked, Stopped, SuiteRun
 from pytest_digline import capture, fixtures, internals, outcome
 from pytest_digline.item import CaseItem, Variant
@@ -71,6 +73,8 @@ class Caller:
             fixtures.needing_the_case(first) if suite.shared_fixtures else fixtures.per_item(first)
         )
         self.shares_fixtures = suite.shared_fixtures and not self._per_case
+        planned = sum(planned_calls(suite, suite_run))
+        schedule.budget.reserve(planned)
         self._sampler = Sampler(
             suite,
             suite_run.gate,
@@ -83,6 +87,7 @@ class Caller:
             skips=(pytest.skip.Exception,),
             keep_exceptions=debugging,
             recordings=suite_run,
+            redraws=Redraws(allowance_for(planned // schedule.workers)),
         )
         self._inline = Inline(self._sampler, schedule.alarm, self._timeout)
         self._pool: Pool | None = None
@@ -141,6 +146,8 @@ class Caller:
         self._tell_stop()
 
     def advise(self) -> None:
+        if self._sampler.capped:
+            self.send(Stopped(self._sampler.capped))
         if self._serial_seconds > _SLOW and self._begun > 1 and self.concurrency == 1:
             way = "set concurrency=8, or pass --digline-concurrency=8, to overlap them"
             self.send(Advice(f"the calls were slow and ran one at a time: {way}"))

@@ -14,6 +14,7 @@ import pytest
 from digline.core.documents import Code
 from digline.core.refusal import RefusedError, UsageError
 from digline.runs.opening import Selection, check_caps, open_runs, planned_calls
+from digline.runs.resuming import starting_code
 from digline.runs.reviewing import base_of
 from digline.runs.suite_run import Advice, SuiteRun
 from digline.store.provenance import file_digests, loaded_files
@@ -156,26 +157,26 @@ class SuiteSession:
             else:
                 project = self.locator.relative(run.suite_store.store.project)
                 receiver.receive(variant.node_id, Opened(run.opening, calls, project))
+            if run.writes:
+                project_folder = run.suite_store.store.project
+                caller.send(starting_code(variant.suite, project_folder, run.opening.header))
             for warning in _warnings(variant, run):
                 caller.send(Advice(f"warning: {warning}"))
-        self._record_code(with_suite_files=True)
+        self._record_code()
         if self._callers and self._schedule.has_alarm:
             self._schedule.alarm.start()
 
-    def _record_code(self, *, with_suite_files: bool) -> None:
-        """Tell each run which files have been loaded since it was last told."""
+    def _record_code(self) -> None:
+        """Tell each run which modules have been loaded since it was last told."""
         self._module_count = len(sys.modules)
-        by_project: dict[Path, list[Variant]] = {}
-        for variant in self._callers:
-            by_project.setdefault(variant.suite_store.store.project, []).append(variant)
-        for project, variants in by_project.items():
-            files = set(loaded_files(project, self._modules.setdefault(project, set())))
-            if with_suite_files:
-                files.update(map(_source, variants))
-            if files:
+        by_project: dict[Path, list[Caller]] = {}
+        for variant, caller in self._callers.items():
+            by_project.setdefault(variant.suite_store.store.project, []).append(caller)
+        for project, callers in by_project.items():
+            if files := loaded_files(project, self._modules.setdefault(project, set())):
                 code = Code(file_digests(project, files))
-                for variant in variants:
-                    self._callers[variant].send(code)
+                for caller in callers:
+                    caller.send(code)
 
     def _abandon(self) -> None:
         for caller in self._callers.values():
@@ -203,7 +204,7 @@ class SuiteSession:
         if telling and isinstance(item, CaseItem) and item.caller and report.nodeid == item.nodeid:
             item.caller.reported(item, report)
             if len(sys.modules) != self._module_count:
-                self._record_code(with_suite_files=False)
+                self._record_code()
         if isinstance(self._receiver, Outbox) and (parcel := self._receiver.pack()):
             setattr(report, MAIL, parcel)
         yield

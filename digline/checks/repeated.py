@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from digline.calls.costs import CallCosts
-from digline.calls.retry import Unusable
+from digline.calls.faults import Lost, Unusable
 from digline.calls.routines import Routine, run_routine
 from digline.checks.base import Scored, grade
 from digline.checks.wrapping import Wrapping
@@ -68,7 +68,8 @@ class Repeated(Wrapping):
         verdict = fold(self.rule(), grades, self.min_agreement)
         if verdict.score is None:
             sentence = verdict.failure.sentence if verdict.failure else "a repeat gave no score"
-            raise costs.on_refusal(Unusable(sentence, cause=error))
+            failed = Lost if isinstance(error, Lost) else Unusable
+            raise costs.on_refusal(failed(sentence, cause=error))
         lowest = min((each for each in grades if each is not None), key=lambda g: g.score or 0)
         value = min(verdict.scores) if self.strict else verdict.score
         counts = {"repeats": self.samples, "errors": verdict.errors}

@@ -15,7 +15,10 @@ from digline.store.pruning import prune
 )
 @click.option("--suite", metavar="NAME", help="Only this suite.")
 def command(keep: int, suite: str | None) -> int:
-    """Remove all but each suite's newest runs, and the run that its baseline came from."""
+    """Remove all but each suite's newest runs.
+
+    Runs that a baseline came from are kept, and so are those that are running or can be resumed.
+    """
     suite_stores = workspace().named(suite) if suite else workspace().suites()
     for suite_store, removed in zip(suite_stores, prune(suite_stores, keep), strict=True):
         kept = len(suite_store.run_keys())

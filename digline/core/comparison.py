@@ -237,7 +237,10 @@ def _figure_findings(
 def _coverage_findings(run: Run) -> Iterator[Finding]:
     header = run.header
     pending = [case.id for case in run.in_state("pending")]
-    if pending or header.stopped:
+    if header.running:
+        sentence = f"the run is still being made, with {counted(len(pending), 'case')} to go"
+        yield Finding("incomplete", sentence, NOT_JUDGED)
+    elif pending or header.stopped:
         left = (
             f"{counted(len(pending), 'case')} did not finish" if pending else "calls were stopped"
         )
@@ -266,6 +269,9 @@ def _notes(run: Run, baseline: Run | None) -> Iterator[str]:
     if new.shard:
         index, total = new.shard
         yield f"shard {index}/{total}: this gate is incomplete until `digline merge` joins them all"
+    if new.totals and new.totals.redrawn:
+        calls = counted(new.totals.redrawn, "call")
+        yield f"made again after a 429, a 5xx or a dropped connection: {calls}"
     if new.projection:
         yield "projections cannot show file changes, case edits or reasons"
     if new.rejudged_from:

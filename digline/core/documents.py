@@ -256,6 +256,8 @@ class Sample(Record, frozen=True, tag="sample"):
     usage: Usage | None = None
     model_calls: tuple[ModelCall, ...] = ()
     input_digests: str | None = None
+    #: The provider lost the answer, or the last of these grades, and it was asked for again.
+    redrawn: bool = False
     #: How often a conversation called the target.
     turns: int = 0
     user: UserCalls | None = None
@@ -279,6 +281,8 @@ class Code(Record, frozen=True, tag="code"):
     """Digests of the project's source files that the run had loaded, by path."""
 
     files: dict[str, str]
+    #: For the files that declare the suite and its checks: a digest of each definition in them.
+    definitions: dict[str, dict[str, str]] = {}
 
 
 class AggregateResult(Document, frozen=True):
@@ -304,6 +308,8 @@ class Totals(Document, frozen=True):
     cost_usd: float | None = None
     usage: Usage | None = None
     model_calls: CallCounts | None = None
+    #: Calls that the provider lost, and that were made again.
+    redrawn: int = 0
 
 
 class Summary(Document, frozen=True):
@@ -371,6 +377,8 @@ class Header(Record, frozen=True, tag="header"):
     #: The `config_hash` that the same suite has in format 1, where that is another.
     former_hash: str | None = None
     replay: bool = False
+    #: Some process is making the run now. It is found out on reading, and never stored.
+    running: bool = False
     #: Where approved answers are shared: "repository" or a URL.
     answers: str | None = None
     #: Shows which DIGLINE_KEY the digests were made with.

@@ -61,7 +61,9 @@ def _blockers(run: Run, current: Header | None, baseline: Run | None) -> Iterato
     if skipped := [case.id for case in run.in_state("skipped")]:
         sentence = f"it is partial, as pytest skipped {listed(skipped)}: run or suspend them"
         yield PromotionBlocker("incomplete", sentence)
-    if run.in_state("pending"):
+    if header.running:
+        yield PromotionBlocker("incomplete", "it is still running: wait for it")
+    elif run.in_state("pending"):
         yield PromotionBlocker("incomplete", "it was interrupted: finish it with --digline-resume")
     some = run.in_state("deselected") and (header.changed_only or run.in_state("judged"))
     if not (some or has_scores(run)):
@@ -69,7 +71,10 @@ def _blockers(run: Run, current: Header | None, baseline: Run | None) -> Iterato
             "incomplete", "nothing was judged: at least one case must get a score"
         )
     if errored := [case.id for case in run.cases.values() if case.errored]:
-        way = "mend the cause and use --digline-resume, or suspend the case"
+        way = (
+            "after an outage, a mended check or expected value, or a suspension, use "
+            "--digline-resume; after mending the application, run the suite again"
+        )
         yield PromotionBlocker("errored", f"{listed(errored)} could not be judged: {way}")
     elif not run.in_state("deselected", "skipped", "pending") and (
         empty := [result.name for result in aggregates_of(run) if result.status == "error"]
@@ -106,7 +111,9 @@ def blockers_before_calls(plan: Run, baseline: Run | None) -> list[PromotionBloc
 def _flag_blockers(header: Header) -> Iterator[PromotionBlocker]:
     if header.rejudged_from:
         yield PromotionBlocker(
-            "rejudged", "it was rejudged from recorded answers: run the suite again"
+            "rejudged",
+            "it was rejudged from recorded answers: run the suite again, or use "
+            "--digline-resume if only checks or expected values have changed",
         )
     if header.quick:
         yield PromotionBlocker(

@@ -152,10 +152,10 @@ def stored_result(run: Run, baseline: Run | None, store: Path | None = None) -> 
 
 def recorded_conclusion(
     header: Header, baseline_key: str | None = None
-) -> Conclusion | Literal["unfinished"]:
+) -> Conclusion | Literal["running", "unfinished"]:
     """How a run came out against the baseline that it met, unless it became today's."""
     if (summary := header.summary) is None:
-        return "unfinished"
+        return "running" if header.running else "unfinished"
     if header.key == baseline_key:
         return "promoted"
     # A projection does not name the baseline, so there a case that paired with one is the sign.

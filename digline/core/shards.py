@@ -39,10 +39,11 @@ def join(shards: Sequence[Run], key: str) -> Run:
     by_index = {shard.header.shard: shard for shard in shards}
     cases = {id: by_index[shard_of(id, total), total].cases[id] for id in shards[0].cases}
     if gaps := [id for id, case in cases.items() if case.state in ("pending", "deselected")]:
-        unfinished = listed(sorted({f"{shard_of(id, total)}/{total}" for id in gaps}))
+        shares = sorted({f"{shard_of(id, total)}/{total}" for id in gaps})
         raise RefusedError(
-            f"the shards of {first.suite} leave a gap, as {unfinished} did not run {listed(gaps)}: "
-            "run it whole, or finish it with --digline-resume"
+            f"the shards of {first.suite} leave a gap, as {listed(shares)} did not run "
+            f"{listed(gaps)}: run it whole, or finish an interrupted one with "
+            f"`pytest --digline-shard={shares[0]} --digline-resume`"
         )
     header = replace(
         first,

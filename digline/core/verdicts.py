@@ -74,6 +74,7 @@ class Tally:
     def __init__(self) -> None:
         self._calls = 0
         self._unpriced = 0
+        self._redrawn = 0
         self._cost: float | None = None
         self._usage: Usage | None = None
         self._model_calls: CallCounts | None = None
@@ -81,6 +82,7 @@ class Tally:
 
     def add(self, sample: Sample) -> None:
         self._calls += sample.turns or sample.called
+        self._redrawn += sample.redrawn
         if sample.user:
             self._calls += sample.user.count
             self._spend_if_billed(sample.user)
@@ -114,7 +116,9 @@ class Tally:
     @property
     def totals(self) -> Totals:
         cost = None if self._cost is None else round(self._cost, 9)
-        return Totals(self._calls, self._unpriced, cost, self._usage, self._model_calls)
+        return Totals(
+            self._calls, self._unpriced, cost, self._usage, self._model_calls, redrawn=self._redrawn
+        )
 
     @property
     def settings(self) -> Settings | None:

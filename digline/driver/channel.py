@@ -36,6 +36,7 @@ class Request(Struct, frozen=True):
     suite: str | None = None
     cases: tuple[str, ...] | None = None
     quick: bool = False
+    resume: bool = False
     max_calls: int | None = None
     listing: bool = False
     for_agent: bool = False

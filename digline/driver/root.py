@@ -29,7 +29,13 @@ class Root:
         return Request(listing=True, for_agent=True)
 
     def running(
-        self, suite: str, cases: Sequence[str] | None, *, quick: bool, max_calls: int
+        self,
+        suite: str,
+        cases: Sequence[str] | None,
+        *,
+        quick: bool,
+        max_calls: int,
+        resume: bool = False,
     ) -> Request:
         """Only a file that exists becomes an argument, in a form that is no flag and no @file."""
         named = self._file(suite)
@@ -43,6 +49,7 @@ class Root:
             suite=None if named else suite,
             cases=None if cases is None else tuple(cases),
             quick=quick,
+            resume=resume,
             max_calls=max_calls,
             for_agent=True,
         )

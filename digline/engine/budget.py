@@ -20,18 +20,30 @@ class Budget:
         self.max_usd = max_usd
         self.max_calls = max_calls
         self._usd = 0.0
-        self._calls = 0
+        self._calls = self._reserved = 0
         self._lock = threading.Lock()
 
-    def admit(self, calls: int) -> Failure | None:
+    def reserve(self, calls: int) -> None:
+        """Set aside a suite's planned calls, so that no confirmation takes their place."""
+        self._reserved += calls
+
+    def out_of_money(self) -> Failure | None:
+        if self.max_usd is None or round(self._usd, 9) < self.max_usd:
+            return None
+        spent = f"${self._usd:.4g} was spent against a cap of ${self.max_usd:.4g}"
+        return Failure(f"{spent}: to go on, use --digline-resume, with a new --digline-max-usd")
+
+    def admit(self, calls: int, *, planned: bool) -> Failure | None:
         """Count `calls` that are about to be made, or say why they may not be."""
+        if self.max_calls is None:
+            return None
         with self._lock:
-            if self.max_usd is not None and round(self._usd, 9) >= self.max_usd:
-                spent = f"${self._usd:.4g} was spent against a cap of ${self.max_usd:.4g}"
-                return Failure(f"{spent}: raise --digline-max-usd to go on")
-            if self.max_calls is not None and self._calls + calls > self.max_calls:
-                return Failure(f"the run reached its cap of {counted(self.max_calls, 'call')}")
+            reserved = max(self._reserved - calls, 0) if planned else self._reserved
+            if self._calls + calls + reserved > self.max_calls:
+                cap = counted(self.max_calls, "call")
+                return Failure(f"the run reached its cap of {cap}: run again with resume to go on")
             self._calls += calls
+            self._reserved = reserved
             return None
 
     def spend(self, usd: float | None) -> Failure | None:

@@ -15,6 +15,7 @@ from digline.core.documents import UserCalls
 from digline.core.model_calls import Bill, ModelCall
 from digline.core.refusal import Failure, RefusedError, describe
 from digline.core.response import Response, Usage, as_response
+from digline.engine.redraws import was_lost
 from digline.engine.steps import Asked, NoAnswer, Raised, bill_on
 from digline.engine.watcher import Seen
 from digline.suites.simulated_user import SimulatedUser, message_in
@@ -50,6 +51,7 @@ class Conversation:
         self._messages: list[Message] = []
         self._replies: list[Response] = []
         self._asked: list[Asked] = []
+        self._lost = False
         self._user_bills: list[tuple[Bill, tuple[ModelCall, ...]]] = []
 
     def hold(self) -> Generator[Any, Any, Asked]:
@@ -66,6 +68,7 @@ class Conversation:
                 in_conversation(self._case, self._messages, self._id)
             )
             self._asked.append(asked)
+            self._lost = asked.lost
             if asked.answer is None:
                 why = self._caller.stopped()
                 return self._broken_off(_stop(why), number) if why and self._replies else asked
@@ -88,6 +91,7 @@ class Conversation:
 
     def _ask_user(self, user: SimulatedUser) -> Generator[Any, Any, str | Failure | None]:
         seen = yield from self._caller.step(partial(user.speak, self._messages))
+        self._lost = was_lost(seen)
         bill = Bill()
         try:
             if isinstance(seen.value, Raised):
@@ -117,7 +121,7 @@ class Conversation:
             calls = tuple(call for _, calls in self._user_bills for call in calls)
             user = UserCalls(len(self._user_bills), *bill, model_calls=calls)
         calls = tuple(call for each in self._asked for call in each.calls)
-        return Asked(answer, calls, turns=len(self._asked), user=user)
+        return Asked(answer, calls, turns=len(self._asked), user=user, lost=self._lost)
 
 
 def _stop(why: Failure) -> Failure:

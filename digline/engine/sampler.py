@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from digline.calls.secrets import has_leaked, masked
 from digline.checks.base import failed_grade, grade
 from digline.core.case import Case, own_copy
-from digline.core.documents import CaseResult, Grade, Sample
+from digline.core.documents import CaseResult, CheckRule, Grade, Sample
 from digline.core.gate import WORSE, CaseComparison, Change, Gate
 from digline.core.model_calls import Bill, ModelCall, is_billed, paid
 from digline.core.refusal import Failure, RefusedError, StopSuite, describe
@@ -22,6 +23,8 @@ from digline.core.replayed import with_approved_verdicts
 from digline.core.response import Response, as_response
 from digline.engine.budget import Budget
 from digline.engine.conversation import Caller, Conversation
+from digline.engine.parts import SampleInParts, may_take_long, still_needed
+from digline.engine.redraws import MOST_IN_A_ROW, Redraws, was_lost
 from digline.engine.steps import Asked, NoAnswer, Overdue, Raised, Steps, bill_on
 from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, Seen
 from digline.engine.work import Job, Load, Work
@@ -45,6 +48,7 @@ class Sampler:
     :param skips: Exceptions with which a target skips its case.
     :param keep_exceptions: For a debugger.
     :param recordings: The earlier samples, whose model calls are compared with and replayed.
+    :param redraws: The allowance for calls that the provider lost.
     """
 
     suite: Suite
@@ -58,8 +62,11 @@ class Sampler:
     skips: tuple[type[BaseException], ...] = ()
     keep_exceptions: bool = False
     recordings: Recordings | None = None
+    redraws: Redraws = field(default_factory=lambda: Redraws(0))
     #: Why no more calls are made.
     stopped: Failure | None = None
+    #: Why a call was not made, though the others go on.
+    capped: Failure | None = None
     _confirmed: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -84,44 +91,94 @@ class Sampler:
                 work.started = time.perf_counter()
                 work.earlier = work.load() if work.load else work.earlier
         earlier = work.earlier.get(job.number)
-        if earlier and not self.rejudge and _is_whole(earlier, job):
+        answered, checks = (
+            (False, job.checks) if self.rejudge else still_needed(earlier, job.checks)
+        )
+        if not checks:
             return earlier
-        called = not (case.calibration or self.rejudge)
         if self.stopped or work.skipped is not None:
             return None
-        judge_calls = sum([check.judge_calls for _, check in job.checks])
-        if cap := self.budget.admit((work.planned.calls if called else 0) + judge_calls):
-            self.stopped = cap
+        called = not (answered or case.calibration or self.rejudge)
+        calls = (work.planned.calls if called else 0) + sum([c.judge_calls for _, c in checks])
+        if not (job.redraws or self._admit(calls, planned=not job.confirming)):
             return None
         watcher = work.watcher.sample(job.number, confirming=job.confirming)
+        sample = earlier if answered else (yield from self._ungraded(job, watcher, called))
+        if sample is None or sample.response is None:
+            return sample
+        parts = SampleInParts(sample, self._store_part, stored=answered)
+        for rule, check in checks:
+            if may_take_long(check):
+                parts.store()
+            attempt = partial(check.attempt, sample.response, case)
+            yield from self._judge(work, watcher, rule, attempt, check.judge_calls, parts)
+        parts.store()
+        return parts.whole
+
+    def _admit(self, calls: int, *, planned: bool) -> bool:
+        """Calls beyond the plan take only what the plan leaves of a cap, and never stop it."""
+        if cap := self.budget.out_of_money():
+            self.stopped = cap
+        elif cap := self.budget.admit(calls, planned=planned):
+            self.capped = cap
+        return cap is None
+
+    def _ungraded(
+        self, job: Job, watcher: SampleWatcher, called: bool
+    ) -> Generator[Any, Any, Sample | None]:
+        """A sample with its answer, or with the reason why it has none."""
+        work, case = job.work, job.work.planned.case
         if calibration := case.calibration:
             asked = Asked(as_response(Response(calibration.output, input=calibration.input)))
         elif self.rejudge:
+            earlier = work.earlier.get(job.number)
             asked = Asked(_recorded(work, earlier), earlier.model_calls if earlier else ())
         else:
             asked = yield from self._draw(work, watcher)
         if (answer := asked.answer) is None:
             return None
-        payload = given(case, work.planned.user) if job.number == 0 else None
         sample = Sample(
             case.id,
             job.number,
-            given=payload,
+            response=answer if isinstance(answer, Response) else None,
+            given=given(case, work.planned.user) if job.number == 0 else None,
             confirming=job.confirming,
             called=called,
             model_calls=asked.calls,
             turns=asked.turns,
             user=asked.user,
+            redrawn=asked.lost and self._may_redraw(job.redraws, work.planned.calls),
         )
-        if isinstance(answer, NoAnswer):
-            return replace(sample, **answer._asdict())
-        grades = []
-        for rule, check in job.checks:
-            seen = yield from watcher.step(partial(check.attempt, answer, case))
+        return replace(sample, **answer._asdict()) if isinstance(answer, NoAnswer) else sample
+
+    def _judge(
+        self,
+        work: Work,
+        watcher: SampleWatcher,
+        rule: CheckRule,
+        attempt: Callable[[], Any],
+        calls: int,
+        parts: SampleInParts,
+    ) -> Generator[Any, Any, None]:
+        """Add one check's grade to `parts`. Asking for it takes so many `calls`."""
+        for redraws in itertools.count():
+            seen = yield from watcher.step(attempt)
             graded = seen.charged(self._grade(work, rule.name, rule.threshold, seen.value))
             self._pay_if_billed(Bill(graded.cost_usd, graded.usage), seen.calls)
-            grades.append(graded)
-        return replace(sample, response=answer, grades=tuple(grades))
+            parts.add(graded)
+            if not (was_lost(seen) and self._may_redraw(redraws, calls)):
+                return
+            parts.store(redrawn=True)
+
+    def _may_redraw(self, so_far: int, calls: int) -> bool:
+        """With one sample a case, an error is the result. With several, a lost one is replaced."""
+        return (
+            self.suite.samples > 1
+            and so_far < MOST_IN_A_ROW
+            and not self.stopped
+            and self.redraws.take()
+            and self._admit(calls, planned=False)
+        )
 
     def _draw(self, work: Work, watcher: SampleWatcher) -> Generator[Any, Any, Asked]:
         """One answer, which may be a whole conversation."""
@@ -137,12 +194,12 @@ class Sampler:
         return asked
 
     def _is_stopped(self) -> Failure | None:
-        self.stopped = self.stopped or self.budget.admit(0)
+        self.stopped = self.stopped or self.budget.out_of_money()
         return self.stopped
 
     def _ask(self, work: Work, watcher: SampleWatcher, case: Case) -> Generator[Any, Any, Asked]:
         seen = yield from watcher.step(partial(work.target, case))
-        return Asked(self._answer(work, seen), seen.calls)
+        return Asked(self._answer(work, seen), seen.calls, lost=was_lost(seen))
 
     def _answer(self, work: Work, seen: Seen) -> Response | NoAnswer | None:
         if not isinstance(seen.value, Raised):
@@ -202,8 +259,10 @@ class Sampler:
                 is_new = sample is not work.earlier.get(job.number)
                 sample = _without_secrets(sample)
                 work.add(sample)
-                if is_new:
+                if is_new and sample.response is None:  # `steps` has stored any other, in parts
                     self._store(sample)
+                if sample.redrawn:
+                    return [job._replace(redraws=job.redraws + 1)]
             work.waiting -= 1
             return [] if work.waiting else self._advance(work)
 
@@ -253,6 +312,9 @@ class Sampler:
         work.drawn += work.waiting
         return [Job(work, number, checks, True) for number in range(start, work.drawn)]
 
+    def _store_part(self, part: Sample) -> None:
+        self._store(_without_secrets(part))
+
     def _store(self, record: Sample | CaseResult) -> None:
         try:
             self.emit(record)
@@ -266,11 +328,6 @@ def _without_secrets(sample: Sample) -> Sample:
         return sample
     grades = tuple(replace(masked(grade), check=grade.check) for grade in sample.grades)
     return replace(masked(sample), case=sample.case, given=sample.given, grades=grades)
-
-
-def _is_whole(sample: Sample, job: Job) -> bool:
-    scored = {grade.check for grade in sample.grades if grade.score is not None}
-    return all(rule.name in scored for rule, _ in job.checks)
 
 
 def _recorded(work: Work, earlier: Sample | None) -> Response | NoAnswer:

@@ -38,6 +38,8 @@ class Asked(NamedTuple):
     calls: tuple[ModelCall, ...] = ()
     turns: int = 0
     user: UserCalls | None = None
+    #: There is no answer only because a provider lost the last call.
+    lost: bool = False
 
 
 def bill_on(exc: BaseException) -> Bill:

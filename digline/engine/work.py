@@ -32,6 +32,8 @@ class Job(NamedTuple):
     number: int
     checks: tuple[tuple[CheckRule, Check], ...]
     confirming: bool = False
+    #: How often the provider has lost this sample's answer.
+    redraws: int = 0
 
 
 class Work:

@@ -84,7 +84,7 @@ def case_failure(
         told = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
         lines += (f"  {line}" for line in str(failure).splitlines()[told:])
     if case.outcome == "unconfirmed":
-        why = ", as the suite is red anyway" if spared else ": run it again"
+        why = ", as the suite is red anyway" if spared else ": --digline-resume draws them"
         lines.append(f"  the samples that would tell it from noise were not drawn{why}")
     return printable("\n".join(lines))
 

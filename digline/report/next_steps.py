@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from digline.core.comparison import Comparison, is_fixed
+from digline.core.comparison import NOT_JUDGED, Comparison, is_fixed
+from digline.core.modes import run_to_resume
 from digline.core.promotion import promotion_blockers
+from digline.core.refusal import RefusedError
 from digline.core.results import SuiteResult
 from digline.store.suite_store import Store
-from digline.system.shell import quoted
+from digline.system.shell import command_line, quoted
 from digline.wire.deepening import TO_SETTLE, settling_command
 from digline.wire.pytest_commands import cases_command, suite_file, typed_path
 
@@ -22,15 +25,45 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
     pytest = f"pytest {quoted(suite_file(result, here))}"
     if command := settling_command(result, here):
         yield f"{TO_SETTLE}: {command}"
-    if result.stale:
+    shard = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
+    resume = f"{pytest}{shard} --digline-resume"
+    unconfirmed = "unconfirmed" in comparison.counts and comparison.exit_code == NOT_JUDGED
+    errored = any(case.errored for case in run.cases.values())
+    if header.running:
+        yield f"run {header.key} is running; details so far: {_show(result, here)}"
+    elif result.stale:
+        if header.recorded and _would_be_resumed(result):
+            yield f"if only checks or expected values changed, keep its answers: {resume}"
         yield f"run {header.key} is out of date: {pytest} -m digline"
-    elif (run.in_state("pending") or "error" in comparison.counts) and not header.rejudged_from:
-        shard = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
-        yield f"finish run {header.key}: {pytest}{shard} --digline-resume"
+    elif (run.in_state("pending") or errored or unconfirmed) and _would_be_resumed(result):
+        if errored:
+            yield f"if the application needs mending, run it anew after that: {pytest} -m digline"
+        yield f"finish run {header.key}: {resume}"
     elif promotion_blockers(run) or not (comparison.exit_code or _gained(comparison)):
-        yield f"details: digline show --suite {quoted(header.suite)} --run {header.key}"
+        yield f"details: {_show(result, here)}"
     else:
         yield from _promotions(result, pytest, here)
+
+
+def _would_be_resumed(result: SuiteResult) -> bool:
+    """Whether this is the run that --digline-resume takes up, and not one that came after it."""
+    suite_store, header = Store.holding(result), result.run.header
+    assert suite_store
+    with contextlib.suppress(RefusedError):
+        run = run_to_resume(map(suite_store.run, suite_store.run_keys()), header.shard)
+        return run is not None and run.header.key == header.key
+    return False
+
+
+def _show(result: SuiteResult, here: Path) -> str:
+    """The suite is named in full where its bare name could mean another."""
+    suite_store, header = Store.holding(result), result.run.header
+    assert suite_store
+    store = suite_store.store
+    elsewhere = [] if Store.near(here) == store else ["-C", typed_path(store.project, here)]
+    shared = any(each.suite == header.suite and each != suite_store for each in store.suites())
+    suite = f"{header.tenant}/{header.suite}" if shared else header.suite
+    return command_line(["digline", *elsewhere, "show", "--suite", suite, "--run", header.key])
 
 
 def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:

@@ -13,7 +13,6 @@ from digline.core.refusal import UsageError
 from digline.core.results import SessionResult
 from digline.core.shards import check_same_code, join
 from digline.runs.suite_run import Event, Opening, Stopped, SuiteRun
-from digline.store import clock
 from digline.store.orphans import Coverage, find_orphans
 from digline.store.run_file import RunFile
 from digline.store.suite_store import SuiteStore
@@ -65,7 +64,7 @@ def _joined(
 ) -> tuple[SuiteRun, Iterator[Event]]:
     """A new run, and what to fill it with."""
     files, baseline = [file for file, _ in shards], suite_store.baseline()
-    whole = join([run for _, run in shards], clock.new_key())
+    whole = join([run for _, run in shards], suite_store.store.new_key())
     check_same_code(suite_store.suite, [file.code() for file in files])
     header = replace(whole.header, against=baseline.digest, stopped=None)
     plan = Plan(tuple(map(_blank, whole.cases.values())), files[0].plan().texts)

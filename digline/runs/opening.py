@@ -18,10 +18,12 @@ from digline.core.promotion import changed_cases
 from digline.core.refusal import UsageError
 from digline.core.words import counted, listed
 from digline.engine.budget import UNPRICED
+from digline.engine.parts import still_needed
 from digline.runs.promoting import check_promotable
+from digline.runs.resuming import mending_of
 from digline.runs.suite_run import Opening, SuiteRun
 from digline.store import clock
-from digline.store.provenance import file_digests, git_state
+from digline.store.provenance import git_state
 from digline.store.run_file import RunFile
 from digline.store.suite_store import ReadBaseline, SuiteStore
 from digline.suites.suite import Suite, calls_of
@@ -45,7 +47,7 @@ def open_runs(selections: Sequence[Selection], request: RunRequest) -> list[Suit
     stored = [stored_run(each.suite_store, request) for each in selections]
     if request.mode is Mode.RESUMED:
         # The suites that its session finished are resumed too, so that their results count.
-        session = modes.session_to_resume(filter(None, stored))
+        session = modes.session_to_resume([run for run in stored if run])
         stored = [run if run and run.header.started_at == session else None for run in stored]
     git = cache(git_state)
     runs: list[SuiteRun | None] = []
@@ -93,7 +95,7 @@ def _open(
     key = stored.header.key if stored else None
     header = Header(
         format=FORMAT,
-        key=clock.new_key(),
+        key=suite_store.store.new_key(),
         tenant=suite.tenant,
         suite=suite_store.suite,
         environment=values.name(request.environment or suite.environment, "--digline-env"),
@@ -125,13 +127,16 @@ def _open(
         check_same_key(header, stored.header)
     if stored and request.mode is Mode.REJUDGED and not stored.header.recorded:
         raise UsageError(f"run {key} kept no answers: it had record_responses off")
-    if stored and request.mode is Mode.RESUMED:
-        then = suite_store.run_file(stored.header.key).code()
-        now = file_digests(suite_store.store.project, then)
-        modes.check_resumable(stored.header, header, [p for p in now if now[p] != then[p]])
+    mode, mending = request.mode, None
+    if stored and mode is Mode.RESUMED:
+        mending = mending_of(suite, suite_store, stored, header)
+    if stored and mending:
+        mode, header = Mode.MENDED, _continuing(stored.header, header)
     declared = Run(header, {id: each.blank for id, each in suite.planned.items()})
     baseline = baseline_for(header, read, promote=request.promote)
     chosen = set(selection.case_ids)
+    if stored and request.mode is Mode.RESUMED:  # what the run left out is not missing from it
+        chosen -= {case.id for case in stored.in_state("deselected")}
     if request.changed_only:
         chosen &= changed_cases(declared, baseline.run)
     cases = {
@@ -141,9 +146,8 @@ def _open(
     if request.promote and request.mode is not Mode.REUSED:
         check_promotable(suite_store, Run(header, cases), baseline.run)
     plan = Plan(tuple(cases.values()), suite.texts if suite.record_responses else {})
-    return SuiteRun(
-        suite_store, Opening(header, plan, request.mode, key, request.promote), baseline
-    )
+    opening = Opening(header, plan, mode, key, request.promote, mending)
+    return SuiteRun(suite_store, opening, baseline)
 
 
 def _depth(suite: Suite, request: RunRequest, stored: Run | None) -> int | None:
@@ -161,6 +165,18 @@ def _depth(suite: Suite, request: RunRequest, stored: Run | None) -> int | None:
     return asked
 
 
+def _continuing(stored: Header, current: Header) -> Header:
+    """The header of a mended run, which stays in the session of the run that it goes on from."""
+    return replace(
+        current,
+        started_at=stored.started_at,
+        environment=stored.environment,
+        note=current.note or stored.note,
+        changed_only=stored.changed_only,
+        replay=current.replay and stored.replay,
+    )
+
+
 def baseline_for(header: Header, read: ReadBaseline, *, promote: bool) -> ReadBaseline:
     """What a run is gated by. A promotion that brings in a DIGLINE_KEY starts a new baseline."""
     if read.run and promote and header.key_check and not read.run.header.key_check:
@@ -172,8 +188,18 @@ def baseline_for(header: Header, read: ReadBaseline, *, promote: bool) -> ReadBa
 
 def planned_calls(suite: Suite, run: SuiteRun) -> tuple[int, int]:
     """The calls to the target, and those to judges, before any confirmation."""
-    to_target, to_judges = calls_of([suite.planned[id] for id in run.cases_to_call()])
-    return to_target * run.samples if run.mode.calls_target else 0, to_judges * run.samples
+    planned = [suite.planned[id] for id in run.cases_to_call()]
+    if run.mode not in (Mode.RESUMED, Mode.MENDED):
+        to_target, to_judges = calls_of(planned)
+        return to_target * run.samples if run.mode.calls_target else 0, to_judges * run.samples
+    to_target = to_judges = 0
+    for each in planned:
+        kept = run.kept_samples(each.case.id)
+        for number in range(run.samples):
+            answered, checks = still_needed(kept.get(number), each.checks)
+            to_target += 0 if answered else each.calls
+            to_judges += sum(check.judge_calls for _, check in checks)
+    return to_target, to_judges
 
 
 def check_caps(

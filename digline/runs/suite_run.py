@@ -15,7 +15,7 @@ from digline.core.comparison import NOT_JUDGED, Finding, compare
 from digline.core.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
 from digline.core.former_digests import paired_with
 from digline.core.gate import WORSE, Gate
-from digline.core.modes import Mode
+from digline.core.modes import Mending, Mode
 from digline.core.promotion import is_stale
 from digline.core.refusal import Failure, RefusedError, describe
 from digline.core.results import SuiteResult
@@ -26,6 +26,7 @@ from digline.runs import promoting
 from digline.runs.flipping import flip_note
 from digline.store import clock
 from digline.store.approved_answers import ApprovedAnswers
+from digline.store.provenance import edited_since
 from digline.store.recent_runs import RecentRuns
 from digline.store.run_file import RunWriter
 from digline.store.suite_store import ReadBaseline, SuiteStore
@@ -39,6 +40,7 @@ class Opening(Record, frozen=True, tag="opening"):
     mode: Mode = Mode.FRESH
     stored_key: str | None = None
     promote: bool = False
+    mending: Mending | None = None
 
 
 class Masked(Record, frozen=True, tag="masked"):
@@ -75,8 +77,9 @@ class SuiteRun:
         self.mode = opening.mode
         self.baseline = baseline
         key = opening.stored_key
-        self.stored = suite_store.run(key) if key else None
         self._stored_file = suite_store.run_file(key) if key else None
+        self._stored_size = self._stored_file.size() if self._stored_file else 0
+        self.stored = suite_store.run(key) if key else None
         self._header, self._cases = self._starting_point()
         approved = baseline.run and paired_with(Run(self._header, self._cases), baseline.run)
         self.gate = Gate(self._header.rules, approved)
@@ -114,8 +117,11 @@ class SuiteRun:
     def kept_samples(self, case_id: str) -> Mapping[int, Sample]:
         if self.stored is None or self._stored_file is None:
             return {}
-        result = self.stored.cases.get(case_id)
-        return modes.kept_samples(self.mode, result, self._stored_file.samples(case_id))
+        samples = self._stored_file.samples(case_id)
+        if mending := self.opening.mending:
+            case = self._cases[case_id]
+            return modes.carried_samples(mending, self.stored, self._header, case, samples)
+        return modes.kept_samples(self.mode, self.stored.cases.get(case_id), samples)
 
     def approved_samples(self, case_id: str) -> list[Sample]:
         return self.approved.samples(case_id) if self.approved else []
@@ -149,13 +155,30 @@ class SuiteRun:
 
     def start(self, session_started_at: str) -> None:
         if self.mode.is_new:
-            self._header = replace(self._header, started_at=session_started_at)
+            if self.mode is not Mode.MENDED:
+                self._header = replace(self._header, started_at=session_started_at)
             self._writer = RunWriter(self.suite_store.add_run(self._header, [self.opening.plan]))
+            if self.mode is Mode.MENDED:
+                self._carry_over()
         elif self.writes and self._stored_file:
             self._writer = RunWriter(self._stored_file.path)
+            if self._stored_file.size() > self._stored_size:
+                self._writer.close()
+                raise RefusedError(f"another process has just resumed run {self._header.key}")
             self._tally = self._stored_file.tally()
             self._header = replace(self._header, finished_at=None, stopped=None, summary=None)
             self._header = replace(self._header, note=self.opening.header.note or self._header.note)
+
+    def _carry_over(self) -> None:
+        """A mended run begins with all that it keeps, so that it can be resumed in its turn."""
+        assert self._stored_file and self.stored
+        self.add(Code(self._stored_file.code(), self._stored_file.definitions()))
+        for case_id in self._cases:
+            for sample in self.kept_samples(case_id).values():
+                self.add(sample)
+        self.add(
+            Advice(f"checks or cases changed: the answers of run {self.stored.header.key} are used")
+        )
 
     def add(self, event: Event) -> None:
         """Raises a refusal when the event cannot be stored."""
@@ -196,7 +219,8 @@ class SuiteRun:
         comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked)
         stale = is_stale(run.header, self.opening.header)
         findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))
-        comparison = replace(comparison, findings=findings)
+        cautions = tuple(self._cautions()) if self.mode is Mode.REUSED else ()
+        comparison = replace(comparison, findings=findings, notes=(*comparison.notes, *cautions))
         if self._writer and (note := flip_note(self.suite_store, run, comparison)):
             comparison = replace(comparison, notes=(*comparison.notes, note))
         result = SuiteResult(
@@ -220,9 +244,23 @@ class SuiteRun:
                 raise RefusedError(f"run {run.header.key} was not promoted: pytest was interrupted")
             if self.opening.promote and not result.refusal:
                 result = self._promote(result)
+                result = replace(result, advice=(*cautions, *result.advice))
         except RefusedError as exc:
             result = replace(result, refusal=result.refusal or describe(exc))
         return result
+
+    def _cautions(self) -> Iterator[str]:
+        """Why a stored run may not be the one that a person takes it for."""
+        assert self._stored_file
+        key, project = self._header.key, self.suite_store.store.project
+        files = self._stored_file.code()
+        if edited := edited_since(project, files, self._header, self.opening.header):
+            yield f"run {key} was made on other code than is here now ({listed(edited)})"
+        approved = self.baseline.run.cases if self.baseline.run else {}
+        judged = (id for id, case in self._cases.items() if case.state == "judged")
+        origins = (approved[id].origin for id in judged if id in approved)
+        if (newest := max((each.run for each in origins if each), default="")) > key:
+            yield f"run {key} is older than run {newest}, which the baseline came from"
 
     def _shortfalls(self, *, stale: bool, ci: bool) -> Iterator[Finding]:
         """How a stored run falls short of the suite as it is now."""

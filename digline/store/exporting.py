@@ -11,7 +11,8 @@ from digline.core.refusal import UsageError
 from digline.core.words import listed
 from digline.store.name_table import NameTable
 from digline.store.page_data import ProjectedPageData
-from digline.store.suite_store import Store, SuiteStore
+from digline.store.suite_store import SuiteStore
+from digline.store.workspace import Workspace
 
 
 def project(
@@ -50,4 +51,4 @@ def project_served(
 
 
 def _suite_store(suite: str | None, folder: str | os.PathLike[str]) -> SuiteStore:
-    return Store.near(Path(folder).absolute()).pick(suite)
+    return Workspace(Path(folder).absolute()).pick(suite)

@@ -1,8 +1,8 @@
 """A run on disk: a header, the plan, samples and cases as they finish, and a closing header.
 
-A later line about the same case or sample replaces an earlier one. A last line with no line
-break was torn by a crash, and is ignored. The long texts of model calls stand on lines of their
-own, once, before the first sample that has them.
+A later line about the same case or sample replaces an earlier one, but a sample's line that has
+only grades adds them. A last line with no line break was torn by a crash, and is ignored. The long
+texts of model calls stand on lines of their own, once, before the first sample that has them.
 """
 
 from __future__ import annotations
@@ -22,8 +22,10 @@ from digline.core.closing import tallied
 from digline.core.codec import AnyRecord
 from digline.core.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
 from digline.core.refusal import os_refusal
+from digline.core.sample_parts import joined
 from digline.core.shared_texts import with_digests, with_texts
 from digline.core.verdicts import Tally
+from digline.store.run_lock import RunLock, is_locked
 from digline.system.disk import refusing
 
 _SAMPLE = b'{"type":"sample",'
@@ -110,6 +112,7 @@ class RunFile:
         if header.finished_at and closed_at == number:
             return Run(header, cases)
         reopened = replace(header, finished_at=None, summary=None, stopped=None, aggregates=())
+        reopened = replace(reopened, running=is_locked(self.path))
         return tallied(Run(reopened, cases), self.tally())
 
     def header(self) -> Header:
@@ -138,9 +141,17 @@ class RunFile:
                 return record
         raise codec.damaged(self.path, 2, "its plan is missing")
 
+    def size(self) -> int:
+        with refusing("read", self.path):
+            return self.path.stat().st_size
+
     def code(self) -> dict[str, str]:
         records = (record for _, record in self.records(samples=False) if isinstance(record, Code))
         return {path: digest for record in records for path, digest in record.files.items()}
+
+    def definitions(self) -> dict[str, dict[str, str]]:
+        records = (record for _, record in self.records(samples=False) if isinstance(record, Code))
+        return {path: each for record in records for path, each in record.definitions.items()}
 
     def tally(self) -> Tally:
         tally = Tally()
@@ -151,12 +162,13 @@ class RunFile:
 
     def samples(self, case_id: str) -> dict[int, Sample]:
         """The samples of one case, by index."""
-        found = {}
+        found: dict[int, Sample] = {}
         with refusing("read", self.path), self.path.open("rb") as file:
             for number, offset in self._index.samples.get(case_id, ()):
                 file.seek(offset)
                 if isinstance(record := codec.decode(file.readline(), self.path, number), Sample):
-                    found[record.index] = self._with_texts(record, number, file, self._index.texts)
+                    part = self._with_texts(record, number, file, self._index.texts)
+                    found[part.index] = joined(found.get(part.index), part)
         return dict(sorted(found.items()))
 
     @cached_property
@@ -181,10 +193,14 @@ def _digest_on(line: bytes) -> str:
 
 
 class RunWriter:
-    """Appends to a run. Nothing is buffered, so a killed process loses one line at most."""
+    """Appends to a run. Nothing is buffered, so a killed process loses one line at most.
+
+    The run is locked until `close`.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._lock = RunLock(path)
         self._texts: set[str] = set()
         with refusing("write", path):
             with path.open("rb") as existing:
@@ -214,3 +230,4 @@ class RunWriter:
 
     def close(self) -> None:
         self._file.close()
+        self._lock.release()

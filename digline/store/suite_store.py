@@ -23,7 +23,7 @@ from digline.core.refusal import RefusedError, UsageError
 from digline.core.results import SuiteResult, stored_result
 from digline.core.values import digest_bytes
 from digline.core.words import listed
-from digline.store import git
+from digline.store import clock, git
 from digline.store.location import FOLDER, find_store
 from digline.store.run_file import RunFile
 from digline.system.disk import refusing, write_whole
@@ -87,6 +87,11 @@ class Store:
         names = {(p.parts[-3], p.stem) for p in root.glob("*/baselines/*.jsonl")}
         names |= {(p.parts[-3], p.name) for p in root.glob("*/runs/*") if p.is_dir()}
         return [self.suite(unquote(tenant), unquote(stem)) for tenant, stem in sorted(names)]
+
+    def new_key(self) -> str:
+        """The key for a run that starts now, which sorts after that of every run here."""
+        keys = (path.stem for path in self.root.glob("*/runs/*/*.jsonl"))
+        return clock.new_key(after=max(filter(RUN_KEY.fullmatch, keys), default=None))
 
     def named(self, suite: str | None) -> list[SuiteStore]:
         """The suites that answer to `suite`, of which there is at least one."""

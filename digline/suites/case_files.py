@@ -34,6 +34,10 @@ _OBJECT_READERS = {
 }
 
 
+#: Every file of cases that this process has read. An edit to one shows in its cases' digests.
+CASE_FILES: set[Path] = set()
+
+
 def read_cases(
     path: str | os.PathLike[str],
     *,
@@ -53,6 +57,7 @@ def load_cases(
 ) -> list[Case]:
     """`catalogue` has the checks that a case's assertions can name."""
     require_file(file)
+    CASE_FILES.add(file.absolute())
     suffix = file.suffix.lower()
     if suffix in (".csv", ".tsv"):
         rows = delimited_rows(read_text(file, encoding), file)

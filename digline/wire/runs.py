@@ -16,7 +16,7 @@ from digline.wire.facts import Facts, Page
 from digline.wire.failures import Error
 
 #: How a run came out against the baseline that it met, or that it never came out.
-Ending = Conclusion | Literal["unfinished"]
+Ending = Conclusion | Literal["running", "unfinished"]
 
 
 class CheckFacts(Facts, frozen=True, kw_only=True):

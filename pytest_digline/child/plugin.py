@@ -53,7 +53,7 @@ class DrivenSession:
             max_calls=request.max_calls,
         )
         if request.for_agent:
-            options = options._replace(quick=request.quick, promote=False)
+            options = options._replace(quick=request.quick, resume=request.resume, promote=False)
         stash[OPTIONS] = options
         yield
 

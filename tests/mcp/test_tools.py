@@ -18,6 +18,7 @@ def test_the_tools_say_what_they_do_and_none_promotes(agent):
         "cases": None,
         "quick": False,
         "max_calls": 200,
+        "resume": False,
     }
     assert all(
         tool.description and tool.output_schema["properties"] for tool in agent.tools.values()

@@ -51,7 +51,7 @@ CONCLUDED: Mapping[str, Label] = {
         ("known", "▼", ("worse, approved", "guards less, approved")),
         ("bad", "▼", ("worse",)),
         ("warn", "!", ("not judged", "refused", "digline failed")),
-        ("warn", "…", ("unfinished",)),
+        ("warn", "…", ("running", "unfinished")),
     )
     for word in words
 }

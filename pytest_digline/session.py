@@ -157,26 +157,26 @@ class SuiteSession:
             else:
                 project = self.locator.relative(run.suite_store.store.project)
                 receiver.receive(variant.node_id, Opened(run.opening, calls, project))
-            if run.writes:
-                project_folder = run.suite_store.store.project
-                caller.send(starting_code(variant.suite, project_folder, run.opening.header))
             for warning in _warnings(variant, run):
                 caller.send(Advice(f"warning: {warning}"))
-        self._record_code()
+        self._record_code(starting=True)
         if self._callers and self._schedule.has_alarm:
             self._schedule.alarm.start()
 
-    def _record_code(self) -> None:
+    def _record_code(self, *, starting: bool) -> None:
         """Tell each run which modules have been loaded since it was last told."""
         self._module_count = len(sys.modules)
-        by_project: dict[Path, list[Caller]] = {}
+        loaded: dict[Path, dict[str, str]] = {}
         for variant, caller in self._callers.items():
-            by_project.setdefault(variant.suite_store.store.project, []).append(caller)
-        for project, callers in by_project.items():
-            if files := loaded_files(project, self._modules.setdefault(project, set())):
-                code = Code(file_digests(project, files))
-                for caller in callers:
-                    caller.send(code)
+            run, project = caller.suite_run, variant.suite_store.store.project
+            if project not in loaded:
+                files = loaded_files(project, self._modules.setdefault(project, set()))
+                loaded[project] = file_digests(project, files)
+            if starting and run.writes:
+                first = starting_code(variant.suite, project, run.opening.header)
+                caller.send(Code(loaded[project] | first.files, first.definitions))
+            elif loaded[project]:
+                caller.send(Code(loaded[project]))
 
     def _abandon(self) -> None:
         for caller in self._callers.values():
@@ -204,7 +204,7 @@ class SuiteSession:
         if telling and isinstance(item, CaseItem) and item.caller and report.nodeid == item.nodeid:
             item.caller.reported(item, report)
             if len(sys.modules) != self._module_count:
-                self._record_code()
+                self._record_code(starting=False)
         if isinstance(self._receiver, Outbox) and (parcel := self._receiver.pack()):
             setattr(report, MAIL, parcel)
         yield

@@ -22,7 +22,7 @@ from digline.store.approved_answers import ApprovedAnswers
 from digline.store.name_table import NameTable
 from digline.store.page_answers import Answers, RunAnswers
 from digline.store.run_file import RunFile
-from digline.store.run_lookup import count_answers, find_case, first_code
+from digline.store.run_lookup import find_case, first_code
 from digline.store.suite_store import SuiteStore
 from digline.store.viewing_log import Viewing, log_viewing
 from digline.system.disk import refusing
@@ -136,7 +136,7 @@ class ProjectedPageData(PageData):
 
     def run(self, key: str) -> Run:
         file = self._suite_store.run_file(key)
-        return _projected(self._name_table, super().run(file.path.stem), count_answers(file))
+        return _projected(self._name_table, super().run(file.path.stem), file.count_answers())
 
     def baseline(self) -> Run | None:
         path = self._suite_store.baseline_path

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import io
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -31,15 +32,22 @@ from digline.system.disk import refusing
 _SAMPLE = b'{"type":"sample",'
 _TEXT = b'{"type":"text","digest":"'
 _HEADER = b'{"type":"header",'
+_NOTHING = msgspec.Raw()
 _TAIL = 256_000
 #: A writer remembers this many of the texts that it wrote, and may write an older one again.
 _MOST_REMEMBERED = 20_000
 
 
 class _Owner(msgspec.Struct):
-    """A sample, read for its case's id alone."""
+    """A part of a sample, read without parsing its answer."""
 
     case: str
+    index: int
+    response: msgspec.Raw = _NOTHING
+    failure: msgspec.Raw = _NOTHING
+
+
+_decode_owner = msgspec.json.Decoder(_Owner).decode
 
 
 class _Index(NamedTuple):
@@ -171,17 +179,30 @@ class RunFile:
                     found[part.index] = joined(found.get(part.index), part)
         return dict(sorted(found.items()))
 
+    def count_answers(self) -> Counter[str]:
+        """How many samples of each case got an answer. A part that has only grades is no news."""
+        answered: dict[tuple[str, int], bool] = {}
+        for number, line in self._lines():
+            if line.startswith(_SAMPLE):
+                part = self._owner(line, number)
+                if part.response is not _NOTHING or part.failure is not _NOTHING:
+                    answered[part.case, part.index] = part.response is not _NOTHING
+        return Counter(case for (case, _), there in answered.items() if there)
+
+    def _owner(self, line: bytes, number: int) -> _Owner:
+        try:
+            return _decode_owner(line)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            raise codec.damaged(self.path, number, "it is not a digline record") from None
+
     @cached_property
     def _index(self) -> _Index:
         index = _Index({}, {})
-        owner = msgspec.json.Decoder(_Owner).decode
         offset = 0
         for number, line in self._lines():
             if line.startswith(_SAMPLE):
-                try:
-                    index.samples.setdefault(owner(line).case, []).append((number, offset))
-                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                    raise codec.damaged(self.path, number, "it is not a digline record") from None
+                case = self._owner(line, number).case
+                index.samples.setdefault(case, []).append((number, offset))
             elif line.startswith(_TEXT):
                 index.texts[_digest_on(line)] = offset
             offset += len(line)

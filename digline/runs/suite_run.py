@@ -171,14 +171,11 @@ class SuiteRun:
 
     def _carry_over(self) -> None:
         """A mended run begins with all that it keeps, so that it can be resumed in its turn."""
-        assert self._stored_file and self.stored
+        assert self._stored_file
         self.add(Code(self._stored_file.code(), self._stored_file.definitions()))
         for case_id in self._cases:
             for sample in self.kept_samples(case_id).values():
                 self.add(sample)
-        self.add(
-            Advice(f"checks or cases changed: the answers of run {self.stored.header.key} are used")
-        )
 
     def add(self, event: Event) -> None:
         """Raises a refusal when the event cannot be stored."""
@@ -219,7 +216,7 @@ class SuiteRun:
         comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked)
         stale = is_stale(run.header, self.opening.header)
         findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))
-        cautions = tuple(self._cautions()) if self.mode is Mode.REUSED else ()
+        cautions = tuple(self._cautions())
         comparison = replace(comparison, findings=findings, notes=(*comparison.notes, *cautions))
         if self._writer and (note := flip_note(self.suite_store, run, comparison)):
             comparison = replace(comparison, notes=(*comparison.notes, note))
@@ -250,8 +247,11 @@ class SuiteRun:
         return result
 
     def _cautions(self) -> Iterator[str]:
-        """Why a stored run may not be the one that a person takes it for."""
-        assert self._stored_file
+        """What a person should know of the stored run that this one is, or rests on."""
+        if self.mode is Mode.MENDED:
+            yield f"checks or cases changed: the answers of run {self.opening.stored_key} are used"
+        if self.mode is not Mode.REUSED or self._stored_file is None:
+            return
         key, project = self._header.key, self.suite_store.store.project
         files = self._stored_file.code()
         if edited := edited_since(project, files, self._header, self.opening.header):

@@ -93,3 +93,14 @@ def test_a_lost_grade_is_asked_for_again_without_a_new_answer(project, server):
     project.pytest().assert_outcomes(passed=4)
     assert (len(project.calls()), len(server.requests)) == (6, 7)
     assert project.suite_store().run("latest").header.totals.redrawn == 1
+
+
+def test_a_conversation_that_loses_a_turn_is_held_again_from_its_start(project, server):
+    failing_at(server, {2})
+    cases = "[Case('chat', turns=['Hi', 'Bye'])]"
+    marks, checks = APP.format(url=server.url), "[lambda output: True]"
+    project.suite(
+        cases=cases, marks=marks, checks=checks, body="return model()", settings="samples=2"
+    )
+    project.pytest().assert_outcomes(passed=2)
+    assert len(server.requests) == 6

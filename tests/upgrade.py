@@ -1,4 +1,4 @@
-"""What a released digline stored, this one opens. `.ci/upgrade` installs that release and runs it."""
+"""What a released digline stored, this one opens. `.ci/upgrade` runs it."""
 
 import json
 import os
@@ -143,6 +143,8 @@ def test_a_released_project_carries_on(name, tmp_path, server):
     (tmp_path / "worse").write_text(run(OLD, "digline", "export", "--run", worse, *suite))
 
     for migrated in (False, True):
+        if migrated:  # a promotion may also approve settings that the release could not see
+            before[0] = {key: before[0][key] for key in ("cases", "checks", "aggregates")}
         assert ('"format":2' in baseline.read_text()) == migrated
         run(NEW, "pytest", "--digline-ci")
         (tmp_path / "now").write_text(run(NEW, "digline", "export", "--run", "latest", *suite))

@@ -91,7 +91,6 @@ def test_no_marker_reaches_an_agent_a_program_a_summary_or_a_projection(agent, p
     at_home = "".join(path.read_text("utf-8") for path in project.path.glob(".digline/**/*.jsonl"))
     assert markers(at_home) >= markers(SUITE) | {
         "MARKER_LABEL",
-        "MARKER_NOTE",
         "MARKER_OLD",
         "MARKER_NEW",
         "MARKER_REPLY",

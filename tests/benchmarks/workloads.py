@@ -110,7 +110,8 @@ def run_suite(suite, baseline, samples, target):
     sampler = Sampler(suite, Gate(suite.rules, baseline), emit, samples)
     engine = Inline(sampler, Alarm(), suite.timeout)
     for place, case in enumerate(suite.cases):
-        _, jobs = sampler.begin(case.id, lambda _, call=target(place): call())
+        answer = target(place)
+        _, jobs = sampler.begin(case.id, lambda _, answer=answer: answer())
         while jobs:
             jobs += engine.run_one(jobs.pop(0), None)
     return as_run(suite, cases), len(calls)

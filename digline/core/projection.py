@@ -204,6 +204,7 @@ class _Projector:
             artifacts=tuple(sorted(artifacts, key=attrgetter("path"))),
             commit=old.commit,
             quick=old.quick,
+            running=old.running,
             depth=old.depth,
             replay=old.replay,
             rejudged_from=old.rejudged_from,

@@ -70,7 +70,7 @@ def test_cancelling_kills_the_tree_and_leaves_a_run_to_resume(agent, project):
     project.suite(body=f"{hang}; return ask(case)")
     call = agent.start("run", suite="support")
     processes = hung(project)
-    assert agent("list_runs")["runs"][0]["verdict"] == "unfinished"
+    assert agent("list_runs")["runs"][0]["verdict"] == "running"
     call.cancel()
     eventually(lambda: are_gone(processes))
     assert project.calls() == ["parcel", "refund"]

@@ -10,11 +10,11 @@ from digline.checks.base import Check
 from digline.core.case import Case
 from digline.core.documents import CaseResult, CheckRule, Sample
 from digline.core.gate import Gate
-from digline.core.marks import GradedAnswer, answer_id, bare
+from digline.core.marks import GradedAnswer, bare
 from digline.core.refusal import Failure
 from digline.core.scorings import Scoring, scoring_of, versions
 from digline.engine.loops import Loops
-from digline.engine.pool import Pool
+from digline.engine.pool import WORKING_ON, Pool
 from digline.engine.sampler import Sampler
 from digline.engine.watcher import CaseWatcher
 from digline.engine.work import Job, Work
@@ -46,6 +46,7 @@ class Trial:
         marks = mark_store.marks().values()
         self._marks = [mark for mark in marks if check in (None, mark.answer.rule.name)]
         self._tasks = list(self._todays_tasks())
+        self._task_of: dict[Work, _Task] = {}
         self._rules = {(task.answer.case, task.rule.name): task.rule for task in self._tasks}
 
     @property
@@ -104,6 +105,7 @@ class Trial:
         watcher = CaseWatcher(planned.case, None, sees=self._suite.see_model_calls)
         work = Work(planned, lambda case: None, lambda: stored, watcher)
         work.drawn = work.waiting = 1
+        self._task_of[work] = task
         return Job(work, 0, planned.checks)
 
     def _case_as_marked(self, answer: GradedAnswer) -> Case:
@@ -121,8 +123,10 @@ class Trial:
         )
 
     def _store(self, record: Sample | CaseResult) -> None:
-        if isinstance(record, Sample) and record.given and record.response:
+        """A sample comes in parts, and a grade's does not say which marked answer it is for."""
+        work = WORKING_ON.get()
+        if isinstance(record, Sample) and work:
+            task = self._task_of[work]
             for grade in record.grades:
-                id = answer_id(grade.check, record.case, record.given, record.response)
-                rule = self._rules[record.case, grade.check]
-                self._mark_store.add_scoring(Scoring(rule, self._key, {id: bare(grade)}))
+                scoring = Scoring(task.rule, self._key, {task.answer.id: bare(grade)})
+                self._mark_store.add_scoring(scoring)

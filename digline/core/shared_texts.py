@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
+import msgspec
 from msgspec.structs import replace
 
 from digline.core.documents import Sample
@@ -22,8 +23,12 @@ from digline.core.model_calls import ModelCall
 _MARK = "@"
 _SHORTEST = 400
 _LONGEST = 2400
-#: The end of a message or of a top-level text, and less surely that of a line or a sentence.
-_HARD_BREAK = re.compile(r'"\}[,\]]|",(?="(?:messages|input|model|tools|max_\w+)":)')
+#: JSON text never holds this character as it is. In a stored reply it stands for the answer.
+_ANSWER = "\x1a"
+_SHORTEST_ANSWER = 40
+#: Where to cut: around a long string, after a message, and else after a line or a sentence.
+_LONG_STRING = re.compile(r'"([^"]{800,})')
+_HARD_BREAK = re.compile(r'"\}[,\]]')
 _SOFT_BREAK = re.compile(r"\\n|\n|\. |\},")
 
 Keep = Callable[[str, str], None]
@@ -42,10 +47,12 @@ def with_digests(sample: Sample, keep: Keep) -> Sample:
         return _MARK + " ".join(digest for digest, _ in chunks)
 
     def call(each: ModelCall) -> ModelCall:
+        reply = each.reply.replace(answer, _ANSWER) if each.reply and answer else each.reply
         # The responses API repeats the request's instructions and tools in its reply.
-        reply = shortened(each.reply) if each.api == "responses" else each.reply
+        reply = shortened(reply) if each.api == "responses" else reply
         return replace(each, request=shortened(each.request), reply=reply)
 
+    answer = _answer_as_json(sample)
     sample = with_each_call(sample, call)
     sent = sample.response.input if sample.response and sample.model_calls else None
     if sample.response and isinstance(sent, str) and len(sent) >= _SHORTEST:
@@ -63,13 +70,24 @@ def with_texts(sample: Sample, find: Find) -> Sample:
         return "".join(map(find, text.removeprefix(_MARK).split()))
 
     def call(each: ModelCall) -> ModelCall:
-        return replace(each, request=restored(each.request), reply=restored(each.reply))
+        reply = restored(each.reply)
+        reply = reply.replace(_ANSWER, answer) if reply and answer else reply
+        return replace(each, request=restored(each.request), reply=reply)
 
+    answer = _answer_as_json(sample)
     sample = with_each_call(sample, call)
     if sample.response and sample.input_digests:
         response = replace(sample.response, input=restored(sample.input_digests))
         return replace(sample, response=response, input_digests=None)
     return sample
+
+
+def _answer_as_json(sample: Sample) -> str | None:
+    """The answer as it is spelt inside a reply, which holds it once or, in a stream, five times."""
+    output = sample.response.output if sample.response and sample.model_calls else None
+    if not isinstance(output, str) or len(output) < _SHORTEST_ANSWER:
+        return None
+    return msgspec.json.encode(output.encode("utf-8", "replace").decode())[1:-1].decode()
 
 
 def text_digest(text: str) -> str:
@@ -89,7 +107,17 @@ def with_each_call(sample: Sample, change: Callable[[ModelCall], ModelCall]) -> 
 
 
 def _chunks(text: str) -> Iterator[tuple[str, str]]:
-    """Each chunk's digest and text. Short messages are gathered, and long ones cut."""
+    """Each chunk's digest and text."""
+    start = 0
+    for found in _LONG_STRING.finditer(text):
+        yield from _gathered(text[start : found.start(1)])
+        yield from _cut(found[1])
+        start = found.end()
+    yield from _gathered(text[start:])
+
+
+def _gathered(text: str) -> Iterator[tuple[str, str]]:
+    """The chunks of a text that has no long string: a few messages or tools each."""
     start = 0
     while found := _HARD_BREAK.search(text, start + _SHORTEST):
         yield from _cut(text[start : found.end()])
@@ -97,7 +125,7 @@ def _chunks(text: str) -> Iterator[tuple[str, str]]:
     yield from _cut(text[start:])
 
 
-@lru_cache(maxsize=8)  # the same prompt comes with each call
+@lru_cache(maxsize=32)  # the same prompt comes with each call
 def _cut(text: str) -> tuple[tuple[str, str], ...]:
     chunks, start = [], 0
     while start < len(text):

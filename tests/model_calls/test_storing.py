@@ -70,3 +70,12 @@ def test_a_shared_prompt_is_stored_once_wherever_it_stands(messages):
         sizes.append(sum(map(len, texts.values())))
         assert len(repr(stored)) < 2500
     assert (sizes[-1] - sizes[0]) / 29 < 3000
+
+
+def test_an_answer_is_not_stored_again_in_its_reply():
+    answer = f'"Quoted" é\n{prose("answer", 1000)}'
+    reply = json.dumps({"text": answer, "again": [answer]}, ensure_ascii=False)
+    sample = Sample("a", 0, Response(answer), model_calls=(ModelCall("chat", reply=reply),))
+    stored = with_digests(sample, {}.__setitem__)
+    assert len(stored.model_calls[0].reply) < 50
+    assert with_texts(stored, {}.__getitem__) == sample

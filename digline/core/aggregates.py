@@ -21,6 +21,7 @@ from digline.core.documents import (
 )
 from digline.core.gate import CaseComparison, Change, Outcome
 from digline.core.permutation import Figure, Stratum
+from digline.core.replayed import is_replayed
 from digline.core.verdicts import status_of
 
 NEED_LABELS = frozenset({"precision", "recall", "accuracy", "f1"})
@@ -167,6 +168,8 @@ def _outcome(
     for change, negative in members:
         now = _values(rule, change.after.scores, change.rule.threshold)
         then = change.before and _values(rule, change.before.scores, change.rule.threshold)
+        if is_replayed(change):  # it was not drawn again, so it adds no noise
+            then = now = (math.fsum(now) / len(now),)
         strata.append((Stratum(then or now, now, negative), change.before is not None))
     # An added case stands on both sides with today's scores, so that adding one is no drop.
     expected = before.score

@@ -120,8 +120,7 @@ def replay_note(header: Header) -> str | None:
     if not counts.replayed:
         return f"replayed 0 of {calls}" if header.replay else None
     saved = "an unknown amount" if counts.saved_usd is None else _dollars(counts.saved_usd)
-    newest, oldest = _age(counts.newest or 0), _age(counts.oldest or 0)
-    ages = oldest if newest == oldest else f"up to {oldest}"
+    ages = " to ".join(dict.fromkeys(_age(age or 0) for age in (counts.newest, counts.oldest)))
     return (
         f"replayed {counts.replayed:,} of {calls}, which saved {saved}; "
         f"the replies are {ages} old, and --digline-live asks the model again"

@@ -9,6 +9,7 @@ from digline.core.comparison import GOT_WORSE
 from digline.core.documents import CaseResult, Run, Sample
 from digline.core.results import SuiteResult, recorded_conclusion
 from digline.report import summary
+from digline.report.call_changes import ShownDifferences
 from digline.report.failure import case_failure, labelled_rows
 from digline.report.listings import columns, more
 from digline.report.phrases import (
@@ -115,12 +116,12 @@ def comparison_lines(result: SuiteResult, page: Page) -> Iterator[str]:
     data = PageData(suite_store) if suite_store else None
     baseline = suite_store.baseline().run if suite_store and any(c.red for c in cases) else None
     approved = ApprovedAnswers(suite_store, baseline) if suite_store and baseline else None
-    rows = []
+    rows, shown = [], ShownDifferences()
     for case in cases:
         if case.red:
             samples = data.samples(comparison.run.key, case.result.id) if data else []
             text = case_failure(comparison.run.suite, case, samples, approved, spared=got_worse)
-            yield f"{text}\n"
+            yield "\n  ".join([text, *shown.lines(case.result)]) + "\n"
         else:
             moved = (c for c in case.changes if c.outcome == case.outcome)
             phrases = ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in moved)

@@ -76,13 +76,16 @@ def measure(check: str, pairs: Sequence[Pair], *, fall: float = 0, rise: float =
     :param fall: The false-alarm rate at which a fall is tested. At 0 it is not tested.
     :param rise: The same for a rise.
     """
-    strata = [Stratum(c.before.scores, c.after.scores) for _, c in pairs if c.before]
-    old, new = [mean(s.before) for s in strata], [mean(s.after) for s in strata]
+    sides = [(change.before, change.after) for _, change in pairs if change.before]
+    old, new = [a.score or 0.0 for a, _ in sides], [b.score or 0.0 for _, b in sides]
     moves = [round(b - a, 6) for a, b in zip(old, new, strict=True)]
     shift = mean(moves)
     rising = shift > 0
-    if rising:
-        strata = [Stratum(s.after, s.before) for s in strata]
+    # A case with one score, the same on both sides, is the same in every deal.
+    varied = (
+        (a.scores, b.scores) for a, b in sides if a.samples or b.samples or a.score != b.score
+    )
+    strata = [Stratum(b, a) if rising else Stratum(a, b) for a, b in varied]
     alpha = rise if rising else fall
     real = (
         alpha > 0

@@ -116,7 +116,9 @@ def _verdicts(run: Run) -> _Verdicts:
 def _shared_rows(scored: Sequence[_Verdicts]) -> list[_Row]:
     rows = []
     for key, (rule, _) in scored[0].items():
-        found = [each[key][1] for each in scored if key in each and each[key][1].score is not None]
+        found = [
+            pair[1] for each in scored if (pair := each.get(key)) and pair[1].score is not None
+        ]
         if len(found) == len(scored):
             rows.append(_Row(key[0], rule, tuple(found)))
     return rows
@@ -140,8 +142,8 @@ def _rank_check(name: str, rows: Sequence[_Row], alpha: float) -> CheckRanking:
 
 
 def _is_lower(column: Sequence[Verdict], best: Sequence[Verdict], alpha: float) -> bool:
-    pairs = (Stratum(high.scores, low.scores) for high, low in zip(best, column, strict=True))
-    strata = [each for each in pairs if len({*each.before, *each.after}) > 1]
+    pairs = ((high.scores, low.scores) for high, low in zip(best, column, strict=True))
+    strata = [Stratum(high, low) for high, low in pairs if len({*high, *low}) > 1]
     # So small a rate takes many deals to confirm, and the bound spares them in a clear case.
     return tail_bound(strata) <= alpha or permutation.fell(strata, lambda total, _: total, alpha)
 

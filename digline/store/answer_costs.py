@@ -3,32 +3,42 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
 
-from digline.core.documents import Sample
+from msgspec import Struct
+
 from digline.store.run_file import RunFile
+from digline.store.run_lookup import sample_fields
 
 
-class AnswerCosts(NamedTuple):
-    """The target's own figures, without judging. Each is None unless every answer reported it."""
+class AnswerCosts(Struct, frozen=True, gc=False):
+    """The target's own figures for an answer, without judging. None stands for unknown."""
 
     cost_usd: float | None = None
     latency_ms: float | None = None
 
 
+class _Costed(Struct, gc=False):
+    """A sample, read for its answer's costs alone."""
+
+    case: str
+    index: int
+    confirming: bool = False
+    response: AnswerCosts | None = None
+
+
 def answer_costs(file: RunFile, case_ids: Collection[str]) -> AnswerCosts:
-    """Over the planned answers to these cases."""
-    answers: dict[tuple[str, int], AnswerCosts] = {}
-    for _, record in file.records():
-        if not isinstance(record, Sample) or record.confirming or record.case not in case_ids:
-            continue
-        if response := record.response:
-            answers[record.case, record.index] = AnswerCosts(response.cost_usd, response.latency_ms)
-    return AnswerCosts(*map(_mean, zip(*answers.values(), strict=True)))
+    """The means over the planned answers to these cases, of each figure that all of them have."""
+    answers = {
+        (sample.case, sample.index): sample.response
+        for sample in sample_fields(file, _Costed)
+        if sample.response and not sample.confirming and sample.case in case_ids
+    }.values()
+    return AnswerCosts(
+        _mean([each.cost_usd for each in answers]), _mean([each.latency_ms for each in answers])
+    )
 
 
-def _mean(figures: Iterable[float | None]) -> float | None:
-    every = list(figures)
-    known = [figure for figure in every if figure is not None]
-    return round(statistics.fmean(known), 9) if len(known) == len(every) else None
+def _mean(figures: Sequence[float | None]) -> float | None:
+    known = [figure for figure in figures if figure is not None]
+    return round(statistics.fmean(known), 9) if known and len(known) == len(figures) else None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import os
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -15,6 +16,8 @@ from digline.core.documents import CaseResult, Code, Header
 from digline.core.refusal import RefusedError
 from digline.store.run_file import RunFile
 from digline.system.disk import refusing
+
+Shape = TypeVar("Shape", bound=msgspec.Struct)
 
 _BLOCK = 128_000
 _NOTHING = msgspec.Raw()
@@ -28,18 +31,22 @@ class _Answered(msgspec.Struct, gc=False):
     response: msgspec.Raw = _NOTHING
 
 
-def count_answers(file: RunFile) -> Counter[str]:
-    """How many samples of each case got an answer."""
-    decode = msgspec.json.Decoder(_Answered).decode
-    answered: dict[tuple[str, int], bool] = {}
+def sample_fields(file: RunFile, shape: type[Shape]) -> Iterator[Shape]:
+    """Each sample, read for the few fields that `shape` has."""
+    decode = msgspec.json.Decoder(shape).decode
     with refusing("read", file.path), file.path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             if line.startswith(b'{"type":"sample",') and line.endswith(b"\n"):
                 try:
-                    sample = decode(line)
+                    yield decode(line)
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                     raise codec.damaged(file.path, number, "it is not a digline record") from None
-                answered[sample.case, sample.index] = sample.response is not _NOTHING
+
+
+def count_answers(file: RunFile) -> Counter[str]:
+    """How many samples of each case got an answer."""
+    samples = sample_fields(file, _Answered)
+    answered = {(each.case, each.index): each.response is not _NOTHING for each in samples}
     return Counter(case for (case, _), there in answered.items() if there)
 
 

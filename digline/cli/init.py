@@ -26,6 +26,8 @@ def command(folder: Path, toml: bool, name: str, ci: bool) -> int:
     for path in paths:
         click.echo(f"wrote {path}")
     click.echo(f"run it: pytest {quoted(str(paths[0]))}")
+    if ci:
+        click.echo("the job installs requirements.txt: list digline there, or edit that step")
     click.echo("to keep suites out of a bare pytest, add this to pytest's settings:")
     click.echo('  addopts = -m "not digline"    # `pytest -m digline` then runs them')
     return 0

@@ -96,14 +96,14 @@ def _suite(suite: ComparisonFacts) -> Iterator[str]:
         remarks.append(f"{_code(move.check)} {figures} ({outcome})")
     if remarks:
         yield from (*(f"- {remark}" for remark in remarks), "")
-    if suite.approves:
-        yield from _approves(suite.approves)
     if suite.changed:
         yield from ("| Case | Check | Outcome | Change |", "|---|---|---|---|")
         yield from (f"| {' | '.join(row)} |" for case in suite.changed for row in _rows(case))
         yield ""
     if suite.next_offset:
         yield from (f"These are the {suite.next_offset} gravest of the cases that changed.", "")
+    if suite.approves:
+        yield from _approves(suite.approves)
 
 
 def _approves(review: ReviewFacts) -> Iterator[str]:

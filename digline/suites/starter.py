@@ -39,8 +39,12 @@ from digline.checks import Contains, Length
 # Contains() with no needle looks for each case's `expected`.
 # {why_samples}
 # {why_answers}
+# Once this calls a model, replay=True makes each unchanged request free.
 @digline.suite(
-    cases="{cases}", checks=[Contains(), Length(maximum=400)], samples=5, answers="repository"
+    cases="{cases}",
+    checks=[Contains(), Length(maximum=400)],
+    samples=5,
+    answers="repository",
 )
 def test_{name}(case):
     return ask(case.vars["question"])

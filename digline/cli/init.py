@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import click
 
 from digline.store.location import repository_of
 from digline.suites.starter import write_starter
+from digline.system.paths import relative
 from digline.system.shell import quoted
 
 
@@ -21,7 +21,7 @@ from digline.system.shell import quoted
 )
 def command(folder: Path, toml: bool, name: str, ci: bool) -> int:
     """Write a small working suite into FOLDER. No file is ever overwritten."""
-    top = Path(os.path.relpath(repository_of(folder.absolute()) or "."))
+    top = Path(relative(repository_of(folder.absolute()) or Path.cwd(), Path.cwd()))
     paths = write_starter(folder, name, toml=toml, repository=top if ci else None)
     for path in paths:
         click.echo(f"wrote {path}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO, TypeVar
@@ -20,15 +19,6 @@ from digline.system.disk import refusing
 Shape = TypeVar("Shape", bound=msgspec.Struct)
 
 _BLOCK = 128_000
-_NOTHING = msgspec.Raw()
-
-
-class _Answered(msgspec.Struct, gc=False):
-    """A sample, read without parsing its answer."""
-
-    case: str
-    index: int
-    response: msgspec.Raw = _NOTHING
 
 
 def sample_fields(file: RunFile, shape: type[Shape]) -> Iterator[Shape]:
@@ -41,13 +31,6 @@ def sample_fields(file: RunFile, shape: type[Shape]) -> Iterator[Shape]:
                     yield decode(line)
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                     raise codec.damaged(file.path, number, "it is not a digline record") from None
-
-
-def count_answers(file: RunFile) -> Counter[str]:
-    """How many samples of each case got an answer."""
-    samples = sample_fields(file, _Answered)
-    answered = {(each.case, each.index): each.response is not _NOTHING for each in samples}
-    return Counter(case for (case, _), there in answered.items() if there)
 
 
 def first_code(file: RunFile) -> dict[str, str]:

@@ -17,6 +17,7 @@ from digline.report.html.comparison_page import promotion_flags
 from digline.store.suite_store import SuiteStore
 from digline.system.shell import command_line
 from digline.view.page_request import PageRequest
+from digline.wire.deepening import sight_lines
 from digline.wire.pytest_commands import cases_command
 
 
@@ -54,6 +55,8 @@ class Promotions:
             errors = self._attempt(asked, run)
             now = suite_store.baseline_digest() or ""
             promoted = self._done.get(asked) == now
+            baseline = suite_store.baseline().run if promoted else None
+        result = SuiteResult(run, compare(run, None), suite_store.store.root)
         return request.page(
             "promoted.html",
             data,
@@ -63,6 +66,7 @@ class Promotions:
             promoted=promoted,
             changed=now != asked.reviewed,
             errors=errors,
+            sight=list(sight_lines(result, baseline)) if baseline else [],
             command=_command(asked, run, suite_store.store.project),
         )
 

@@ -19,7 +19,7 @@ from digline.core.words import counted
 from digline.store.suite_store import Store
 from digline.wire import commands
 from digline.wire.cases import Origin
-from digline.wire.deepening import settling_command
+from digline.wire.deepening import settling_command, sight_lines
 from digline.wire.error_groups import ErrorGroup, error_groups
 from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error
@@ -157,6 +157,7 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
     origin = Origin(suite_store, header)
     changed, next_offset = page.of(changed_cases(comparison))
     aggregates = sorted(comparison.aggregates, key=lambda change: OUTCOMES.index(change.outcome))
+    sight = sight_lines(result, result.promoted) if result.promoted and result.rewritten else ()
     worse = [case for case in comparison.cases if case.outcome in WORSE]
     return ComparisonFacts(
         verdict=result.conclusion,
@@ -182,7 +183,7 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         other_model=comparison.other_model,
         call_moves=comparison.call_moves,
         deepen=settling_command(result),
-        notes=_notes(comparison),
+        notes=(*_notes(comparison), *sight),
         totals=header.totals,
         approves=review_facts(result.review) if result.review else None,
         review=commands.about(suite_store, "compare", f"--run={header.key}")

@@ -45,11 +45,11 @@ def _command(result: SuiteResult, ids: Sequence[str], depth: int, here: Path | N
     return f"pytest {quoted(suite_file(result, here))} {flags}"
 
 
-def sight_lines(result: SuiteResult, baseline: Run, here: Path) -> Iterator[str]:
+def sight_lines(result: SuiteResult, baseline: Run, here: Path | None = None) -> Iterator[str]:
     """What the newly promoted `baseline` can and cannot see, and what seeing more would cost."""
     seen = sights(Gate(baseline.header.rules, baseline), baseline.cases.values())
     for sight in seen:
-        yield _sight_sentence(sight, "this baseline" if len(seen) == 1 else None)
+        yield _sight_sentence(sight, of_all=len(seen) == 1)
     shallow = [sight for sight in seen if 1 < sight.depth < noise.DEEP]
     if shallow and baseline.header.rules.samples > 1:
         calls = noise.DEEP * sum(sight.cases for sight in seen)
@@ -58,13 +58,11 @@ def sight_lines(result: SuiteResult, baseline: Run, here: Path) -> Iterator[str]
     yield from _lost_depth(result, baseline, here)
 
 
-def _sight_sentence(sight: Sight, subject: str | None) -> str:
+def _sight_sentence(sight: Sight, *, of_all: bool) -> str:
     samples = counted(sight.depth, "sample")
-    start = (
-        f"with {samples} a case, {subject}"
-        if subject
-        else f"in the {counted(sight.cases, 'case')} with {samples}, this baseline"
-    )
+    start = f"in the {counted(sight.cases, 'case')} with {samples}, this baseline"
+    if of_all:
+        start = f"with {samples} a case, this baseline"
     if sight.depth == 1:
         return f"{start} sees every change, and cannot tell a regression from chance"
     if sight.failing is None:
@@ -84,7 +82,7 @@ def _price(result: SuiteResult, calls: int) -> str:
     )
 
 
-def _lost_depth(result: SuiteResult, baseline: Run, here: Path) -> Iterator[str]:
+def _lost_depth(result: SuiteResult, baseline: Run, here: Path | None) -> Iterator[str]:
     before = result.baseline.cases if result.baseline else {}
     samples = baseline.header.rules.samples
     if result.baseline and result.baseline.header.rules.samples > samples:

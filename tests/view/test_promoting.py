@@ -21,6 +21,7 @@ def test_the_page_promotes_one_variant_and_calls_no_target(project, serve):
     served = serve(project.path, "--allow-promote")
     page = served.post("/promote", **form_of(served.get("/compare", suite="support[small]")))
     assert page.status == 200 and "Promoted" in page.text
+    assert "with 1 sample a case, this baseline sees every change" in page.text
     promoted = [
         suite_store.suite
         for suite_store in Store(project.path / ".digline").suites()

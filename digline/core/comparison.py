@@ -143,6 +143,11 @@ def compare(
         notes.append(
             f"a known failure now passes, and is unguarded until accepted: {listed(fixed)}"
         )
+    if baseline and (lacking := _lacking_verdicts(cases, baseline)):
+        notes.append(
+            "a merge left a check with no approved verdict, so only its threshold gates until "
+            f"you promote with --digline-changed: {listed(lacking)}"
+        )
     if free := [change.sentence for change in changes if not change.needs_promotion]:
         notes.append(listed(free, separator="; "))
     return Comparison(
@@ -168,6 +173,19 @@ def is_fixed(case: CaseComparison) -> bool:
         change.before and (change.before.status, change.after.status) == ("fail", "pass")
         for change in case.changes
     )
+
+
+def _lacking_verdicts(cases: Sequence[CaseComparison], baseline: Run) -> list[str]:
+    """The cases that one branch approved while another added or edited a check."""
+    checks = {rule.digest for rule in baseline.header.rules.checks}
+    return [
+        case.result.id
+        for case in cases
+        if any(each.before is None and each.rule.digest in checks for each in case.changes)
+        and (old := baseline.cases.get(case.result.id))
+        and (old.state, old.digest) == ("judged", case.result.digest)
+        and old.origin
+    ]
 
 
 def _other_model(cases: Sequence[CaseComparison], baseline: Run) -> OtherModel | None:

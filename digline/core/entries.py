@@ -21,6 +21,7 @@ from digline.core.depth import cases_that_stay_deep, depth_of
 from digline.core.documents import CaseResult, PerCall, Run, Verdict
 from digline.core.gate import Change, Gate
 from digline.core.promotion import approves
+from digline.core.replayed import is_replayed
 from digline.core.verdicts import status_of
 
 
@@ -73,8 +74,10 @@ def _promoted(
             entries[id] = entry
             if kept := before.get(id):
                 kept = replace(kept, per_call=_kept_calls(kept, entry, moved=calls_moved))
-                if _stands(kept, entry, case) or (id in deep and _is_same_case(kept, entry)):
+                if _stands(kept, entry, case):
                     entries[id] = kept
+                elif id in deep and _is_same_case(kept, entry):
+                    entries[id] = _kept_deep(kept, entry, replays=run.header.replay)
     header = header_of(run.header, origin)
     if old and partial:
         header = replace(old.stored, answers=header.answers)
@@ -93,9 +96,8 @@ def _stands(old: CaseResult, new: CaseResult, case: CaseResult) -> bool:
     if all(v.replayed for v in case.verdicts) and bool(old.answers_digest) == bool(
         new.answers_digest
     ):
-        return (old.digest, old.checks) == (new.digest, new.checks) and _statuses(old) == _statuses(
-            new
-        )
+        # A stored run may have replayed another baseline than this one.
+        return (old.digest, old.checks, old.verdicts) == (new.digest, new.checks, new.verdicts)
     return _is_same_case(old, new) and (old.verdicts, old.answers_digest) == (
         new.verdicts,
         new.answers_digest,
@@ -114,6 +116,13 @@ def _is_same_case(old: CaseResult, new: CaseResult) -> bool:
     )
 
 
+def _kept_deep(old: CaseResult, new: CaseResult, *, replays: bool) -> CaseResult:
+    """A deep entry. Where shared answers are replayed it takes the new ones, or all would pay."""
+    if replays and not new.canary and not new.band and old.answers_digest != new.answers_digest:
+        return replace(old, answers_digest=new.answers_digest, origin=new.origin)
+    return old
+
+
 def _kept_calls(old: CaseResult, new: CaseResult, *, moved: bool) -> PerCall | None:
     """The approved cost and latency, but for those that `moved` or that were not known."""
     then, now = old.per_call, new.per_call
@@ -124,17 +133,13 @@ def _kept_calls(old: CaseResult, new: CaseResult, *, moved: bool) -> PerCall | N
     return then
 
 
-def _statuses(entry: CaseResult) -> list[str]:
-    return [verdict.status for verdict in entry.verdicts]
-
-
 def _kept_verdict(change: Change, keep_jitter: bool) -> Verdict:
     """Jitter keeps the old score, so that it neither churns the file nor lowers the bar."""
     before, after, rule = change.before, change.after, change.rule
     declined = tuple(place for place in after.declined if place < len(after.scores))
     if before and before.declined != declined:
         before = None
-    if before and after.replayed and before.scores == after.scores:
+    if before and is_replayed(change) and before.status == after.status:
         return replace(before, check=after.check)
     steady = keep_jitter and before and not (before.samples or after.samples)
     if steady and before and _is_jitter(before, after, rule.threshold, rule.tolerance):

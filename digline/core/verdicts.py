@@ -78,6 +78,7 @@ class Tally:
         self._cost: float | None = None
         self._usage: Usage | None = None
         self._model_calls: CallCounts | None = None
+        self._last_config: object = None
         self._settings: dict[str, dict[str | int | float | bool, None]] = {}
 
     def add(self, sample: Sample) -> None:
@@ -89,8 +90,10 @@ class Tally:
         if response := sample.response:
             if sample.called:
                 self._spend(Bill(response.cost_usd, response.usage), sample.model_calls)
-            for key, value in known_settings(response.config).items() if response.config else ():
-                self._settings.setdefault(key, {})[value] = None
+            if response.config and response.config != self._last_config:
+                self._last_config = response.config
+                for key, value in known_settings(response.config).items():
+                    self._settings.setdefault(key, {})[value] = None
         elif sample.called:
             self._spend_if_billed(sample)
         for grade in sample.grades:

@@ -291,8 +291,8 @@ class Sampler:
         compared = self.gate.compare_case(result)
         if not work.watcher.replays or self.rejudge:
             return compared
-        planned = [sample for sample in work.samples.values() if not sample.confirming]
-        return self.gate.compare_case(with_approved_verdicts(compared, planned))
+        twins = work.watcher.twins(work.samples.values())
+        return self.gate.compare_case(with_approved_verdicts(compared, twins))
 
     def _confirmation(self, work: Work, result: CaseResult, changes: Sequence[Change]) -> list[Job]:
         if not self.confirm or self.stopped:

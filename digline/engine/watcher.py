@@ -15,6 +15,7 @@ from digline.core.case import Case
 from digline.core.documents import Grade, Sample
 from digline.core.gate import CaseComparison
 from digline.core.model_calls import CallChange, ModelCall, bill_of
+from digline.core.replayed import Twins, fell_on_the_same_replies, twins_of
 from digline.core.response import Response
 from digline.core.shown import sample_to_show
 from digline.model_calls.changes import call_change
@@ -133,8 +134,14 @@ class CaseWatcher:
         replies = RecordedReplies(approved, partial(self._recent_samples, number))
         return SampleWatcher(replies=replies, approved=approved)
 
+    def twins(self, drawn: Collection[Sample]) -> list[Twins]:
+        planned = [each for each in drawn if not each.confirming]
+        return twins_of(planned, self._approved_samples())
+
     def change(self, case: CaseComparison, drawn: Collection[Sample]) -> CallChange | None:
-        """Where a case that is red, or that could not be replayed, parts from what is approved."""
+        """Where a case that is red, dipped or could not be replayed parts from what is approved."""
+        if self.replays and not case.red and fell_on_the_same_replies(case, self.twins(drawn)):
+            return CallChange("same_replies")
         if not (case.red or self.replays) or not any(sample.model_calls for sample in drawn):
             return None
         planned = sorted((each for each in drawn if not each.confirming), key=attrgetter("index"))

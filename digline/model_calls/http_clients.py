@@ -124,7 +124,7 @@ def _begin(library: Any, client: Any, request: Any) -> ModelCall | LiveCall | No
     api = api_at(request.url.path) if is_watching() and request.method == "POST" else None
     if api and _goes_to_a_model(library, client, request):
         asked = model_request(api, str(request.url), request.headers.multi_items(), request.read())
-    if asked and (recorded := replay(asked)):
+    if asked and (recorded := replay(asked, request.extensions.get("timeout", {}).get("read"))):
         return recorded
     if refusal := IF_LIVE.get():
         raise refusal

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from digline.core.model_calls import ModelCall
 from digline.model_calls import streams
 from digline.model_calls.prices import call_cost
-from digline.model_calls.reading import read_body, read_events
+from digline.model_calls.reading import read_body, read_events, remember
 from digline.model_calls.requests import ModelRequest, without
 from digline.model_calls.server_state import depends_on_server
 
@@ -100,6 +100,7 @@ class LiveCall:
             reply, text = read_body(call.api, body), msgspec.json.encode(body).decode()
             if reply is None:
                 return call
+        remember(text, reply)
         echoes_a_key = without(request.secrets, text) != text
         sound = call.status == 200 and reply.finish != "broken" and not echoes_a_key
         return replace(

@@ -17,6 +17,10 @@ from digline.providers.reading import ModelReply, read_chat, read_messages, read
 from digline.providers.streams import assembled
 
 
+_JUST_READ: dict[str, ModelReply] = {}
+_MOST_REMEMBERED = 16
+
+
 class _Embeddings(msgspec.Struct):
     data: list[Any]
     model: str | None = None
@@ -63,10 +67,19 @@ def _is_error(body: Any) -> bool:
     return isinstance(body, dict) and bool(body.get("error") or body.get("type") == "error")
 
 
+def remember(text: str, reply: ModelReply) -> None:
+    """Spare `reply_of` reading a reply again that has just been read, and stored as `text`."""
+    if len(_JUST_READ) >= _MOST_REMEMBERED:
+        _JUST_READ.clear()
+    _JUST_READ[text] = reply
+
+
 def reply_of(call: ModelCall) -> ModelReply | None:
     """The reply that a stored call got, if it has one."""
     if call.reply is None:
         return None
+    if reply := _JUST_READ.pop(call.reply, None):
+        return reply
     try:
         if call.streamed:
             return read_events(call.api, streams.unpack(call.reply))

@@ -28,21 +28,29 @@ class RecordedReplies:
         self._asked: Counter[Identity] = Counter()
         self._lock = threading.Lock()
 
-    def take(self, identity: Identity) -> ModelCall | None:
+    def take(self, identity: Identity, timeout: float | None = None) -> ModelCall | None:
+        """`timeout` is how many seconds the client waits for a reply."""
         with self._lock:
             place = self._asked[identity]
             self._asked[identity] += 1
-        if self._approved and (call := _reply(self._approved, identity, place)):
+        if self._approved and (call := _reply(self._approved, identity, place, timeout)):
             return replace(call, replayed="approved")
         for sample in self._local():
-            if call := _reply(sample, identity, place):
+            if call := _reply(sample, identity, place, timeout):
                 return replace(call, replayed="local")
         return None
 
 
-def _reply(sample: Sample, identity: Identity, place: int) -> ModelCall | None:
+def _reply(
+    sample: Sample, identity: Identity, place: int, timeout: float | None
+) -> ModelCall | None:
     equal = [call for call in _replayable(sample) if call.identity == identity]
-    return equal[place] if place < len(equal) else None
+    return equal[place] if place < len(equal) and _in_time(equal[place], timeout) else None
+
+
+def _in_time(call: ModelCall, timeout: float | None) -> bool:
+    """In a stream the client waits anew for each piece, and those times are not recorded."""
+    return timeout is None or call.streamed or call.duration_ms <= timeout * 1000
 
 
 def _replayable(sample: Sample) -> Iterator[ModelCall]:

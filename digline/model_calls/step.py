@@ -75,11 +75,11 @@ class Step:
         self._calls, self._replies = [], None
         return tuple(call.record() if isinstance(call, LiveCall) else call for call in calls)
 
-    def replay(self, request: ModelRequest) -> ModelCall | None:
+    def replay(self, request: ModelRequest, timeout: float | None) -> ModelCall | None:
         if self._replies is None:
             return None
         started = time.perf_counter()
-        call = self._replies.take(request.identity)
+        call = self._replies.take(request.identity, timeout)
         self.overhead_ms += (time.perf_counter() - started) * 1000
         if call:
             call = replace(call, age=max(0, int(time.time()) - call.made_at))
@@ -97,10 +97,10 @@ def is_watching() -> bool:
     return bool(_RUNNING) and (_CURRENT.get() is not None or not _is_test_runner())
 
 
-def replay(request: ModelRequest) -> ModelCall | None:
+def replay(request: ModelRequest, timeout: float | None) -> ModelCall | None:
     """The recorded call that answers `request`, which then counts as one of the current step's."""
     step = _CURRENT.get()
-    return step.replay(request) if step and step in _RUNNING else None
+    return step.replay(request, timeout) if step and step in _RUNNING else None
 
 
 def go_live(request: ModelRequest) -> LiveCall:

@@ -15,7 +15,6 @@ import msgspec
 
 Path = tuple[str | int, ...]
 
-_BLANK_LINE = re.compile(r"\n\n+")
 _LENGTH = re.compile(r"\(([0-9]+)\)|([0-9])")
 #: OpenAI's random padding, which only hides the length of a piece from an eavesdropper.
 _PADDING = "obfuscation"
@@ -50,7 +49,7 @@ class _Packed(msgspec.Struct, omit_defaults=True):
 def parse(text: str) -> list[Event]:
     """The events in the body of a stream. One that was cut off before its end is left out."""
     events = []
-    for block in _BLANK_LINE.split(text.replace("\r\n", "\n"))[:-1]:
+    for block in text.replace("\r\n", "\n").split("\n\n")[:-1]:
         name, lines = None, []
         for line in block.split("\n"):
             field, _, value = line.partition(":")
@@ -124,7 +123,8 @@ def _steadied(events: Iterable[Event]) -> Iterator[Event]:
     created = None
     for name, data in events:
         if isinstance(data, dict):
-            data = {key: item for key, item in data.items() if key != _PADDING}
+            data = data.copy()
+            data.pop(_PADDING, None)
             if _NUMBER in data:
                 data[_NUMBER] = 0
             if "created" in data:
@@ -136,18 +136,26 @@ def _extends(packed: _Packed, pieces: list[str], event: Event) -> bool:
     """Add `event` to the run, if it differs from the run's first in the run's one text alone."""
     if packed.name != event.name or isinstance(packed.data, str):
         return False
+    if pieces:
+        try:
+            piece = _at(event.data, packed.path)
+            fits = (
+                isinstance(piece, str) and _with(event.data, packed.path, pieces[0]) == packed.data
+            )
+        except (LookupError, TypeError, AttributeError):
+            return False
+        if fits:
+            pieces.append(piece)
+        return fits
     paths = list(_differing(packed.data, event.data, ()))
-    if not paths and not pieces:
+    if not paths:
         packed.times += 1
         return True
-    path = packed.path or paths[0]
-    if not path or any(each != path for each in paths):
+    if len(paths) > 1 or not paths[0]:
         return False
-    if not pieces:
-        packed.path = path
-        pieces += [_at(packed.data, path)] * packed.times
-        packed.times = 1
-    pieces.append(_at(event.data, path))
+    packed.path = paths[0]
+    pieces += [*[_at(packed.data, packed.path)] * packed.times, _at(event.data, packed.path)]
+    packed.times = 1
     return True
 
 

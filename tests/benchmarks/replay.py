@@ -175,16 +175,15 @@ def storage(server):
         server.answer = answer
         project = Project(server, cases, REPLAY, body, system)
         project.pytest("--digline-promote")
-        # A reply's text is stored as the reply, and as the answer.
-        text = len(system) + 2 * sum(map(len, said))
+        text = len(system) + sum(map(len, said))
         beyond = [(project.stored(folder) - text) / cases for folder in ("answers", "runs")]
         print(f"{body}: {beyond[0]:,.0f} bytes a call beyond the text, {beyond[1]:,.0f} in the run")
 
 
 def memory(server):
-    for words in (100, 40_000):
-        server.answer = lambda asked, words=words: f"Northwind {asked.text[-40:]} {'word ' * words}"
-        project = Project(server, 500, REPLAY, "chat(question)[:50]")
+    server.answer = lambda asked: f"Northwind {asked.text[-40:]} {'word ' * 40_000}"
+    for cases in (125, 500):
+        project = Project(server, cases, REPLAY, "chat(question)[:50]")
         live, replayed = project.pytest("--digline-promote"), project.pytest()
         print(
             f"{project.stored('answers') / 1e6:.1f} MB of recordings: peak {live.megabytes:.0f} MB "

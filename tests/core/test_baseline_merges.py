@@ -7,6 +7,7 @@ import subprocess
 from msgspec.structs import replace
 
 from digline.core import baselines
+from digline.core.comparison import compare
 from digline.core.documents import CheckRule
 from digline.core.entries import to_baseline
 from digline.core.gate import Gate
@@ -81,3 +82,12 @@ def test_an_entry_from_a_branch_with_other_checks_keeps_only_the_verdicts_that_s
     run = run_of(rules, c001=1)
     assert Gate(rules, mixed).compare_case(run.cases["c001"]).outcome == "new"
     assert changed_cases(run, mixed) == {"c001"}
+
+
+def test_a_case_that_a_merge_left_without_a_verdict_is_named():
+    rules = replace(RULES, checks=(CheckRule("ok", "edited", 1.0),))
+    mixed = baselines.assemble(replace(BASE.stored, rules=rules), BASE.entries)
+    run = run_of(rules, c001=1, added=1)
+    [note] = [note for note in compare(run, mixed).notes if "no approved verdict" in note]
+    assert note.endswith("--digline-changed: c001")
+    assert not any("no approved verdict" in note for note in compare(run, BASE).notes)

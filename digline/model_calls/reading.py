@@ -16,7 +16,6 @@ from digline.providers.metering import Metered, read_usage
 from digline.providers.reading import ModelReply, read_chat, read_messages, read_responses
 from digline.providers.streams import assembled
 
-
 _JUST_READ: dict[str, ModelReply] = {}
 _MOST_REMEMBERED = 16
 

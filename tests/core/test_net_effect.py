@@ -23,7 +23,7 @@ def test_known_failures_that_rose_are_a_gain_though_they_still_fail():
 
 
 def test_a_red_run_with_cases_on_both_sides_gives_the_net_over_all_of_them():
-    comparison, [said] = notes(["1", "1", "1", "0", "1"], ["0", "0", "0", "1", "1"])
+    comparison, [said, _] = notes(["1", "1", "1", "0", "1"], ["0", "0", "0", "1", "1"])
     assert comparison.counts == {"worse": 3, "better": 1, "unchanged": 1}
     assert said.startswith("net effect: ok fell 40.0 points over 5 cases")
 
@@ -32,7 +32,7 @@ def test_gains_that_only_offset_losses_are_no_gain():
     broken = "00000+" + "0" * 35
     comparison, said = notes(["11111"] * 6 + ["00000"] * 6, [broken] * 6 + ["11111"] * 6)
     assert comparison.counts == {"worse": 6, "better": 6}
-    assert said == ["net effect: ok is level over 12 cases"]
+    assert said[0] == "net effect: ok is level over 12 cases"
 
 
 def test_a_red_run_with_losses_alone_has_no_net():

@@ -51,7 +51,7 @@ def test_a_deep_entry_keeps_its_scores_and_shares_the_new_replies(project, app, 
     first = iter(["No idea"])
     model.answer = lambda asked: next(first, "Hello from Northwind")
     project.pytest()
-    project.promote()
+    project.promote(f"--digline-run={app.run().header.key}")
     shutil.rmtree(project.path / ".digline/default/runs")
     model.requests()
     result = project.promote()

@@ -68,7 +68,7 @@ def test_a_promotion_says_what_it_sees_and_what_deepening_costs(project):
     )
     deep = project.pytest(*command_after("to see milder", shallow.str())).stdout
     deep.fnmatch_lines(["  with 20 samples a case, *start to fail half of the time, *"])
-    assert (len(project.calls()), "deepen" in deep.str()) == (600, False)
+    assert (len(project.calls()), "deepen it" in deep.str()) == (600, False)
 
 
 def test_an_ordinary_promotion_keeps_depth_unless_the_case_changed(sampled):

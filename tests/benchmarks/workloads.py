@@ -104,14 +104,15 @@ def run_suite(suite, baseline, samples, target):
     def emit(record):
         if isinstance(record, CaseResult):
             cases[record.id] = record
-        else:
-            calls.append(1)
+
+    def call(answer, case):
+        calls.append(1)
+        return answer()
 
     sampler = Sampler(suite, Gate(suite.rules, baseline), emit, samples)
     engine = Inline(sampler, Alarm(), suite.timeout)
     for place, case in enumerate(suite.cases):
-        answer = target(place)
-        _, jobs = sampler.begin(case.id, lambda _, answer=answer: answer())
+        _, jobs = sampler.begin(case.id, partial(call, target(place)))
         while jobs:
             jobs += engine.run_one(jobs.pop(0), None)
     return as_run(suite, cases), len(calls)

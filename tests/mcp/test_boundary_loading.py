@@ -116,7 +116,7 @@ def test_a_file_that_is_written_wrongly(agent, project, person):
     project.write("pattern.digline.toml", TOML.replace('"a"', f'"(?P={MARKER}_pattern)"'))
     project.write("header.csv", f"id,{MARKER}_header,{MARKER}_header\none,a,b\n")
     project.write("header.digline.toml", TOML.replace("fine.csv", "header.csv"))
-    project.write("key.json", f'[{{"id": "one", "{MARKER}_key": 1}}]')
+    project.write("key.json", f'[{{"id": "one", "vars": {{}}, "{MARKER}_key": 1}}]')
     project.write("test_key.py", SUITE.format(cases="'key.json'", name="key"))
     (project.path / "latin.digline.toml").write_bytes(b"# zq_secret caf\xe9\n" + TOML.encode())
     listed = agent("list_suites")

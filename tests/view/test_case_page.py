@@ -124,6 +124,8 @@ def test_the_way_back_from_a_case_keeps_the_filter(page, awkward):
 def test_after_back_a_report_lists_what_its_filters_say(page, awkward_folder):
     page.goto((awkward_folder / "report.html").as_uri())
     page.get_by_role("radio", name="better").check()
+    expect(page.locator(".case:visible .name")).to_have_text(["emoji"])
+    page.evaluate("history.replaceState(null, '')")  # makes the browser save the form at once
     page.goto("data:text/html,elsewhere")
     page.go_back()
     expect(page.get_by_role("radio", name="better")).to_be_checked()

@@ -28,13 +28,14 @@ def test_the_list_shows_each_run_s_result_and_what_bars_its_promotion(clear, mar
         "worse": ["1 worse"],
         "rejudged": ["barred: rejudged"],
         "partial": ["no worse", "3 deselected"],
-        "errored": ["not judged", "barred: error"],
+        "errored": ["not judged", "barred: incomplete, error"],
         "uncalibrated": ["barred: calibration lost"],
         "interrupted": ["unfinished", "barred: incomplete"],
         "damaged": ["cannot be read", "is damaged at line 2"],
     }
     for mood, words in expected.items():
-        assert all(word in rows(page)[marked.keys[mood]] for word in words), mood
+        for word in words:
+            assert word in rows(page)[marked.keys[mood]]
     assert "barred" not in rows(page)[marked.keys["worse"]]
     charts = [each["aria-label"] for _, each in page.elements if each.get("role") == "img"]
     assert "zqxjkcheck: from 1.000 to 0.667 over 5 runs" in charts

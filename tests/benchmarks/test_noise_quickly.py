@@ -3,7 +3,7 @@
 import pytest
 from scipy import stats
 
-from tests.benchmarks.noise import HARD, TABLES, UNCHANGED, measure
+from tests.benchmarks.noise import CHANGES, HARD, TABLES, UNCHANGED, measure
 from tests.benchmarks.workloads import Application, Trial
 
 TRIALS = 20
@@ -59,5 +59,18 @@ def test_a_trials_baseline_is_the_one_that_the_engine_makes(table):
     trial.random.seed(1)
     folded = trial.first_run()
     trial.random.seed(1)
-    drawn, _ = trial.run(Application(trial.truth, workload.raises), workload.depth or 5)
+    application = Application(trial.truth, workload.raises)
+    drawn, _ = trial.run(application, workload.depth or 5, shortcut=False)
     assert [c.verdicts for c in folded.cases.values()] == [c.verdicts for c in drawn.cases.values()]
+
+
+@pytest.mark.parametrize("table", ["binary-more", "binary-deep20", "graded", "extras", "errors"])
+def test_the_shortcut_gives_what_the_engine_gives(table):
+    trial = Trial(TABLES[table].workload, 1)
+    for row, quick in TABLES[table].cells:
+        seen = []
+        for shortcut in (True, False):
+            comparison, calls = trial.gate(row, CHANGES[row], quick, shortcut=shortcut)
+            verdicts = [case.result.verdicts for case in comparison.cases]
+            seen.append((comparison.exit_code, comparison.counts, verdicts, calls))
+        assert seen[0] == seen[1], (row, quick)

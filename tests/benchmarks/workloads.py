@@ -97,8 +97,11 @@ def pick(output, place):
     return output[place]
 
 
-def run_suite(suite, baseline, samples, target):
-    """The run, and the calls that it made. `target` gives the function for the case at a place."""
+def run_suite(suite, baseline, samples, target, shortcut=None):
+    """The run, and the calls that it made. `target` gives the function for the case at a place.
+
+    `shortcut` gives a case's result without the engine, which is skipped unless that is red.
+    """
     cases, calls = {}, []
 
     def emit(record):
@@ -109,9 +112,14 @@ def run_suite(suite, baseline, samples, target):
         calls.append(1)
         return answer()
 
-    sampler = Sampler(suite, Gate(suite.rules, baseline), emit, samples)
+    gate = Gate(suite.rules, baseline)
+    sampler = Sampler(suite, gate, emit, samples)
     engine = Inline(sampler, Alarm(), suite.timeout)
     for place, case in enumerate(suite.cases):
+        if shortcut and not (compared := gate.compare_case(shortcut(place))).red:
+            emit(compared.result)
+            calls += [1] * samples
+            continue
         _, jobs = sampler.begin(case.id, partial(call, target(place)))
         while jobs:
             jobs += engine.run_one(jobs.pop(0), None)
@@ -146,40 +154,56 @@ class Trial:
         self.baseline = to_baseline(self.first_run(), None, "then")
 
     def first_run(self):
-        """The run that the engine makes where there is no baseline, at a tenth of its CPU."""
-        workload, suite = self.workload, self.workload.suite()
+        """The run that the engine makes where there is no baseline."""
+        workload, application = self.workload, Application(self.truth, self.workload.raises)
+        samples = workload.depth or workload.samples
+        results = [self.folded(application, place, samples) for place in range(len(self.truth))]
+        return as_run(workload.suite(), {result.id: result for result in results})
 
-        def grades(rates):
+    def folded(self, application, place, samples):
+        """The result that the engine gives a case's planned samples, at a tenth of its CPU."""
+        suite, rates = self.workload.suite(), application.truth[place]
+
+        def grades():
             try:
-                scores = workload.answer(self.random, rates, workload.raises)
+                scores = self.workload.answer(self.random, rates, application.raises)
             except KeyError:
                 return [None] * len(rates)
             return [Grade("", "pass", round(float(score), 6)) for score in scores]
 
-        cases = {}
-        for (id, planned), rates in zip(suite.planned.items(), self.truth, strict=True):
-            samples = [grades(rates) for _ in range(workload.depth or workload.samples)]
-            verdicts = tuple(
-                fold(rule, each, suite.min_agreement)
-                for rule, each in zip(suite.rules.checks, zip(*samples, strict=True), strict=True)
-            )
-            cases[id] = replace(planned.blank, state="judged", verdicts=verdicts)
-        return as_run(suite, cases)
+        by_check = zip(*(grades() for _ in range(samples)), strict=True)
+        verdicts = tuple(
+            fold(rule, each, suite.min_agreement)
+            for rule, each in zip(suite.rules.checks, by_check, strict=True)
+        )
+        return replace(suite.planned[str(place)].blank, state="judged", verdicts=verdicts)
 
-    def run(self, application, samples):
+    def run(self, application, samples, *, shortcut=True):
+        """With `shortcut`, only suspects go through the engine, which draws the same answers."""
+        before = None
+
+        def folded(place):
+            nonlocal before
+            before = self.random.getstate()
+            return self.folded(application, place, samples)
+
         def target(place):
+            if shortcut:
+                self.random.setstate(before)
             rates = application.truth[place]
             return partial(self.workload.answer, self.random, rates, application.raises)
 
-        return run_suite(self.workload.suite(), self.baseline, samples, target)
+        suite = self.workload.suite()
+        return run_suite(suite, self.baseline, samples, target, folded if shortcut else None)
 
-    def gate(self, name, change, quick=False):
+    def gate(self, name, change, quick=False, *, shortcut=True):
         """The comparison after `change`, and its calls a case. None if that cannot apply."""
         self.random = random.Random(f"{self.workload} {self.seed} {name} {quick}")
         application = Application([list(rates) for rates in self.truth], self.workload.raises)
         if change(self, application) is False:
             return None
-        run, calls = self.run(application, 1 if quick else self.workload.samples)
+        samples = 1 if quick else self.workload.samples
+        run, calls = self.run(application, samples, shortcut=shortcut)
         return compare(run, self.baseline), calls / len(self.truth)
 
 

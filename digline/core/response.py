@@ -216,12 +216,18 @@ def _output(output: object) -> Any:
     if output is None:
         raise UsageError("the answer is None")
     output = float(output) if isinstance(output, Decimal) else output
-    if isinstance(output, str):
-        if len(output) > LONGEST_ANSWER:
-            raise UsageError(f"the answer is longer than {LONGEST_ANSWER:,} characters")
-    elif isinstance(output, float) and not math.isfinite(output):
-        raise UsageError("the answer is NaN or infinite")
-    elif not (isinstance(output, dict | list | tuple | int | float) or _is_record(output)):
+    if not (isinstance(output, str | dict | list | tuple | int | float) or _is_record(output)):
         kind = type(output).__name__
         raise UsageError(f"the answer is a {kind}, not text, a JSON value or a digline.Response")
-    return values.plain(output, "the answer")
+    output = values.plain(output, "the answer")
+    characters = 0
+    for level in values.levels(output):
+        for part in level:
+            characters += len(part) if isinstance(part, str) else 1
+            if isinstance(part, dict):
+                characters += sum(map(len, part))
+            elif isinstance(part, float) and not math.isfinite(part):
+                raise UsageError("the answer has a number that is NaN or infinite")
+    if characters > LONGEST_ANSWER:
+        raise UsageError(f"the answer is longer than {LONGEST_ANSWER:,} characters")
+    return output

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
@@ -16,6 +17,8 @@ from digline.core.refusal import UsageError
 
 LONGEST_NAME = 1000
 DEEPEST = 100
+#: Python neither writes nor reads a longer integer.
+MOST_DIGITS = 4299
 
 
 def number(value: object, what: str, *, positive: bool = False) -> float:
@@ -100,6 +103,7 @@ def _simplify(value: object) -> object:
 
 
 _NESTS = (dict, list, tuple)
+_TOO_LARGE = 10**MOST_DIGITS
 
 
 def plain(value: object, what: str) -> Any:
@@ -110,15 +114,27 @@ def plain(value: object, what: str) -> Any:
         copy = msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=_simplify)
     except (TypeError, ValueError, RecursionError) as exc:
         raise UsageError(f"{what} must hold only JSON values", key=what, private=str(exc)) from None
-    # What is nested deeper can be written, and may then overflow the stack of whatever reads it.
-    level = [copy]
-    for _ in range(DEEPEST + 1):
+    for depth, level in enumerate(levels(copy)):
+        # What is nested deeper can be written, and may then overflow the stack of its reader.
+        if depth > DEEPEST:
+            raise UsageError(f"{what} is nested more than {DEEPEST} levels deep", key=what)
+        for each in level:
+            if type(each) is int and abs(each) >= _TOO_LARGE:
+                raise UsageError(
+                    f"{what} has an integer of {MOST_DIGITS + 1:,} digits or more", key=what
+                )
+    return copy
+
+
+def levels(value: object) -> Iterator[list[Any]]:
+    """A plain value, then what it holds, then what that holds, and so on."""
+    level: list[Any] = [value]
+    while level:
+        yield level
         parts = [
             each.values() if type(each) is dict else each for each in level if type(each) in _NESTS
         ]
-        if not (level := [item for part in parts for item in part]):
-            return copy
-    raise UsageError(f"{what} is nested more than {DEEPEST} levels deep", key=what)
+        level = [item for part in parts for item in part]
 
 
 def as_text(value: object) -> str:

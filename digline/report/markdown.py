@@ -62,7 +62,13 @@ def _cell(text: str) -> str:
 
 def _prose(sentence: str) -> str:
     """digline's sentences quote names, so any word that could be markup is set as code."""
-    return " ".join(word if _HARMLESS.fullmatch(word) else _code(word) for word in sentence.split())
+    return " ".join(map(_word, sentence.split()))
+
+
+def _word(word: str) -> str:
+    if _HARMLESS.fullmatch(word):
+        return word
+    return f"{_code(word[:-1])}," if word.endswith(",") else _code(word)
 
 
 def _error(error: Error) -> str:

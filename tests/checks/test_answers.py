@@ -11,6 +11,8 @@ import pytest
 
 from digline import Response
 from digline.checks import Contains, CostBudget, Equals, ToolsCalled
+from digline.core import response
+from digline.core.refusal import UsageError
 from tests.loopback import completion
 
 ASKED = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
@@ -65,3 +67,43 @@ def test_a_target_can_return_an_sdk_s_reply(project, server):
     project.suite(ids=["a"], marks="import openai", checks="[Contains('Hello')]", body=body)
     project.promote()
     assert project.suite_store().baseline().run.header.totals.usage.output_tokens == 200
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: {"a": [1, {"b": x}]}], ids=["bare", "in"])
+@pytest.mark.parametrize(
+    ("part", "said"),
+    [
+        (float("nan"), "NaN or infinite"),
+        (float("-inf"), "NaN or infinite"),
+        (10**5000, "4,300 digits or more"),
+        (-(10**5000), "4,300 digits or more"),
+        ("x" * 101, "longer than 100 characters"),
+        (["x" * 60, "y" * 60], "longer than 100 characters"),
+        ({"k" * 101: 1}, "longer than 100 characters"),
+        ([0] * 101, "longer than 100 characters"),
+    ],
+    ids=["nan", "infinite", "huge", "negative", "text", "texts", "key", "numbers"],
+)
+def test_what_holds_for_an_answer_holds_inside_one(monkeypatch, wrap, part, said):
+    monkeypatch.setattr(response, "LONGEST_ANSWER", 100)
+    assert response.as_response(wrap([1.5, 10**4298, "x" * 50])).output
+    with pytest.raises(UsageError, match=said):
+        response.as_response(wrap(part))
+
+
+@pytest.mark.parametrize(
+    "huge",
+    [
+        "{'n': 10**5000}",
+        "digline.Response('1', metadata={'n': 10**5000})",
+        "digline.Response('1', tool_calls=[digline.ToolCall('add', {'n': 10**5000})])",
+        "digline.Response('1', usage={'input_tokens': 10**5000})",
+        "digline.Response('1', config={'seed': 10**5000})",
+    ],
+)
+def test_an_integer_of_5000_digits_errors_its_own_case(project, huge):
+    body = f"return {huge} if case.id == 'b' else '1'"
+    project.suite(ids=["a", "b", "c"], checks="[lambda output: True]", body=body)
+    result = project.pytest()
+    result.assert_outcomes(passed=3, errors=1)
+    assert "4,300 digits or more" in result.stdout.str()

@@ -68,6 +68,13 @@ def test_names_stay_text_in_a_table_and_in_a_sentence(project):
     assert all(name in "".join(parts()) for name in NAMES[4:])
 
 
+def test_the_comma_between_two_names_is_no_part_of_either(project):
+    project.suite(["c0", "c1", "c2", "c3"])
+    project.promote()
+    project.suite(["c3"])
+    assert "`c0`, `c1`" in summary(project)
+
+
 def test_samples_are_counted_and_a_budget_is_in_its_own_units(project):
     checks = "[Contains('Northwind'), CostBudget(max_usd=0.005)]"
     answer = "'no' if os.path.exists('dip') and not os.remove('dip') else 'Northwind'"

@@ -69,9 +69,9 @@ def test_names_stay_text_in_a_table_and_in_a_sentence(project):
 
 
 def test_the_comma_between_two_names_is_no_part_of_either(project):
-    project.suite(["c0", "c1", "c2", "c3"])
-    project.promote()
-    project.suite(["c3"])
+    body = "assert next(CALLS) % 5; return 'Northwind'"
+    marks = "CALLS = __import__('itertools').count()"
+    project.suite(["c0", "c1"], body=body, marks=marks, settings="samples=5, min_agreement='3/5'")
     assert "`c0`, `c1`" in summary(project)
 
 

@@ -42,7 +42,9 @@ def _command(result: SuiteResult, ids: Sequence[str], depth: int, here: Path | N
     here = here or Store(result.store).project
     if ids:
         return f"{cases_command(result, ids, here)} {flags}"
-    return f"pytest {quoted(suite_file(result, here))} {flags}"
+    # The whole file would promote the other suites in it too.
+    node_id = "::".join(filter(None, [suite_file(result, here), result.run.header.function]))
+    return f"pytest {quoted(node_id)} {flags}"
 
 
 def sight_lines(result: SuiteResult, baseline: Run, here: Path | None = None) -> Iterator[str]:

@@ -71,6 +71,15 @@ def test_a_promotion_says_what_it_sees_and_what_deepening_costs(project):
     assert (len(project.calls()), "deepen it" in deep.str()) == (600, False)
 
 
+def test_deepening_a_suite_leaves_another_in_its_file_alone(project):
+    other = "@digline.suite([digline.Case('a')], [Contains('a')])\ndef test_other(case): return 'a'"
+    project.suite(["c1"], settings="samples=5", marks=other)
+    said = project.promote("test_support.py::test_support").stdout.str()
+    project.pytest(*command_after("to see milder", said))
+    assert depths(project) == {"c1": 20}
+    assert [each.stem for each in project.path.rglob("baselines/*")] == ["support"]
+
+
 def test_an_ordinary_promotion_keeps_depth_unless_the_case_changed(sampled):
     sampled.promote("--digline-samples=20", "-k", "c7 or c8")
     sampled.promote().stdout.fnmatch_lines(["*changes nothing*"])

@@ -107,10 +107,10 @@ def _steps(answer: Response, approved: Response | None, measured: Sequence[dict[
 
 def _retrieved_rows(answer: Response, approved: Response | None) -> list[tuple[str, str]]:
     """The passages, when they are other ones than the approved answer rested on."""
-    if answer.context is None or (approved and approved.context == answer.context):
+    known = approved.context if approved else None
+    if answer.context is None or (known is not None and list(known) == list(answer.context)):
         return []
     now = list(map(_passage_text, answer.context))
-    known = approved.context if approved else None
     before = now if known is None else list(map(_passage_text, known))
     return [("retrieved", "\n".join(numbered_diff(before, now)) or "nothing")]
 

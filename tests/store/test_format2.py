@@ -1,0 +1,77 @@
+"""A store of format 2 opens whole. Never write `format2/` again: add a folder for a new format."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from digline.core.projection import load_projection
+from digline.store.name_table import look_up
+from digline.store.suite_store import Store
+
+FROZEN = Path(__file__).with_name("format2")
+DESK = "desk.py::test_desk"
+WORSE = "20261227-060812-2a4e"
+
+
+@pytest.fixture
+def old(project):
+    shutil.copytree(FROZEN, project.path, dirs_exist_ok=True)
+    (project.path / "store").rename(project.path / ".digline")
+    return project
+
+
+@pytest.fixture
+def clone(old):
+    """What git keeps of the store."""
+    shutil.rmtree(old.path / ".digline/default/runs")
+    return old
+
+
+def committed(project):
+    files = (project.path / ".digline").glob("*/[ab]*/**/*.jsonl")
+    return {file: file.read_bytes() for file in files}
+
+
+def test_a_clone_replays_every_call_and_a_promotion_changes_nothing(clone, monkeypatch):
+    monkeypatch.setenv("MODEL_IS_DOWN", "1")
+    before = committed(clone)
+    result = clone.pytest(DESK, "--digline-ci")
+    result.assert_outcomes(passed=3, skipped=1)
+    result.stdout.fnmatch_lines(["desk: 2 unchanged, 1 suspended*", "  replayed 10 of 10 model*"])
+    clone.promote(DESK)
+    assert len(before) == 10 and committed(clone) == before
+
+
+def test_a_clone_shows_the_approved_answer_and_request(clone, monkeypatch):
+    monkeypatch.setenv("FAULT_REFUND", "1")
+    said = clone.pytest(DESK).stdout
+    said.fnmatch_lines(["  contains *4/4 → 0/*", "  - turn 1 assistant: ok, ten*", "*+ *Be curt"])
+    said.no_fnmatch_line("  retrieved*")  # the passages are the approved ones
+
+
+def test_a_stored_run_keeps_its_note_its_turns_and_its_passages(old, digline):
+    old.pytest(DESK, f"--digline-run={WORSE}").stdout.fnmatch_lines(
+        ["*turn 1 user: Où est*", "  + turn 1 assistant: no", "  the request changed"]
+    )
+    shown = digline("show", f"--run={WORSE}", "--suite=desk", "--case=refund")[1]
+    assert "[refunds] Refunds take ten days." in shown
+    assert "be curt" in digline("list")[1]
+
+
+def test_a_killed_run_resumes(old):
+    assert old.pytest(DESK, "--digline-resume").ret == 0
+    assert len(list(old.path.glob(".digline/default/runs/desk/*.jsonl"))) == 4
+
+
+def test_the_marks_and_the_projection_open(old, digline):
+    assert "tone of desk: 2 marks" in digline("agreement", "--suite=desk")[1]
+    with open("projection.jsonl", "rb") as file:
+        projected = load_projection(file, "projection.jsonl")
+    names = {look_up(Store.near(old.path), token)[1].text for token in projected.cases}
+    assert names == {"refund", "chat", "later"}
+
+
+def test_a_keyed_baseline_pairs_under_its_key(old, monkeypatch):
+    monkeypatch.setenv("DIGLINE_KEY", "frozen-with-this-store")
+    old.pytest("desk.py::test_keyed", "--digline-ci").stdout.fnmatch_lines(["keyed: 1 unchanged*"])

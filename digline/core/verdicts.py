@@ -3,9 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from digline.core.documents import CheckRule, Grade, Sample, Status, Totals, UserCalls, Verdict
+from digline.core.documents import (
+    CheckRule,
+    Grade,
+    Rules,
+    Sample,
+    Status,
+    Totals,
+    UserCalls,
+    Verdict,
+)
 from digline.core.model_calls import Bill, CallCounts, ModelCall, is_billed, paid, with_calls
 from digline.core.refusal import Failure
 from digline.core.response import Settings, Usage, known_settings
@@ -54,6 +63,22 @@ def fold(
         measured=round(math.fsum(measured) / len(measured), 10) if measured else None,
         metrics=_metrics(grades),
     )
+
+
+def forgiven_errors(rules: Rules) -> int:
+    """How many of a case's planned samples may error. As many of its confirmation may."""
+    if rules.min_agreement is None:
+        return 0
+    return int(round(rules.samples * (1 - rules.min_agreement), 3))
+
+
+def confirmation_scores(grades: Iterable[Grade | None], forgiven: int) -> Iterator[float]:
+    """The scores of the samples that were drawn to confirm, up to one error too many."""
+    for grade in grades:
+        if grade is not None and grade.score is not None:
+            yield grade.score
+        elif (forgiven := forgiven - 1) < 0:
+            return
 
 
 def _metrics(grades: Sequence[Grade | None]) -> dict[str, float | bool] | None:

@@ -21,6 +21,7 @@ from digline.core.model_calls import Bill, ModelCall, is_billed, paid
 from digline.core.refusal import Failure, RefusedError, StopSuite, describe
 from digline.core.replayed import with_approved_verdicts
 from digline.core.response import Response, as_response
+from digline.core.verdicts import forgiven_errors
 from digline.engine.budget import Budget
 from digline.engine.conversation import Caller, Conversation
 from digline.engine.parts import SampleInParts, may_take_long, still_needed
@@ -297,9 +298,9 @@ class Sampler:
     def _confirmation(self, work: Work, result: CaseResult, changes: Sequence[Change]) -> list[Job]:
         if not self.confirm or self.stopped:
             return []
-        # A suspect that lost a sample to an error stays unconfirmed.
-        extra = work.drawn - self.samples
-        suspects = [c for c in changes if c.wanted and len(c.after.confirmation) == extra]
+        # A suspect that lost more samples to errors than are forgiven stays unconfirmed.
+        least = work.drawn - self.samples - forgiven_errors(self.suite.rules)
+        suspects = [c for c in changes if c.wanted and len(c.after.confirmation) >= least]
         if not suspects or result.errored:
             return []
         if self._confirmed >= self.enough_confirmed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -11,12 +11,12 @@ from digline.checks.base import Check
 from digline.core.call_costs import per_call
 from digline.core.case import Case
 from digline.core.declining import declined_places
-from digline.core.documents import CaseResult, CheckRule, Grade, Rules, Sample, Verdict
+from digline.core.documents import CaseResult, CheckRule, Rules, Sample, Verdict
 from digline.core.gate import CaseComparison
 from digline.core.model_calls import without_text
 from digline.core.refusal import Failure
 from digline.core.shared_texts import with_each_call
-from digline.core.verdicts import fold
+from digline.core.verdicts import confirmation_scores, fold, forgiven_errors
 from digline.engine.watcher import CaseWatcher
 from digline.suites.suite import PlannedCase
 
@@ -106,7 +106,8 @@ class Work:
             grades = [each.get(rule.name) for each in by_check]
             verdict = fold(rule, grades[:samples], rules.min_agreement, blank.band)
             if len(grades) > samples:
-                verdict = replace(verdict, confirmation=tuple(_until_an_error(grades[samples:])))
+                more = confirmation_scores(grades[samples:], forgiven_errors(rules))
+                verdict = replace(verdict, confirmation=tuple(more))
             if declined := declined_places(grades):
                 verdict = replace(verdict, declined=declined)
             verdicts.append(verdict)
@@ -115,10 +116,3 @@ class Work:
         return replace(
             blank, state="judged", per_call=calls, verdicts=tuple(verdicts), failure=failure
         )
-
-
-def _until_an_error(grades: Sequence[Grade | None]) -> Iterator[float]:
-    for grade in grades:
-        if grade is None or grade.score is None:
-            return
-        yield grade.score

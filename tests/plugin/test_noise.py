@@ -109,6 +109,23 @@ def test_a_suspect_whose_confirmation_errors_is_not_green(sampled):
     result.stdout.fnmatch_lines(["support: 1 unconfirmed, 29 unchanged"])
 
 
+@pytest.mark.parametrize(
+    ("pattern", "summary"),
+    [
+        ("00111EE" + "1" * 40, "1 dip within noise"),
+        ("00000EE" + "0" * 40, "1 worse"),
+        ("00000EEE" + "0" * 40, "1 unconfirmed"),
+    ],
+)
+def test_min_agreement_forgives_a_confirmation_as_many_errors_as_the_plan(
+    project, pattern, summary
+):
+    write(project, "samples=5, min_agreement='3/5'")
+    project.promote()
+    project.answers(c0=pattern)
+    project.pytest().stdout.fnmatch_lines([f"support: {summary}, 29 unchanged"])
+
+
 def test_a_stored_suspect_is_unconfirmed_against_another_baseline(project):
     write(project)
     project.answers(c0="0")

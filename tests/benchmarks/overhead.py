@@ -37,6 +37,7 @@ def mentions(output, case):
 @digline.suite(
     [digline.Case(f"c{{n}}", vars={{"n": n}}, expected=f"c{{n}}") for n in range({cases})],
     [Contains("Northwind"), Length(maximum=400), mentions],
+    answers="{answers}",
 )
 def test_suite(case):
     return "Hello " + case.id + " from Northwind"
@@ -129,15 +130,20 @@ def medians(runs, repeats):
     ]
 
 
+def instant_suite(cases=10_000, answers="repository"):
+    return project(INSTANT.format(cases=cases, answers=answers), promote=True)
+
+
 def instant_pair():
-    plain = project(PLAIN.format(cases=10_000), plugins=())
-    return plain, project(INSTANT.format(cases=10_000), promote=True)
+    return project(PLAIN.format(cases=10_000), plugins=()), instant_suite()
 
 
 def instant():
-    plain, ours = medians(instant_pair(), 11)
-    print(f"10,000 cases: CPU {ours.cpu:.2f} s / {plain.cpu:.2f} s = {ours.cpu / plain.cpu:.2f}")
-    print(f"  peak memory {ours.megabytes:.0f} MB, pytest alone {plain.megabytes:.0f} MB")
+    plain, shared, local = medians([*instant_pair(), instant_suite(answers="local")], 11)
+    for name, ours in {"shared": shared, "local": local}.items():
+        ratio = ours.cpu / plain.cpu
+        print(f"10,000 cases, {name}: CPU {ours.cpu:.2f} s / {plain.cpu:.2f} s = {ratio:.2f}")
+        print(f"  peak memory {ours.megabytes:.0f} MB, pytest alone {plain.megabytes:.0f} MB")
 
 
 def instructions():
@@ -154,9 +160,7 @@ def instructions():
 
 
 def scale():
-    small, large = medians(
-        [project(INSTANT.format(cases=n), promote=True) for n in (10_000, 100_000)], 3
-    )
+    small, large = medians([instant_suite(n, "local") for n in (10_000, 100_000)], 3)
     print(
         f"100,000 / 10,000: CPU {large.cpu:.1f} s / {small.cpu:.1f} s = {large.cpu / small.cpu:.1f}"
     )

@@ -46,7 +46,10 @@ class Question(NamedTuple):
 
 
 class Judge:
-    """`given` is a `Provider`, "name/model", or a function of the prompt, sync or async."""
+    """A model or a function that a check asks for a ruling.
+
+    `given` is a `Provider`, "name/model", or a function of the prompt, sync or async.
+    """
 
     def __init__(self, given: Any, what: str) -> None:
         if not (isinstance(given, str) or callable(given)) or isinstance(given, type):

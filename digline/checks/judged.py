@@ -50,7 +50,10 @@ _NO_CLAIM = Score(1, "the answer makes no claim", {"claims": 0, "supported": 0},
 
 @dataclass(frozen=True)
 class _Judged(Check):
-    """`judge` is "provider/model", a `Provider`, or a function of the prompt, sync or async."""
+    """A check that asks a judge.
+
+    `judge` is "provider/model", a `Provider`, or a function of the prompt, sync or async.
+    """
 
     sees_all_turns = True
 

@@ -20,6 +20,8 @@ from digline.core.response import Response, Score
 
 @dataclass(frozen=True)
 class _TextCheck(Check):
+    """A check that takes text alone."""
+
     kinds = ("text",)
 
 

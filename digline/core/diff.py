@@ -18,7 +18,9 @@ Answer = Literal["better", "worse", "mixed", "same", "cannot tell", "nothing to 
 
 
 class Diff(Struct, frozen=True):
-    """`checks` has each check's paired test, in which `before` is `other`.
+    """Two runs side by side, tested both ways.
+
+    `checks` has each check's paired test, in which `before` is `other`.
 
     `moved` lists the verdicts whose score differs, with their case's id, largest change first.
     They are observations, not findings. `unpaired` counts the verdicts of `run` that errored, or

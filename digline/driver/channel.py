@@ -59,6 +59,8 @@ class Done(Struct, frozen=True, tag=True):
 
 
 class Channel:
+    """The two files through which a parent asks its pytest child, and reads what it did."""
+
     def __init__(self, folder: Path) -> None:
         self._request = folder / "request.json"
         self._records = folder / "records.jsonl"

@@ -24,7 +24,10 @@ _RETIRED = "floor_standard_errors"
 
 
 class Catalogue:
-    """`checks` are subclasses of `Check`, named by their `type`, or functions."""
+    """The checks and providers that a TOML file can name.
+
+    `checks` are subclasses of `Check`, named by their `type`, or functions.
+    """
 
     def __init__(
         self, checks: Iterable[Any] = CHECKS, providers: Iterable[Any] = PROVIDERS

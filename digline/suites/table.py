@@ -35,7 +35,10 @@ class SettingError(UsageError):
 
 @dataclass(frozen=True)
 class Table:
-    """`locate` words the place of a table, or of one of its keys, without quoting that key."""
+    """A table of settings in a TOML file, which knows where it stands.
+
+    `locate` words the place of a table, or of one of its keys, without quoting that key.
+    """
 
     data: dict[str, Any]
     locate: Callable[[Keys, str | None], str]

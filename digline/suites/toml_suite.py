@@ -47,6 +47,8 @@ def read_suite(path: Path, project: Path, catalogue: Catalogue) -> Function:
 
 @dataclass(frozen=True)
 class _SuiteLoader:
+    """Builds a suite from one TOML file."""
+
     path: Path
     project: Path
     catalogue: Catalogue

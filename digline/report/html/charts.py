@@ -26,6 +26,8 @@ class Figure(NamedTuple):
 
 
 class Point(NamedTuple):
+    """One run's place in a chart."""
+
     x: float
     y: float
     text: str
@@ -33,7 +35,10 @@ class Point(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """`lines` break where a run has no figure. `baseline` is an x, and `threshold` a y."""
+    """One figure across runs, ready to be drawn.
+
+    `lines` break where a run has no figure. `baseline` is an x, and `threshold` a y.
+    """
 
     title: str
     points: list[Point]

@@ -91,11 +91,12 @@ def test_browsing_filtering_and_opening_a_case(firefox, awkward):
     firefox.until("document.querySelector('[name=check]').value", "warm")
 
 
-def test_a_report_filters_and_still_does_after_back(firefox, awkward_folder):
+def test_a_report_filters_and_still_does_after_back(firefox, awkward_folder, tmp_path):
+    (elsewhere := tmp_path / "elsewhere.html").write_text("Another page")
     firefox.session.navigate((awkward_folder / "report.html").as_uri())
     firefox.find("[value=better]").click()
     firefox.shows(".case .name", ["emoji"])
-    firefox.session.navigate("data:text/html,elsewhere")
+    firefox.session.navigate(elsewhere.as_uri())
     firefox.session.go_back()
     firefox.until("document.querySelector('[value=better]').checked", True)
     firefox.shows(".case .name", ["emoji"])

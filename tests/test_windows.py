@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -162,7 +163,15 @@ def test_a_store_that_git_gave_other_line_endings_gates_as_before(project):
     assert "  - from Northwind" in project.pytest().outlines
 
 
-def test_a_cancelled_run_tears_its_fixtures_down(project, monkeypatch):
+@pytest.fixture
+def in_the_background():
+    """A shell's `&` starts a program with Ctrl-C ignored, and its children inherit that."""
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_cancelled_run_tears_its_fixtures_down(project, monkeypatch, in_the_background):
     monkeypatch.setattr("digline.driver.process._GRACE", 30)  # a slow machine may need it
     fixture = "@pytest.fixture(autouse=True)\ndef torn():\n    yield\n    open('torn', 'w').close()"
     project.write("conftest.py", f"import pytest\n{fixture}")

@@ -84,6 +84,8 @@ def main(folder: str) -> None:
     channel = Channel(Path(folder))
     request = channel.request()
     if request.detached:
+        # Ctrl-C is how the driver cancels, and one started with `&` passes it on as ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         _end_with_the_driver(folder)
     streams.harden()
     if request.imports_from_cwd:  # last, so that it hides nothing from any other project

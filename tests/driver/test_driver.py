@@ -53,7 +53,8 @@ def test_under_xdist_the_workers_say_who_wrote_a_failure(project, file, text, to
 def test_ctrl_c_ends_a_quiet_run_with_a_reply(project):
     project.suite(body="ask(case); import time; time.sleep(60)")
     command = [sys.executable, "-m", "digline", "run", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as running:
+    in_front = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **in_front) as running:
         while not (project.path / "calls.log").exists() and running.poll() is None:
             time.sleep(0.02)
         running.send_signal(signal.SIGINT)

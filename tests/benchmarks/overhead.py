@@ -91,9 +91,10 @@ class Cost(NamedTuple):
     wall: float
     megabytes: float
     loop: float
+    red: bool
 
 
-def process(command, folder):
+def process(command, folder, may_be_red=False):
     started = time.perf_counter()
     child = subprocess.Popen(
         command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True
@@ -101,11 +102,11 @@ def process(command, folder):
     with child.stdout:
         output = child.stdout.read()
     _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = status
-    assert status == 0, output[-2000:]
-    loop = re.search(r"loop=(\S+)", output)
+    child.returncode = code = os.waitstatus_to_exitcode(status)
+    assert code == 0 or (code == 1 and may_be_red), output[-2000:]
+    loop = float(re.search(r"loop=(\S+)", output)[1])
     wall = time.perf_counter() - started
-    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, float(loop[1]))
+    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, loop, code == 1)
 
 
 def project(source, *, plugins=("digline",), promote=False):

@@ -78,10 +78,11 @@ class Project:
     def change(self, system, passages):
         (self.folder / "app.json").write_text(json.dumps({"system": system, "passages": passages}))
 
-    def pytest(self, *options):
+    def pytest(self, *options, may_be_red=False):
         """Run it as from a fresh clone, which has no local run."""
         shutil.rmtree(self.folder / ".digline/default/runs", ignore_errors=True)
-        return process([sys.executable, "-m", "pytest", "-q", "-pdigline", *options], self.folder)
+        command = [sys.executable, "-m", "pytest", "-q", "-pdigline", *options]
+        return process(command, self.folder, may_be_red)
 
     def stored(self, folder):
         files = (self.folder / ".digline/default" / folder).rglob("*")
@@ -211,18 +212,19 @@ def pull_requests(server):
     server.requests()
     kinds = ["prompt"] * 2 + ["passages"] * 3 + ["other"] * 15
     draw.shuffle(kinds)
-    system, passages = "Be brief.", {}
+    system, passages, alarms = "Be brief.", {}, 0
     for number, kind in enumerate(kinds):
         if kind == "prompt":
             system = f"Be brief, in version {number}."
         elif kind == "passages":
             passages |= {f"c{n}": f"Passage {number}." for n in draw.sample(range(cases), 5)}
         project.change(system, passages)
-        project.pytest()
+        alarms += project.pytest(may_be_red=kind != "other").red  # a live run can be unlucky
         if kind != "other":
             command = [sys.executable, "-m", "pytest", "-q", "-pdigline", "--digline-promote"]
             process([*command, "--digline-run=latest"], project.folder)
-    print(f"20 pull requests: {len(server.requests()) / 20 / cases:.2f} paid samples a case")
+    paid = len(server.requests()) / 20 / cases
+    print(f"20 pull requests: {paid:.2f} paid samples a case, {alarms} red")
 
 
 def steadiness(server):

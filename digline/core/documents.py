@@ -1,4 +1,4 @@
-"""The stored documents. A run and a baseline are both a `Run`: a header and one result a case."""
+"""The stored documents: the records of a run, and the rules and results that a baseline shares."""
 
 from __future__ import annotations
 

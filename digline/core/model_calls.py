@@ -38,6 +38,8 @@ class ModelCall(_Stored, frozen=True):
     :param replayed: Where the reply was taken from, when it was `age` seconds old.
     :param unattributed: It came from a thread of the application's own, so it may be another
         sample's. It is kept for the count and the cost, without its text.
+    :param reply_values: In a file, the ids and counts that were taken out of `reply`, so that the
+        rest of it is the same as in other calls.
     """
 
     api: Api
@@ -58,6 +60,7 @@ class ModelCall(_Stored, frozen=True):
     replayed: Literal["approved", "local"] | None = None
     age: int = 0
     unattributed: bool = False
+    reply_values: tuple[str, ...] = ()
 
     @property
     def identity(self) -> tuple[str, str, str | None]:

@@ -10,8 +10,9 @@ from __future__ import annotations
 import hashlib
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -26,10 +27,16 @@ _LONGEST = 2400
 #: JSON text never holds this character as it is. In a stored reply it stands for the answer.
 _ANSWER = "\x1a"
 _SHORTEST_ANSWER = 40
+#: What differs between two replies of the Responses API, but for their text. In a stored reply
+#: each such value is its place among the `reply_values`, between two characters that JSON lacks.
+_OWN_VALUE = re.compile(r'("(?:\w*id|lengths|\w+_at|\w+_tokens)":)("[^"\\]+"|[0-9]+)')
+_PLACE = re.compile("\x1b([0-9]+)\x1b")
 #: Where to cut: around a long string, after a message, and else after a line or a sentence.
-_LONG_STRING = re.compile(r'"([^"]{800,})')
+_LONG_STRING = re.compile(r'"[^"]{800}')
 _HARD_BREAK = re.compile(r'"\}[,\]]')
 _SOFT_BREAK = re.compile(r"\\n|\n|\. |\},")
+
+_calls_of = attrgetter("model_calls")
 
 Keep = Callable[[str, str], None]
 Find = Callable[[str], str]
@@ -37,6 +44,8 @@ Find = Callable[[str], str]
 
 def with_digests(sample: Sample, keep: Keep) -> Sample:
     """`sample` without its long texts. `keep` is given the digest and the text of each chunk."""
+    if not _has_calls(sample):
+        return sample
 
     def shortened(text: str | None) -> str | None:
         if text is None or len(text) < _SHORTEST:
@@ -48,9 +57,12 @@ def with_digests(sample: Sample, keep: Keep) -> Sample:
 
     def call(each: ModelCall) -> ModelCall:
         reply = each.reply.replace(answer, _ANSWER) if each.reply and answer else each.reply
-        # The responses API repeats the request's instructions and tools in its reply.
-        reply = shortened(reply) if each.api == "responses" else reply
-        return replace(each, request=shortened(each.request), reply=reply)
+        own: tuple[str, ...] = ()
+        # This API repeats the request's instructions and tools in its reply, in much framing.
+        if reply and each.api == "responses":
+            reply, own = _without_own_values(reply)
+            reply = shortened(reply)
+        return replace(each, request=shortened(each.request), reply=reply, reply_values=own)
 
     answer = _answer_as_json(sample)
     sample = with_each_call(sample, call)
@@ -71,8 +83,9 @@ def with_texts(sample: Sample, find: Find) -> Sample:
 
     def call(each: ModelCall) -> ModelCall:
         reply = restored(each.reply)
+        reply = _with_own_values(reply, each.reply_values) if reply and each.reply_values else reply
         reply = reply.replace(_ANSWER, answer) if reply and answer else reply
-        return replace(each, request=restored(each.request), reply=reply)
+        return replace(each, request=restored(each.request), reply=reply, reply_values=())
 
     answer = _answer_as_json(sample)
     sample = with_each_call(sample, call)
@@ -80,6 +93,20 @@ def with_texts(sample: Sample, find: Find) -> Sample:
         response = replace(sample.response, input=restored(sample.input_digests))
         return replace(sample, response=response, input_digests=None)
     return sample
+
+
+def _without_own_values(reply: str) -> tuple[str, tuple[str, ...]]:
+    places: dict[str, int] = {}
+
+    def taken_out(found: re.Match[str]) -> str:
+        return f"{found[1]}\x1b{places.setdefault(found[2], len(places))}\x1b"
+
+    return _OWN_VALUE.sub(taken_out, reply), tuple(places)
+
+
+def _with_own_values(rest: str, values: Sequence[str]) -> str:
+    by_place = {str(place): value for place, value in enumerate(values)}
+    return _PLACE.sub(lambda place: by_place.get(place[1], place[0]), rest)
 
 
 def _answer_as_json(sample: Sample) -> str | None:
@@ -96,23 +123,28 @@ def text_digest(text: str) -> str:
 
 def with_each_call(sample: Sample, change: Callable[[ModelCall], ModelCall]) -> Sample:
     """`sample` with `change` made to the model calls of its target, its user and its checks."""
+    if not _has_calls(sample):
+        return sample
     if user := sample.user:
         sample = replace(
             sample, user=replace(user, model_calls=tuple(map(change, user.model_calls)))
         )
-    if not (sample.model_calls or any(grade.model_calls for grade in sample.grades)):
-        return sample
     grades = (replace(g, model_calls=tuple(map(change, g.model_calls))) for g in sample.grades)
     return replace(sample, model_calls=tuple(map(change, sample.model_calls)), grades=tuple(grades))
+
+
+def _has_calls(sample: Sample) -> bool:
+    return bool(sample.model_calls or sample.user) or any(map(_calls_of, sample.grades))
 
 
 def _chunks(text: str) -> Iterator[tuple[str, str]]:
     """Each chunk's digest and text."""
     start = 0
-    for found in _LONG_STRING.finditer(text):
-        yield from _gathered(text[start : found.start(1)])
-        yield from _cut(found[1])
-        start = found.end()
+    while found := _LONG_STRING.search(text, start):
+        inside, end = found.start() + 1, text.find('"', found.end())  # quicker than a pattern
+        yield from _gathered(text[start:inside])
+        start = len(text) if end < 0 else end
+        yield from _cut(text[inside:start])
     yield from _gathered(text[start:])
 
 

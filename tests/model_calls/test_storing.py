@@ -2,15 +2,18 @@
 
 import json
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from digline import Response
+from digline.core import codec
 from digline.core.documents import Sample
 from digline.core.model_calls import ModelCall
-from digline.core.shared_texts import with_digests, with_texts
+from digline.core.shared_texts import with_digests, with_each_call, with_texts
 from digline.model_calls import streams
 from digline.model_calls.streams import Event
 
@@ -79,3 +82,51 @@ def test_an_answer_is_not_stored_again_in_its_reply():
     stored = with_digests(sample, {}.__setitem__)
     assert len(stored.model_calls[0].reply) < 50
     assert with_texts(stored, {}.__getitem__) == sample
+
+
+def responses_stream(number, answer):
+    """The events of OpenAI's Responses API, with ids as long as its own."""
+    response = {"id": f"resp_{number:050x}", "created_at": 1_700_000_000 + number}
+    response |= {"instructions": PROMPT[:20_000], "status": "in_progress", "output": []}
+    part = {"type": "output_text", "annotations": [], "logprobs": [], "text": answer}
+    item = {"id": f"msg_{number:050x}", "type": "message", "role": "assistant", "content": [part]}
+    at = {"item_id": item["id"], "output_index": 0, "content_index": 0}
+    usage = {"input_tokens": 5000 + number, "output_tokens": len(answer)}
+    steps = [
+        ("created", {"response": response}),
+        ("in_progress", {"response": response}),
+        ("output_item.added", {"output_index": 0, "item": {**item, "content": []}}),
+        ("content_part.added", {**at, "part": {**part, "text": ""}}),
+        *(("output_text.delta", {**at, "delta": p}) for p in re.findall(r" ?\S+", answer)),
+        ("output_text.done", {**at, "text": answer}),
+        ("content_part.done", {**at, "part": part}),
+        ("output_item.done", {"output_index": 0, "item": item}),
+        ("completed", {"response": {**response, "output": [item], "usage": usage}}),
+    ]
+    return [
+        Event(f"response.{kind}", {"type": f"response.{kind}", "sequence_number": place, **data})
+        for place, (kind, data) in enumerate(steps)
+    ]
+
+
+def test_the_framing_of_a_responses_stream_is_stored_once():
+    texts, sizes = {}, []
+    for number in range(10):
+        answer = prose(number, 300)
+        reply = streams.pack(responses_stream(number, answer))
+        call = ModelCall("responses", reply=reply, streamed=True)
+        sample = Sample("a", 0, Response(answer), model_calls=(call,))
+        stored = with_digests(sample, texts.__setitem__)
+        assert with_texts(stored, texts.__getitem__) == sample
+        assert len(codec.encode(stored)) - len(answer) < 1500
+        sizes.append(len(texts))
+    assert sizes[0] == sizes[-1]
+
+
+def test_a_reply_whose_own_values_were_edited_away_is_no_crash():
+    reply = streams.pack(responses_stream(1, "Hello there"))
+    sample = Sample("a", 0, Response("Hi"), model_calls=(ModelCall("responses", reply=reply),))
+    texts = {}
+    stored = with_digests(sample, texts.__setitem__)
+    edited = with_each_call(stored, lambda call: replace(call, reply_values=call.reply_values[:1]))
+    assert with_texts(edited, texts.__getitem__) != sample

@@ -3,6 +3,7 @@
 Name parts to run only those: instant, instructions, scale, answers, unrelated, waiting, interrupt.
 """
 
+import math
 import os
 import re
 import shutil
@@ -70,6 +71,9 @@ def pytest_runtestloop():
     result = yield
     print(f"\\nloop={time.perf_counter() - started}")
     return result
+
+def pytest_unconfigure():
+    print(open("/proc/self/status").read())
 """
 PYDANTIC_EVALS = """
 import asyncio
@@ -106,7 +110,10 @@ def process(command, folder, may_be_red=False):
     assert code == 0 or (code == 1 and may_be_red), output[-2000:]
     loop = float(re.search(r"loop=(\S+)", output)[1])
     wall = time.perf_counter() - started
-    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, loop, code == 1)
+    # `ru_maxrss` would be at least this process's own size, which a child is born with.
+    peak = re.search(r"VmHWM:\s*(\d+) kB", output)
+    megabytes = int(peak[1]) / 1024 if peak else math.nan
+    return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes, loop, code == 1)
 
 
 def project(source, *, plugins=("digline",), promote=False):

@@ -179,7 +179,8 @@ def known_settings(config: Mapping[str, Any]) -> Settings:
     kept: Settings = {}
     reasoning = reasoning_settings(config)
     for key in SETTING_NAMES:
-        value = (reasoning if key in REASONING_NAMES else config).get(key)
+        if (value := (reasoning if key in REASONING_NAMES else config).get(key)) is None:
+            continue
         if key == "response_format" and isinstance(value, Mapping):
             value = value.get("type")
         if key == "base_url" and isinstance(value, str):
@@ -213,6 +214,8 @@ def _is_record(value: object) -> bool:
 
 
 def _output(output: object) -> Any:
+    if type(output) is str and len(output) <= LONGEST_ANSWER:
+        return output
     if output is None:
         raise UsageError("the answer is None")
     output = float(output) if isinstance(output, Decimal) else output

@@ -141,7 +141,12 @@ def _read_headers(headers: Headers) -> tuple[str, list[str]]:
             secrets.append(value.rpartition(" ")[2])
         elif kind == "behaviour":
             behaving.append((name.lower(), value))
-    return _digest(sorted(behaving)), secrets
+    return _headers_digest(tuple(behaving)), secrets
+
+
+@lru_cache(maxsize=64)
+def _headers_digest(behaving: tuple[tuple[str, str], ...]) -> str:
+    return _digest(sorted(behaving))
 
 
 @lru_cache(maxsize=256)

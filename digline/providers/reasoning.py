@@ -11,6 +11,8 @@ _LONE_CLOSING = re.compile(r"""(?<![ `"'])</think>|</think>(?=\r?\n)""")
 
 def split_reasoning(text: str, model: str | None = None) -> tuple[str, str]:
     """The answer, and the reasoning before it. Reasoning that never ends leaves no answer."""
+    if "<" not in text:
+        return text, ""
     tag = _tag_of((model or "").lower())
     opening = re.compile(rf"\s*<({tag})>")
     thoughts = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ AnyRecord = Header | Plan | Code | Sample | Text | CaseResult
 LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
+_name, _check = attrgetter("name"), attrgetter("check")
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(AnyRecord).decode
 
@@ -115,14 +117,14 @@ def load(lines: Iterable[bytes], file: object) -> Run:
 def consistent(case: CaseResult, header: Header, file: object, number: int) -> CaseResult:
     """`case`, unless its verdicts do not match the checks that it was judged by."""
     if case.state == "judged" or case.verdicts:
-        check_verdicts(case, [rule.name for rule in header.rules.checks], file, number)
+        check_verdicts(case, list(map(_name, header.rules.checks)), file, number)
     return case
 
 
 def check_verdicts(case: CaseResult, shared: list[str], file: object, number: int) -> None:
     """`shared` are the names of the suite's checks."""
-    rules = shared + [rule.name for rule in case.checks]
-    names = [verdict.check for verdict in case.verdicts]
+    rules = [*shared, *map(_name, case.checks)] if case.checks else shared
+    names = list(map(_check, case.verdicts))
     if case.state != "judged":
         fits = not names
     elif case.band:

@@ -52,7 +52,12 @@ def diff(run: Run, other: Run) -> Diff:
     checks = tuple(
         drift.measure(name, each, fall=alpha / 2, rise=alpha / 2) for name, each in pairs.items()
     )
-    changes = [(case.result.id, change) for case in cases for change in case.changes]
+    changes = [
+        (case.result.id, change)
+        for case in cases
+        for change in case.changes
+        if change.before is None or change.before.score != change.after.score
+    ]
     moved = sorted((pair for pair in changes if _size(pair[1])), key=lambda pair: -_size(pair[1]))
     found = {check.outcome for check in checks} - {"noise"}
     answer: Answer = "mixed"

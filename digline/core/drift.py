@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -37,7 +37,7 @@ class Drift(Struct, frozen=True):
     group: str | None = None
 
 
-class Pair(NamedTuple):
+class Pair(Struct, frozen=True, gc=False):
     """A verdict that has a score in both runs, and its case."""
 
     case: CaseResult
@@ -76,9 +76,10 @@ def measure(check: str, pairs: Sequence[Pair], *, fall: float = 0, rise: float =
     :param fall: The false-alarm rate at which a fall is tested. At 0 it is not tested.
     :param rise: The same for a rise.
     """
-    sides = [(change.before, change.after) for _, change in pairs if change.before]
+    changes = [pair.change for pair in pairs]
+    sides = [(change.before, change.after) for change in changes if change.before]
     old, new = [a.score or 0.0 for a, _ in sides], [b.score or 0.0 for _, b in sides]
-    moves = [round(b - a, 6) for a, b in zip(old, new, strict=True)]
+    moves = [0.0 if a == b else round(b - a, 6) for a, b in zip(old, new, strict=True)]
     shift = mean(moves)
     rising = shift > 0
     # A case with one score, the same on both sides, is the same in every deal.
@@ -89,7 +90,7 @@ def measure(check: str, pairs: Sequence[Pair], *, fall: float = 0, rise: float =
     alpha = rise if rising else fall
     real = (
         alpha > 0
-        and abs(shift) > mean([change.rule.tolerance for _, change in pairs])
+        and abs(shift) > mean([change.rule.tolerance for change in changes])
         and permutation.fell(strata, lambda total, _: total, alpha)
     )
     margin = None

@@ -173,6 +173,8 @@ class _Projector:
         self._token = names.token
         # These are asked for once a verdict or a case, and mostly have few values.
         self._check = cache(partial(names.token, "check name"))
+        model = partial(names.token, "target setting value")
+        self._models = cache(lambda models: tuple(sorted(map(model, models))))
         self._known_verdicts = cache(self._verdicts)
         self._group = cache(lambda group: None if group is None else names.token("group", group))
 
@@ -283,7 +285,7 @@ class _Projector:
         )
 
     def _case(self, old: CaseResult, answers: int | None, models: tuple[str, ...]) -> CaseResult:
-        tokens = tuple(sorted(self._token("target setting value", model) for model in models))
+        tokens = self._models(models)
         try:
             own, verdicts = self._known_verdicts(old.checks, old.verdicts)
         except TypeError:  # metrics and a judge's settings are dicts, which have no hash

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from digline.core import permutation
 from digline.core.comparison import FINE, NOT_JUDGED, check_comparable
-from digline.core.documents import CheckRule, Header, Run, Verdict
+from digline.core.documents import CaseResult, CheckRule, Header, Run, Verdict
 from digline.core.former_digests import paired_with
 from digline.core.intervals import Estimate, mean_score
 from digline.core.permutation import Stratum
@@ -18,6 +20,8 @@ from digline.core.refusal import UsageError
 from digline.core.verdicts import mean
 
 MOST_RUNS = 20
+
+_score = attrgetter("score")
 
 #: tied: it cannot be told from the best. mixed: every run is worse than another in some check.
 Place = Literal["best", "tied", "worse", "mixed"]
@@ -61,12 +65,13 @@ class Ranking(Struct, frozen=True):
         return NOT_JUDGED if self.answer == "nothing to compare" else FINE
 
 
-class _Row(NamedTuple):
-    """One check on one case, with a verdict from each run."""
+class _Row(Struct, gc=False):
+    """One check on one case, with a verdict from each run, and the score of each."""
 
     case: str
     rule: CheckRule
     verdicts: tuple[Verdict, ...]
+    scores: tuple[float, ...]
 
 
 def rank(runs: Sequence[Run]) -> Ranking:
@@ -80,11 +85,11 @@ def rank(runs: Sequence[Run]) -> Ranking:
     for run in runs[1:]:
         check_comparable(runs[0].header, run.header)
     newest = max(runs, key=lambda run: run.header.key)
-    scored = [_verdicts(paired_with(newest, run)) for run in runs]
-    rows = _shared_rows(scored)
-    by_check: dict[str, list[_Row]] = {}
+    paired = [paired_with(newest, run) for run in runs]
+    rows = _shared_rows(paired)
+    by_check: dict[str, list[_Row]] = defaultdict(list)
     for row in rows:
-        by_check.setdefault(row.rule.name, []).append(row)
+        by_check[row.rule.name].append(row)
     tests = max(len(by_check), 1) * len(runs) * (len(runs) - 1)
     alpha = min(run.header.rules.false_alarm for run in runs) / tests
     checks = tuple(_rank_check(name, each, alpha) for name, each in by_check.items())
@@ -95,38 +100,51 @@ def rank(runs: Sequence[Run]) -> Ranking:
         places=places,
         checks=checks,
         differences=differences,
-        left_out=tuple(len(each) - len(rows) for each in scored),
+        left_out=tuple(sum(len(c.verdicts) for c in _ranked(run)) - len(rows) for run in runs),
         cases=frozenset(row.case for row in rows),
     )
 
 
-#: A run's verdicts by their case's id, that case's digest and their check's digest.
-_Verdicts = dict[tuple[str, str | None, str], tuple[CheckRule, Verdict]]
+def _ranked(run: Run) -> list[CaseResult]:
+    return [case for case in run.cases.values() if not (case.canary or case.band)]
 
 
-def _verdicts(run: Run) -> _Verdicts:
-    return {
-        (case.id, case.digest, rule.digest): (rule, verdict)
-        for case in run.cases.values()
-        if not (case.canary or case.band)
-        for rule, verdict in run.ruled(case)
-    }
-
-
-def _shared_rows(scored: Sequence[_Verdicts]) -> list[_Row]:
+def _shared_rows(runs: Sequence[Run]) -> list[_Row]:
+    """The checks that scored the same case in every run. Checks pair up by their digests."""
+    shared = runs[0].header.rules.checks
+    same_rules = all(run.header.rules.checks == shared for run in runs)
+    by_id = [{case.id: case for case in _ranked(run)} for run in runs]
     rows = []
-    for key, (rule, _) in scored[0].items():
-        found = [
-            pair[1] for each in scored if (pair := each.get(key)) and pair[1].score is not None
-        ]
-        if len(found) == len(scored):
-            rows.append(_Row(key[0], rule, tuple(found)))
+    found: Iterator[tuple[CheckRule, tuple[Verdict, ...]]]
+    for id, case in by_id[0].items():
+        twins = [twin for each in by_id if (twin := each.get(id)) and twin.digest == case.digest]
+        if len(twins) < len(runs):
+            continue
+        if same_rules and all(len(t.verdicts) == len(shared) and not t.checks for t in twins):
+            found = zip(shared, zip(*(twin.verdicts for twin in twins), strict=True), strict=True)
+        else:
+            found = _paired_verdicts(runs, twins)
+        for rule, verdicts in found:
+            if None not in (scores := tuple(map(_score, verdicts))):
+                rows.append(_Row(id, rule, verdicts, scores))
     return rows
+
+
+def _paired_verdicts(
+    runs: Sequence[Run], twins: Sequence[CaseResult]
+) -> Iterator[tuple[CheckRule, tuple[Verdict, ...]]]:
+    by_digest = [
+        {rule.digest: verdict for rule, verdict in run.ruled(case)}
+        for run, case in zip(runs, twins, strict=True)
+    ]
+    for rule, _ in runs[0].ruled(twins[0]):
+        if all(rule.digest in each for each in by_digest):
+            yield rule, tuple(each[rule.digest] for each in by_digest)
 
 
 def _rank_check(name: str, rows: Sequence[_Row], alpha: float) -> CheckRanking:
     columns = list(zip(*(row.verdicts for row in rows), strict=True))
-    scores = tuple(mean_score([verdict.score or 0.0 for verdict in each]) for each in columns)
+    scores = tuple(map(mean_score, zip(*(row.scores for row in rows), strict=True)))
     top = max(score.value for score in scores)
     best = next(each for each, score in zip(columns, scores, strict=True) if score.value == top)
     tolerance = mean([row.rule.tolerance for row in rows])
@@ -142,7 +160,11 @@ def _rank_check(name: str, rows: Sequence[_Row], alpha: float) -> CheckRanking:
 
 
 def _is_lower(column: Sequence[Verdict], best: Sequence[Verdict], alpha: float) -> bool:
-    pairs = ((high.scores, low.scores) for high, low in zip(best, column, strict=True))
+    pairs = (
+        (high.scores, low.scores)
+        for high, low in zip(best, column, strict=True)
+        if high.samples or low.samples or high.score != low.score
+    )
     strata = [Stratum(high, low) for high, low in pairs if len({*high, *low}) > 1]
     # So small a rate takes many deals to confirm, and the bound spares them in a clear case.
     return tail_bound(strata) <= alpha or permutation.fell(strata, lambda total, _: total, alpha)
@@ -190,10 +212,10 @@ def _answer(places: Sequence[Place], differences: Sequence[Difference]) -> Answe
 
 def _differences(rows: Sequence[_Row]) -> tuple[Difference, ...]:
     found: dict[str, Difference] = {}
-    for case, rule, verdicts in rows:
-        scores = [verdict.score or 0.0 for verdict in verdicts]
-        if size := max(scores) - min(scores):
-            known = found.get(case) or Difference(case, 0.0, {})
-            checks = {**known.verdicts, rule.name: verdicts}
-            found[case] = Difference(case, round(known.size + size, 6), checks)
+    for row in rows:
+        if len(set(row.scores)) > 1:
+            known = found.get(row.case) or Difference(row.case, 0.0, {})
+            size = round(known.size + (max(row.scores) - min(row.scores)), 6)
+            checks = {**known.verdicts, row.rule.name: row.verdicts}
+            found[row.case] = Difference(row.case, size, checks)
     return tuple(sorted(found.values(), key=lambda each: (-each.size, each.id)))

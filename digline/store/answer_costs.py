@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from digline.store.run_file import RunFile
-from digline.store.run_lookup import sample_fields
+from digline.store.run_lookup import answered_samples
 
 
 class AnswerCosts(Struct, frozen=True, gc=False):
@@ -31,7 +31,7 @@ def answer_costs(file: RunFile, case_ids: Collection[str]) -> AnswerCosts:
     """The means over the planned answers to these cases, of each figure that all of them have."""
     answers = {
         (sample.case, sample.index): sample.response
-        for sample in sample_fields(file, _Costed)
+        for sample in answered_samples(file, _Costed)
         if sample.response and not sample.confirming and sample.case in case_ids
     }.values()
     return AnswerCosts(

@@ -63,6 +63,10 @@ class PageData:
     def run(self, key: str) -> Run:
         return self._suite_store.run(key)
 
+    def scores(self, key: str) -> Run:
+        """A run for its verdicts alone: a projection does not count its answers."""
+        return self._suite_store.run(key)
+
     def baseline(self) -> Run | None:
         return self._baseline
 
@@ -137,6 +141,9 @@ class ProjectedPageData(PageData):
     def run(self, key: str) -> Run:
         file = self._suite_store.run_file(key)
         return _projected(self._name_table, super().run(file.path.stem), file.count_answers())
+
+    def scores(self, key: str) -> Run:
+        return _projected(self._name_table, super().scores(key))
 
     def baseline(self) -> Run | None:
         path = self._suite_store.baseline_path

@@ -104,6 +104,6 @@ def _whole_runs(data: PageData) -> Iterator[str]:
 
 
 def _read(data: PageData, key: str) -> Run:
-    if (run := data.baseline() if key == "baseline" else data.run(key)) is None:
+    if (run := data.baseline() if key == "baseline" else data.scores(key)) is None:
         raise UsageError(f"suite {data.suite} has no baseline")
     return run

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import io
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -32,6 +33,7 @@ from digline.system.disk import refusing
 _SAMPLE = b'{"type":"sample",'
 _TEXT = b'{"type":"text","digest":"'
 _HEADER = b'{"type":"header",'
+_BLOCK = 64_000
 _NOTHING = msgspec.Raw()
 _TAIL = 256_000
 #: A writer remembers this many of the texts that it wrote, and may write an older one again.
@@ -51,9 +53,12 @@ _decode_owner = msgspec.json.Decoder(_Owner).decode
 
 
 class _Index(NamedTuple):
-    """The number and the offset of the lines of each case's samples, and each text's offset."""
+    """The number and the offset of the lines of samples, and each text's offset.
 
-    samples: dict[str, list[tuple[int, int]]]
+    Samples are listed by the start of their lines, up to the case's id, so none is decoded.
+    """
+
+    samples: dict[bytes, list[tuple[int, int]]]
     texts: dict[str, int]
 
 
@@ -64,8 +69,16 @@ class RunFile:
         self.path = path
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
-        with refusing("read", self.path), self.path.open("rb") as file:
-            yield from ((n, line) for n, line in enumerate(file, 1) if line.endswith(b"\n"))
+        """Each whole line, with its number."""
+        return enumerate(chain.from_iterable(self._blocks()), 1)
+
+    def _blocks(self) -> Iterator[list[bytes]]:
+        with refusing("read", self.path), self.path.open("rb", _BLOCK) as file:
+            while lines := file.readlines(_BLOCK):
+                if not lines[-1].endswith(b"\n"):
+                    yield lines[:-1]
+                    return
+                yield lines
 
     def records(self, *, samples: bool = True) -> Iterator[tuple[int, AnyRecord]]:
         """Each record, with its line number. A sample has its texts in it."""
@@ -98,23 +111,26 @@ class RunFile:
         """The run's results."""
         header: Header | None = None
         cases: dict[str, CaseResult] = {}
+        checks: list[str] = []
         number = closed_at = 0
         for number, line in self._lines():
             if line.startswith((_SAMPLE, _TEXT)):
                 continue
             record = codec.decode(line, self.path, number)
-            if isinstance(record, Header):
+            if isinstance(record, CaseResult) and record.id in cases:
+                codec.check_verdicts(record, checks, self.path, number)
+                cases[record.id] = record
+            elif isinstance(record, Header):
                 if header and (header.key, header.rules) != (record.key, record.rules):
                     raise codec.damaged(self.path, number, "its headers disagree")
                 header, closed_at = record, number
+                checks = [rule.name for rule in header.rules.checks]
             elif header is None:
                 raise codec.damaged(self.path, number, "a header must come first")
             elif isinstance(record, Plan):
                 cases = {c.id: codec.consistent(c, header, self.path, number) for c in record.cases}
             elif isinstance(record, CaseResult):
-                if record.id not in cases:
-                    raise codec.damaged(self.path, number, "the case is not in the run's plan")
-                cases[record.id] = codec.consistent(record, header, self.path, number)
+                raise codec.damaged(self.path, number, "the case is not in the run's plan")
         if header is None or len(cases) != header.size:
             raise codec.damaged(self.path, max(number, 1), "its header or its plan is missing")
         if header.finished_at and closed_at == number:
@@ -171,8 +187,9 @@ class RunFile:
     def samples(self, case_id: str) -> dict[int, Sample]:
         """The samples of one case, by index."""
         found: dict[int, Sample] = {}
+        start = _SAMPLE + b'"case":' + codec.encode(case_id).rstrip()
         with refusing("read", self.path), self.path.open("rb") as file:
-            for number, offset in self._index.samples.get(case_id, ()):
+            for number, offset in self._index.samples.get(start, ()):
                 file.seek(offset)
                 if isinstance(record := codec.decode(file.readline(), self.path, number), Sample):
                     part = self._with_texts(record, number, file, self._index.texts)
@@ -183,7 +200,7 @@ class RunFile:
         """How many samples of each case got an answer. A part that has only grades is no news."""
         answered: dict[tuple[str, int], bool] = {}
         for number, line in self._lines():
-            if line.startswith(_SAMPLE):
+            if line.startswith(_SAMPLE) and (b'"response":' in line or b'"failure":' in line):
                 part = self._owner(line, number)
                 if part.response is not _NOTHING or part.failure is not _NOTHING:
                     answered[part.case, part.index] = part.response is not _NOTHING
@@ -197,12 +214,13 @@ class RunFile:
 
     @cached_property
     def _index(self) -> _Index:
-        index = _Index({}, {})
+        index = _Index(defaultdict(list), {})
         offset = 0
         for number, line in self._lines():
             if line.startswith(_SAMPLE):
-                case = self._owner(line, number).case
-                index.samples.setdefault(case, []).append((number, offset))
+                if (end := line.find(b',"index":')) < 0:
+                    raise codec.damaged(self.path, number, "it is not a digline record")
+                index.samples[line[:end]].append((number, offset))
             elif line.startswith(_TEXT):
                 index.texts[_digest_on(line)] = offset
             offset += len(line)
@@ -242,10 +260,9 @@ class RunWriter:
             self._texts.add(digest)
 
     def _write(self, line: bytes) -> None:
-        data = memoryview(line)
         try:
-            while data:
-                data = data[self._file.write(data) :]
+            while line:
+                line = line[self._file.write(line) :]
         except OSError as exc:
             raise os_refusal("write", self.path, exc) from None
 

@@ -21,12 +21,13 @@ Shape = TypeVar("Shape", bound=msgspec.Struct)
 _BLOCK = 128_000
 
 
-def sample_fields(file: RunFile, shape: type[Shape]) -> Iterator[Shape]:
-    """Each sample, read for the few fields that `shape` has."""
+def answered_samples(file: RunFile, shape: type[Shape]) -> Iterator[Shape]:
+    """Each sample that may have an answer, read for the few fields that `shape` has."""
     decode = msgspec.json.Decoder(shape).decode
-    with refusing("read", file.path), file.path.open("rb") as lines:
+    with refusing("read", file.path), file.path.open("rb", _BLOCK) as lines:
         for number, line in enumerate(lines, 1):
-            if line.startswith(b'{"type":"sample",') and line.endswith(b"\n"):
+            answered = line.startswith(b'{"type":"sample",') and b'"response":' in line
+            if answered and line.endswith(b"\n"):
                 try:
                     yield decode(line)
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

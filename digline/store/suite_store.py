@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -219,7 +220,7 @@ class SuiteStore:
 
     def run_keys(self) -> list[str]:
         """The keys of the stored runs, newest first."""
-        stems = (path.stem for path in self.runs_folder.glob("*.jsonl"))
+        stems = (name.removesuffix(".jsonl") for name in glob("*.jsonl", root_dir=self.runs_folder))
         return sorted(filter(RUN_KEY.fullmatch, stems), reverse=True)
 
     def find(self, key: str) -> RunFile | None:

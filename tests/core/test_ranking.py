@@ -104,3 +104,12 @@ def test_a_score_s_interval_covers_the_true_mean(rate):
     draw = random.Random(2)
     intervals = [mean_score([draw.random() < rate for _ in range(40)]) for _ in range(1_000)]
     assert 930 <= sum(each.low <= rate <= each.high for each in intervals) <= 990
+
+
+def test_checks_pair_up_in_whatever_order_a_run_has_them():
+    a, b = [[1], [0], [1]], [[1], None, [0]]
+    same_order = rank([run_with(a=a, b=a), run_with(a=b, b=a)])
+    other_order = rank([run_with(a=a, b=a), run_with(b=a, a=b)])
+    assert [(check.check, check.cases) for check in same_order.checks] == [("a", 2), ("b", 3)]
+    assert other_order.checks == same_order.checks
+    assert other_order.differences == same_order.differences

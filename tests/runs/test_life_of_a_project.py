@@ -18,7 +18,7 @@ import digline, httpx2
 from digline.checks import Contains, Length
 
 HERE = pathlib.Path(__file__).parent
-CLIENT = httpx2.Client(trust_env=False)
+CLIENT = httpx2.Client(trust_env=False, timeout=60)  # a reply slower than this is not replayed
 CASES = [digline.Case(f.name, vars={"q": f.read_text()}) for f in sorted(HERE.glob("cases/*"))]
 CHECKS = [Contains("ready"), Length(maximum=int((HERE / "limit").read_text()))]
 

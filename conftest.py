@@ -1,10 +1,13 @@
 """The fixtures that all tests share."""
 
 import json
+import pkgutil
 import re
 import subprocess
 import sys
 import textwrap
+from importlib import import_module
+from pathlib import Path
 from xml.etree import ElementTree
 
 # pytester forgets the modules that a run imports, and these cannot be imported twice.
@@ -15,6 +18,11 @@ import rapidfuzz.distance  # noqa: F401
 import pytest_digline.session  # noqa: F401
 from digline import cli
 from digline.store.suite_store import Store
+
+# pytester would forget these too, which load on demand, and each run would make their classes anew.
+for module in pkgutil.walk_packages([str(Path(__file__).with_name("digline"))], "digline."):
+    if not module.name.startswith(("digline.view", "digline.__main__")):
+        import_module(module.name)
 
 pytest_plugins = ["pytester", "tests.loopback"]
 

@@ -1,7 +1,8 @@
 """A regression gate for LLM applications. Each name loads when first used. PYTEST_DONT_REWRITE"""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from digline.system.exports import lazy_exports
 
 if TYPE_CHECKING:
     from digline.checks.function import check as check
@@ -19,33 +20,17 @@ if TYPE_CHECKING:
     from digline.store.exporting import project_served as project_served
     from digline.suites.case_files import read_cases as read_cases
     from digline.suites.declare import suite as suite
-
-_HOMES = {
-    "Calibration": "core.case",
-    "Case": "core.case",
-    "Disclosure": "core.documents",
-    "RefusedError": "core.refusal",
-    "Response": "core.response",
-    "Score": "core.response",
-    "ToolCall": "core.response",
-    "Turn": "core.case",
-    "Usage": "core.response",
-    "UsageError": "core.refusal",
-    "check": "checks.function",
-    "project": "store.exporting",
-    "project_served": "store.exporting",
-    "read_cases": "suites.case_files",
-    "suite": "suites.declare",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'digline' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"digline.{_HOMES[name]}"), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return __all__
+else:
+    __all__, __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "digline.checks.function": ["check"],
+            "digline.core.case": ["Calibration", "Case", "Turn"],
+            "digline.core.documents": ["Disclosure"],
+            "digline.core.refusal": ["RefusedError", "UsageError"],
+            "digline.core.response": ["Response", "Score", "ToolCall", "Usage"],
+            "digline.store.exporting": ["project", "project_served"],
+            "digline.suites.case_files": ["read_cases"],
+            "digline.suites.declare": ["suite"],
+        },
+    )

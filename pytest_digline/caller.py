@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from msgspec.structs import replace
@@ -23,7 +23,6 @@ from digline.core.modes import Mode
 from digline.core.refusal import Failure, describe
 from digline.core.words import listed
 from digline.engine.inline import GetLoop, Inline
-from digline.engine.pool import Pool
 from digline.engine.redraws import Redraws, allowance_for
 from digline.engine.sampler import ENOUGH_CONFIRMED, Sampler
 from digline.engine.steps import Raised
@@ -35,6 +34,9 @@ from pytest_digline.item import CaseItem, Variant
 from pytest_digline.options import OPTIONS
 from pytest_digline.progress import Counter
 from pytest_digline.schedule import Schedule
+
+if TYPE_CHECKING:
+    from digline.engine.pool import Pool
 
 _FOREVER = 1e9
 _SLOW = 5.0
@@ -114,7 +116,7 @@ class Caller:
             work = self._works.get(case_id)
             if work and work.comparison:
                 self._results[case_id] = work.comparison
-            elif kept := self.suite_run.kept_result(case_id):
+            elif self.suite_run.stored and (kept := self.suite_run.kept_result(case_id)):
                 self._results[case_id] = self.suite_run.gate.compare_case(kept)
         return self._results.get(case_id)
 
@@ -187,30 +189,31 @@ class Caller:
         outcome.report(item, self.suite_run, self._result(item.case_id), work)
 
     def _call(self, item: CaseItem) -> Work | None:
-        loop, get_loop = self._loops(item)
         if not self._checked:
             self._checked = True
-            self._preflight(get_loop)
+            self._preflight(self._loops(item)[1])
             if self._sampler.stopped:
                 return None
         if self.concurrency > 1 and not self._per_case:
-            return self._call_ahead(item, loop)
+            return self._call_ahead(item, self._loops(item)[0])
         return self._call_in_turn(item)
 
     def _loops(self, item: CaseItem) -> tuple[Any, GetLoop]:
         """The event loop of the item's fixtures, if any, and what gives a loop for its calls."""
         loop = fixtures.owning_loop(item, self._loop_scope)
-        return loop, (lambda: loop) if loop else self._schedule.loops.inline
+        return loop, lambda: loop or self._schedule.loops.inline()
 
     def _call_in_turn(self, item: CaseItem) -> Work:
         """Draw the case's samples one after another, each on fixtures that no other has used."""
-        self._fresh = fresh = fixtures.FreshFixtures(item, self._parameters)
-        renews = bool(self._per_case) and not self._suite.shared_fixtures
-        work, jobs = self._begin(item.case_id, fresh.call if renews else self._target(item))
+        fresh = None
+        if self._per_case and not self._suite.shared_fixtures:
+            self._fresh = fresh = fixtures.FreshFixtures(item, self._parameters)
+        work, jobs = self._begin(item.case_id, fresh.call if fresh else self._target(item))
         queue = deque(jobs)
         while queue:
             job = queue.popleft()
-            raised = None if self._sampler.stopped or work.skipped else fresh.renew()
+            ended = self._sampler.stopped or work.skipped
+            raised = fresh.renew() if fresh and not ended else None
             if raised is None:
                 queue += self._draw(item, job)
             elif isinstance(raised, pytest.skip.Exception):
@@ -227,8 +230,10 @@ class Caller:
         loop, get_loop = self._loops(item)
         if not self._schedule.has_alarm and self._timeout != _FOREVER:
             return self._new_pool(1, loop).run_one(job)
-        with _stopping_in(item.obj) if self._tracing else contextlib.nullcontext():
-            return self._inline.run_one(job, get_loop)
+        if self._tracing:
+            with _stopping_in(item.obj):
+                return self._inline.run_one(job, get_loop)
+        return self._inline.run_one(job, get_loop)
 
     def _preflight(self, get_loop: GetLoop) -> None:
         if self.concurrency > 1 and self._per_case:
@@ -250,8 +255,8 @@ class Caller:
     def _target(self, item: CaseItem) -> Callable[[Case], Any]:
         # In a class, shared fixtures have set up the instance of the batch's first item.
         function = self._first_function if self.shares_fixtures else item.obj
-        arguments = {name: item.funcargs[name] for name in self._parameters}
-        return lambda case: function(**{**arguments, "case": case})
+        arguments = {name: item.funcargs[name] for name in self._parameters if name != "case"}
+        return lambda case: function(**arguments, case=case)
 
     def _begin(self, case_id: str, target: Callable[[Case], Any]) -> tuple[Work, list[Job]]:
         earlier = partial(self.suite_run.kept_samples, case_id) if self.suite_run.stored else None
@@ -261,6 +266,8 @@ class Caller:
         return work, jobs
 
     def _new_pool(self, size: int, loop: Any) -> Pool:
+        from digline.engine.pool import Pool
+
         schedule = self._schedule
         if self._batch and self._pool is None:
             self._batch.enter_context(capture.routed(self._config))

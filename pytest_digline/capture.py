@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
-from digline.engine.pool import WORKING_ON
-from digline.engine.work import Work
+from digline.engine.work import WORKING_ON, Work
 from pytest_digline import internals
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from digline.core.case import Case
 from pytest_digline import internals
+
+if TYPE_CHECKING:
+    import asyncio
 
 _SCOPES = ("function", "class", "module", "package", "session")
 

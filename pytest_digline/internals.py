@@ -5,7 +5,6 @@ Where a release no longer has the part, digline refuses to go on and names that 
 
 from __future__ import annotations
 
-import asyncio
 import copy
 import functools
 import inspect
@@ -14,11 +13,14 @@ import sys
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from types import FrameType, SimpleNamespace
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
 
 import pytest
 
 from digline.core.refusal import RefusedError
+
+if TYPE_CHECKING:
+    import asyncio
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")

@@ -22,7 +22,7 @@ class Variant:
     """A suite, or one of those that further parametrization makes of it.
 
     `function` is what follows the file in its node id, and None for a file that is one suite.
-    `place` is the function's file and line, once pytest has looked them up.
+    `place` is the function's file, line and classes, once pytest has looked them up.
     `hooks` are those that apply in its folder, once every conftest.py is loaded.
     """
 
@@ -33,7 +33,7 @@ class Variant:
     node_id: str
     suite_store: SuiteStore
     items: list[CaseItem] = field(default_factory=list)
-    place: tuple[str, int | None] | None = None
+    place: tuple[str, int | None, str] | None = None
     hooks: pluggy.HookRelay | None = None
 
     @property
@@ -97,8 +97,11 @@ class CaseItem(pytest.Function):
     # pytest works these two out for every item, at a cost, and a suite's cases all get the same.
     @cached_property
     def location(self) -> tuple[str, int | None, str]:
-        self.variant.place = self.variant.place or super().location[:2]
-        return *self.variant.place, self.getmodpath()
+        if self.variant.place is None:
+            file, line, name = super().location
+            self.variant.place = file, line, name.removesuffix(self.name)
+        file, line, classes = self.variant.place
+        return file, line, classes + self.name
 
     @property
     def ihook(self) -> pluggy.HookRelay:

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from digline.core.comparison import REFUSED
 from digline.core.refusal import Failure, RefusedError, describe, is_ours
 from digline.core.results import SessionFailure, SessionResult
-from digline.report import markdown
 
 
 def write(here: Path, summary: str | None, report: str | None, result: SessionResult) -> None:
     if summary:
+        from digline.report import markdown
+
         markdown.save(here / summary, result)
     if report:
         from digline.report.html import document

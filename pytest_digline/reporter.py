@@ -72,10 +72,10 @@ class Reporter:
 
     def receive(self, node_id: str, message: Message) -> None:
         with self._lock:
-            if isinstance(message, Collected):
-                self._collected = message
-            elif not isinstance(message, Opened):
+            if not isinstance(message, (Collected, Opened)):
                 self._runs[node_id].add(message)
+            elif isinstance(message, Collected):
+                self._collected = message
             elif node_id not in self._runs:  # every worker sends one
                 header = message.opening.header
                 store = self._locator.store_in(message.project)

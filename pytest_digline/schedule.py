@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import itertools
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pytest
 
 from digline.engine import alarm
 from digline.engine.budget import Budget
-from digline.engine.loops import Loops
 from pytest_digline import internals
 from pytest_digline.item import CaseItem
 from pytest_digline.options import OPTIONS, from_controller
+
+if TYPE_CHECKING:
+    from digline.engine.loops import Loops
 
 
 class Schedule:
@@ -31,9 +35,21 @@ class Schedule:
         )
         self.alarm = alarm.Alarm()
         self.has_alarm = alarm.available()
-        self.loops = Loops()
+        self._config = config
         self.next_item: pytest.Item | None = None
         self._places: dict[pytest.Item, int] = {}
+
+    @cached_property
+    def loops(self) -> Loops:
+        """Made on demand, since a serial suite of sync functions has no use for asyncio."""
+        from digline.engine.loops import Loops
+
+        return Loops()
+
+    def close(self) -> None:
+        self.alarm.close()
+        if "loops" in vars(self):
+            self._config.add_cleanup(self.loops.close)
 
     def following(self, item: CaseItem, most: int | None) -> list[CaseItem]:
         """The cases of the same suite that are sure to run straight after `item`."""

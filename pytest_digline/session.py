@@ -190,8 +190,7 @@ class SuiteSession:
         except KeyboardInterrupt:
             self._abandon()
         finally:
-            self._schedule.alarm.close()
-            self.config.add_cleanup(self._schedule.loops.close)
+            self._schedule.close()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:

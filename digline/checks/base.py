@@ -185,15 +185,17 @@ class Check:
 
     def attempt(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         """`score`, if the check accepts this kind of output and the case has what it needs."""
-        if response.kind == "conversation":
+        kind = response.kind
+        if kind == "conversation":
             if response.turns:
                 case = in_conversation(case, response.output)
             if not self.reads_transcript(response, case):
                 response = with_last_reply(response)
+                kind = response.kind
         accepted = self.accepts or self.output_kinds
-        if response.kind not in accepted:
+        if kind not in accepted:
             wanted = " or ".join(accepted)
-            raise UsageError(f"it judges {wanted} output, and this answer is {response.kind}")
+            raise UsageError(f"it judges {wanted} output, and this answer is {kind}")
         if lacking := self.lacks(case):
             raise UsageError(f"the case has no {lacking}")
         return self.score(response, case)

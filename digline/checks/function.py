@@ -82,10 +82,8 @@ class Function(Check):
 
     def score(self, response: Response, case: Case) -> Any:
         given = {"output": response.output, "case": case, "response": response}
-        return self.function(
-            *[given[name] for name in self._positional],
-            **{name: given[name] for name in self._keywords},
-        )
+        keywords = {name: given[name] for name in self._keywords} if self._keywords else {}
+        return self.function(*map(given.get, self._positional), **keywords)
 
 
 @overload

@@ -33,7 +33,7 @@ def accepted_texts(case: Case) -> list[str]:
 
 def _listed(wanted: object) -> list[Any]:
     wanted = values.plain(wanted, "a case's expected")
-    return list(wanted) if isinstance(wanted, list | tuple) else [wanted]
+    return list(wanted) if isinstance(wanted, (list, tuple)) else [wanted]
 
 
 def expected_text(case: Case) -> str | None:
@@ -155,8 +155,9 @@ class Contains(_TextCheck):
 
     def score(self, response: Response, case: Case) -> Scored:
         needles = self._needles(case)
-        if any(self._is_in(response.output, needle) for needle in needles):
-            return True
+        for needle in needles:
+            if self._is_in(response.output, needle):
+                return True
         return Score(0, " or ".join(f'"{needle}"' for needle in needles) + " is missing")
 
 

@@ -52,16 +52,22 @@ def _dollars(usd: float) -> str:
 
 def per_call(samples: Iterable[Sample]) -> PerCall | None:
     """The means and the models of the answers among `samples`. None when there is no answer."""
-    answers = [sample.response for sample in samples if sample.response]
+    answers, costs, latencies, models = 0, [], [], set()
+    for sample in samples:
+        if answer := sample.response:
+            answers += 1
+            if answer.cost_usd is not None:
+                costs.append(answer.cost_usd)
+            if answer.latency_ms is not None:
+                latencies.append(answer.latency_ms)
+            if model := answer.config.get("resolved_model"):
+                models.add(str(model))
     if not answers:
         return None
-    costs = [each.cost_usd for each in answers if each.cost_usd is not None]
-    latencies = [each.latency_ms for each in answers if each.latency_ms is not None]
-    models = {each.config.get("resolved_model") for each in answers if each.config}
     return PerCall(
-        cost_usd=round(math.fsum(costs) / len(costs), 9) if len(costs) == len(answers) else None,
+        cost_usd=round(math.fsum(costs) / answers, 9) if len(costs) == answers else None,
         latency_ms=round(sum(latencies) / len(latencies), -1) if latencies else None,
-        models=tuple(sorted(str(model) for model in models if model)),
+        models=tuple(sorted(models)),
     )
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, make_dataclass
 from functools import partial
-from typing import Any
+from operator import attrgetter
+from typing import Any, cast
 
 from digline.core import values
 from digline.core.keys import keyed
@@ -97,18 +98,19 @@ class Case:
     def __post_init__(self) -> None:
         put = partial(object.__setattr__, self)
         for key in ("vars", "metadata"):
-            if not isinstance(getattr(self, key), dict | Mapping):
+            if not isinstance(getattr(self, key), (dict, Mapping)):
                 raise UsageError(f"a case's {key} must map names to values")
-        self._validate_conversation()
+        if (self.turns, self.goal, self.user, self.max_turns) != ((), None, None, None):
+            self._validate_conversation()
         if self.id is None or self.id == "":
             put("id", keyed(values.digest(self._input()))[:10])
         id: object = self.id
         put("id", values.name(str(id) if type(id) is int else id, "a case's id"))
         context = (self.context,) if isinstance(self.context, str) else self.context
-        if not isinstance(context, list | tuple) or not all(isinstance(c, str) for c in context):
+        if not isinstance(context, (list, tuple)) or not all(isinstance(c, str) for c in context):
             raise UsageError("a case's context must be text, or a list of texts")
         put("context", tuple(context))
-        if not isinstance(self.checks, list | tuple):
+        if not isinstance(self.checks, (list, tuple)):
             raise UsageError("a case's checks must be a list")
         put("checks", tuple(self.checks))
         values.flag(self.canary, "a case's canary")
@@ -162,6 +164,12 @@ class Case:
         return next(said, None)
 
 
+_COPIED = (dict, list)
+_values_of = attrgetter(*Case.__slots__)
+#: A case's fields, not frozen. Filling a frozen one takes several times as long.
+_Thawed = make_dataclass("_Thawed", Case.__slots__, slots=True, repr=False, eq=False)
+
+
 def in_conversation(
     case: Case, messages: Sequence[dict[str, Any]], conversation_id: str | None = None
 ) -> Case:
@@ -174,20 +182,20 @@ def in_conversation(
 
 def own_copy(case: Case) -> Case:
     """For one call, which may append to a list of messages without changing the next call's."""
-    twin = object.__new__(Case)
-    for name in Case.__slots__:
-        value = getattr(case, name)
-        object.__setattr__(twin, name, value if value is None else _copied(value))
-    return twin
+    twin: Any = _Thawed(*_values_of(case))
+    for name in ("vars", "expected", "metadata", "user", "messages"):
+        if isinstance(value := getattr(case, name), _COPIED):
+            setattr(twin, name, _copied(value))
+    twin.__class__ = Case
+    return cast(Case, twin)
 
 
 def _copied(value: Any) -> Any:
     """Only dicts and lists are copied: any other object may be one that cannot be."""
-    if not isinstance(value, dict | list):
-        return value
-    twin = value.copy() if type(value) in (dict, list) else copy.copy(value)
+    twin = value.copy() if type(value) in _COPIED else copy.copy(value)
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        twin[key] = _copied(item)
+        if isinstance(item, _COPIED):
+            twin[key] = _copied(item)
     return twin
 
 

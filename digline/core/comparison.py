@@ -100,18 +100,24 @@ def check_comparable(run: Header, other: Header) -> None:
 
 
 def compare(
-    run: Run, baseline: Run | None, *, ci: bool = False, masked: Collection[str] = ()
+    run: Run,
+    baseline: Run | None,
+    *,
+    ci: bool = False,
+    masked: Collection[str] = (),
+    gate: Gate | None = None,
 ) -> Comparison:
     """Compare `run` with `baseline`, which may also be any other run.
 
     :param ci: A missing baseline and a skipped case are findings, not notes.
     :param masked: Cases whose items pytest showed green though they were not.
+    :param gate: The one between these two, if it has judged some of the cases already.
     """
     if baseline:
         check_comparable(run.header, baseline.header)
         baseline = with_aggregates(paired_with(run, baseline), run)
-    gate = Gate(run.header.rules, baseline)
-    cases = tuple(gate.compare_case(case) for case in run.cases.values())
+    gate = gate or Gate(run.header.rules, baseline)
+    cases = tuple(map(gate.compare_case, run.cases.values()))
     budget = _suite_budget(run, baseline) if baseline else None
     # Each shard's tests would spend the whole budget, so they wait for the merged run.
     alpha = None if run.header.shard else budget
@@ -178,14 +184,17 @@ def is_fixed(case: CaseComparison) -> bool:
 def _lacking_verdicts(cases: Sequence[CaseComparison], baseline: Run) -> list[str]:
     """The cases that one branch approved while another added or edited a check."""
     checks = {rule.digest for rule in baseline.header.rules.checks}
-    return [
+    lacking = [
         case.result.id
         for case in cases
-        if any(each.before is None and each.rule.digest in checks for each in case.changes)
+        for each in case.changes
+        if each.before is None
+        and each.rule.digest in checks
         and (old := baseline.cases.get(case.result.id))
         and (old.state, old.digest) == ("judged", case.result.digest)
         and old.origin
     ]
+    return list(dict.fromkeys(lacking))
 
 
 def _other_model(cases: Sequence[CaseComparison], baseline: Run) -> OtherModel | None:

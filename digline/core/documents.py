@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -16,6 +17,8 @@ FORMAT = 2
 
 #: A run's key: the date and time in UTC, and the fraction of the second in hex.
 RUN_KEY = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
+
+_status = attrgetter("status")
 
 Ratio = Annotated[float, Meta(ge=0, le=1)]
 Status = Literal["pass", "fail", "error"]
@@ -186,7 +189,7 @@ class CaseResult(Record, frozen=True, tag="case"):
 
     @property
     def errored(self) -> bool:
-        return any(verdict.status == "error" for verdict in self.verdicts)
+        return "error" in map(_status, self.verdicts)
 
 
 class CaseInput(Document, frozen=True):

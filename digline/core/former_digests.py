@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from digline.core import values
-from digline.core.documents import AggregateRule, CheckRule, Rules, Run
+from digline.core.documents import AggregateRule, CaseResult, CheckRule, Rules, Run
 
 AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 
@@ -19,6 +19,8 @@ def paired_with(run: Run, other: Run) -> Run:
     In format 1 a function's digest covered only its name. Between a document of that kind and a
     later one, that is all there is to go by.
     """
+    if run.header.format > 1 and other.header.format > 1:
+        return other
     run_is_stricter, other_is_stricter = _has_former_digests(run), _has_former_digests(other)
     weaker = other if run_is_stricter else run
     if run_is_stricter == other_is_stricter or weaker.header.format > 1:
@@ -37,15 +39,13 @@ def paired_with(run: Run, other: Run) -> Run:
     return replace(other, header=replace(other.header, rules=rules), cases=cases)
 
 
-def former_hash(
-    rules: Rules, cases: Sequence[tuple[str, str | None, str, tuple[CheckRule, ...]]]
-) -> str | None:
-    """The `config_hash` of format 1, if it is another. Each case ends in its own checks."""
-    own = [rule for *_, checks in cases for rule in checks]
+def former_hash(rules: Rules, cases: Sequence[CaseResult]) -> str | None:
+    """The `config_hash` of format 1, if it is another. `cases` are in the order of their ids."""
+    own = [rule for case in cases for rule in case.checks]
     if not any(rule.former for rule in (*rules.checks, *own)):
         return None
     first = replace(rules, checks=_as_first(rules.checks), aggregates=_as_first(rules.aggregates))
-    return values.digest([first, [(*rest, _as_first(checks)) for *rest, checks in cases]])
+    return values.digest([first, [(c.id, c.digest, c.state, _as_first(c.checks)) for c in cases]])
 
 
 def _as_first(rules: Sequence[AnyRule]) -> tuple[AnyRule, ...]:

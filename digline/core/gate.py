@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -86,11 +87,15 @@ class Gate:
         self._approved = baseline.cases if baseline else {}
         # A quick run stands here when two runs are compared. Its one sample is of a noisy suite.
         self._quick = baseline is not None and baseline.header.quick
+        self._by_name = {rule.name: rule for rule in rules.checks}
+        self._approved_digests = _digests(baseline.header.rules.checks if baseline else ())
+        self._compared: dict[str, CaseComparison] = {}
 
     @cached_property
     def sampled(self) -> bool:
         """Whether noise can be measured against any of the baseline's verdicts."""
-        return any(self._is_sampled(v) for case in self._approved.values() for v in case.verdicts)
+        approved = [verdict for case in self._approved.values() for verdict in case.verdicts]
+        return bool(approved) and (self._quick or any(map(attrgetter("samples"), approved)))
 
     def _is_sampled(self, approved: Verdict) -> bool:
         """Each verdict has its own depth, since cases are promoted and deepened one by one."""
@@ -107,9 +112,18 @@ class Gate:
         return whole.halved() if case.canary else whole
 
     def compare_case(self, case: CaseResult) -> CaseComparison:
+        """A case's latest result is judged once, however many ask: its item, its file, its run."""
+        known = self._compared.get(case.id)
+        if known is None or known.result is not case:
+            known = self._compared[case.id] = self._judge(case)
+        return known
+
+    def _judge(self, case: CaseResult) -> CaseComparison:
         if case.state != "judged":
             return CaseComparison(case, case.state)
-        rules = {rule.name: rule for rule in self.rules.checks + case.checks}
+        rules = self._by_name
+        if case.checks:
+            rules = rules | {rule.name: rule for rule in case.checks}
         approved = self._approved_verdicts(case)
         changes = []
         gravest = _GRAVITY["unchanged"]
@@ -146,9 +160,12 @@ class Gate:
 
     def _approved_verdicts(self, case: CaseResult) -> dict[str, Verdict]:
         old = self._approved.get(case.id)
-        if self.baseline is None or old is None or old.digest != case.digest:
+        if old is None or old.digest != case.digest:
             return {}
-        return {rule.digest: v for rule, v in self.baseline.ruled(old) if v.score is not None}
+        digests = self._approved_digests
+        if old.checks:
+            digests = digests | _digests(old.checks)
+        return {digests[v.check]: v for v in old.verdicts if v.score is not None}
 
     def _outcome(
         self, case: CaseResult, rule: CheckRule, before: Verdict | None, after: Verdict
@@ -196,6 +213,10 @@ class Gate:
         if state == "cleared" and noise.is_doubtful(old, [*planned, *more], allowance):
             return "doubtful", 0
         return "noise", 0
+
+
+def _digests(rules: Sequence[CheckRule]) -> dict[str, str]:
+    return {rule.name: rule.digest for rule in rules}
 
 
 def _fell(rule: CheckRule, before: Verdict, score: float) -> bool:

@@ -7,6 +7,7 @@ handed in. It is all that `core` takes from outside.
 from __future__ import annotations
 
 import hmac
+from collections.abc import Callable
 from os import environ
 
 from digline.core.documents import Header
@@ -18,13 +19,19 @@ _SHORTEST = 16
 
 def keyed(digest: str) -> str:
     """`digest` under the key, or as it is when none is set."""
+    return keying()(digest)
+
+
+def keying() -> Callable[[str], str]:
+    """`keyed` for many digests, with the key read once."""
     if not (key := environ.get(VARIABLE, "").strip()):
-        return digest
+        return str
     if len(key) < _SHORTEST:
         raise UsageError(
             f"{VARIABLE} can be guessed: make it {_SHORTEST} or more random characters"
         )
-    return hmac.digest(key.encode(errors="replace"), digest.encode(), "sha256").hex()[: len(digest)]
+    secret = key.encode(errors="replace")
+    return lambda digest: hmac.digest(secret, digest.encode(), "sha256").hex()[: len(digest)]
 
 
 def key_check() -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -85,7 +86,7 @@ def _blockers(run: Run, current: Header | None, baseline: Run | None) -> Iterato
     failing = [
         (case, rule)
         for case in run.cases.values()
-        if any(verdict.status == "fail" for verdict in case.verdicts)
+        if "fail" in map(attrgetter("status"), case.verdicts)
         for rule, verdict in run.ruled(case)
         if verdict.status == "fail"
     ]

@@ -6,7 +6,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
@@ -114,16 +114,22 @@ def plain(value: object, what: str) -> Any:
         copy = msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=_simplify)
     except (TypeError, ValueError, RecursionError) as exc:
         raise UsageError(f"{what} must hold only JSON values", key=what, private=str(exc)) from None
-    for depth, level in enumerate(levels(copy)):
-        # What is nested deeper can be written, and may then overflow the stack of its reader.
-        if depth > DEEPEST:
-            raise UsageError(f"{what} is nested more than {DEEPEST} levels deep", key=what)
-        for each in level:
-            if type(each) is int and abs(each) >= _TOO_LARGE:
-                raise UsageError(
-                    f"{what} has an integer of {MOST_DIGITS + 1:,} digits or more", key=what
-                )
+    _check_readable([copy], what, 0)
     return copy
+
+
+def _check_readable(items: Collection[Any], what: str, depth: int) -> None:
+    """Refuse what could be written and then not read, as it overflows its reader's stack, say."""
+    if items and depth > DEEPEST:
+        raise UsageError(f"{what} is nested more than {DEEPEST} levels deep", key=what)
+    for each in items:
+        kind = type(each)
+        if kind in _NESTS:
+            _check_readable(each.values() if kind is dict else each, what, depth + 1)
+        elif kind is int and abs(each) >= _TOO_LARGE:
+            raise UsageError(
+                f"{what} has an integer of {MOST_DIGITS + 1:,} digits or more", key=what
+            )
 
 
 def levels(value: object) -> Iterator[list[Any]]:

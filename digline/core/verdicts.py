@@ -65,6 +65,18 @@ def fold(
     )
 
 
+def verdict_of_one(rule: CheckRule, grade: Grade) -> Verdict:
+    """What `fold` gives for a case's only sample, when that has a score and no band to lie in."""
+    return Verdict(
+        rule.name,
+        status_of(grade.score or 0.0, rule.threshold),
+        grade.score,
+        measured=None if grade.measured is None else round(grade.measured, 10),
+        metrics=_metrics([grade]) if grade.metadata else None,
+        declined=(0,) if grade.declined else (),
+    )
+
+
 def forgiven_errors(rules: Rules) -> int:
     """How many of a case's planned samples may error. As many of its confirmation may."""
     if rules.min_agreement is None:

@@ -19,6 +19,7 @@ class Budget:
     def __init__(self, max_usd: float | None = None, max_calls: int | None = None) -> None:
         self.max_usd = max_usd
         self.max_calls = max_calls
+        self.has_caps = max_usd is not None or max_calls is not None
         self._usd = 0.0
         self._calls = self._reserved = 0
         self._lock = threading.Lock()

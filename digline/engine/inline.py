@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from digline.engine.alarm import Alarm
 from digline.engine.sampler import Sampler
-from digline.engine.steps import Overdue, Raised, settled
 from digline.engine.work import Job
 
-GetLoop = Callable[[], asyncio.AbstractEventLoop]
+if TYPE_CHECKING:
+    import asyncio
+
+GetLoop = Callable[[], "asyncio.AbstractEventLoop"]
 
 
 class Inline:
@@ -45,15 +46,6 @@ def _complete(function: Callable[[], Any], get_loop: GetLoop) -> Any:
     value = function()
     if type(value) in (bool, str) or not inspect.isawaitable(value):
         return value
-    return _await(value, get_loop())
+    from digline.engine.awaiting import awaited
 
-
-def _await(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
-    task = loop.create_task(settled(awaitable))
-    try:
-        return loop.run_until_complete(task)
-    except Overdue:  # it was raised in the idle loop, whose frames say nothing about the target
-        return Raised(Overdue())
-    finally:
-        if task.cancel():
-            loop.run_until_complete(asyncio.wait([task], timeout=0.5))
+    return awaited(value, get_loop())

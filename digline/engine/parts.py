@@ -10,6 +10,7 @@ from digline.checks.base import Check
 from digline.checks.function import Function
 from digline.core.documents import CheckRule, Grade, Sample
 from digline.core.sample_parts import has_answer, joined, later_part, scored_checks
+from digline.suites.check_code import code_of
 
 Checks = tuple[tuple[CheckRule, Check], ...]
 
@@ -42,7 +43,7 @@ class SampleInParts:
 def may_take_long(check: Check) -> bool:
     """Whether it asks a model or runs the user's code. What was paid for is stored before that."""
     own = type(check).__module__.startswith("digline.") and not isinstance(check, Function)
-    return not own or check.judge_calls > 0 or hasattr(check, "inner")
+    return not own or check.judge_calls > 0 or hasattr(check, "inner") or bool([*code_of(check)])
 
 
 def still_needed(earlier: Sample | None, checks: Checks) -> tuple[bool, Checks]:

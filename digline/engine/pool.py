@@ -10,20 +10,18 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
 from digline.calls.deadline import DEADLINE
 from digline.core.refusal import describe
 from digline.engine.alarm import Alarm
+from digline.engine.awaiting import settled
 from digline.engine.inline import GetLoop
 from digline.engine.sampler import Sampler
-from digline.engine.steps import Overdue, Raised, Steps, settled
-from digline.engine.work import Job, Work
-
-#: The case that the current thread or task is calling for, so that its output can be routed.
-WORKING_ON: ContextVar[Work | None] = ContextVar("digline_working_on", default=None)
+from digline.engine.steps import Overdue, Raised, Steps
+from digline.engine.work import WORKING_ON, Job, Work
 
 _TICK = 0.05
 

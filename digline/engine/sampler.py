@@ -31,7 +31,7 @@ from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, Seen
 from digline.engine.work import Job, Load, Work
 from digline.model_calls.http_clients import wrap_clients
 from digline.providers.sdk_objects import unpacked
-from digline.suites.suite import Suite, given
+from digline.suites.suite import Suite, distinct_checks
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
 ENOUGH_CONFIRMED = 10
@@ -72,6 +72,8 @@ class Sampler:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
+        checks = (check for _, check in distinct_checks(self.suite.planned.values()))
+        self._plain_checks = {id(check) for check in checks if not may_take_long(check)}
         if self.suite.see_model_calls:
             wrap_clients()
 
@@ -100,19 +102,22 @@ class Sampler:
         if self.stopped or work.skipped is not None:
             return None
         called = not (answered or case.calibration or self.rejudge)
-        calls = (work.planned.calls if called else 0) + sum([c.judge_calls for _, c in checks])
-        if not (job.redraws or self._admit(calls, planned=not job.confirming)):
-            return None
+        if self.budget.has_caps and not job.redraws:
+            calls = (work.planned.calls if called else 0) + sum(c.judge_calls for _, c in checks)
+            if not self._admit(calls, planned=not job.confirming):
+                return None
         watcher = work.watcher.sample(job.number, confirming=job.confirming)
         sample = earlier if answered else (yield from self._ungraded(job, watcher, called))
         if sample is None or sample.response is None:
             return sample
         parts = SampleInParts(sample, self._store_part, stored=answered)
         for rule, check in checks:
-            if may_take_long(check):
-                parts.store()
             attempt = partial(check.attempt, sample.response, case)
-            yield from self._judge(work, watcher, rule, attempt, check.judge_calls, parts)
+            if id(check) in self._plain_checks:  # it has no call to watch, pay for or make again
+                parts.add(self._grade(work, rule, (yield attempt)))
+            else:
+                parts.store()
+                yield from self._judge(work, watcher, rule, attempt, check.judge_calls, parts)
         parts.store()
         return parts.whole
 
@@ -142,7 +147,7 @@ class Sampler:
             case.id,
             job.number,
             response=answer if isinstance(answer, Response) else None,
-            given=given(case, work.planned.user) if job.number == 0 else None,
+            given=work.planned.given if job.number == 0 else None,
             confirming=job.confirming,
             called=called,
             model_calls=asked.calls,
@@ -164,8 +169,9 @@ class Sampler:
         """Add one check's grade to `parts`. Asking for it takes so many `calls`."""
         for redraws in itertools.count():
             seen = yield from watcher.step(attempt)
-            graded = seen.charged(self._grade(work, rule.name, rule.threshold, seen.value))
-            self._pay_if_billed(Bill(graded.cost_usd, graded.usage), seen.calls)
+            graded = seen.charged(self._grade(work, rule, seen.value))
+            if graded.cost_usd is not None or graded.usage is not None or seen.calls:
+                self._pay_if_billed(Bill(graded.cost_usd, graded.usage), seen.calls)
             parts.add(graded)
             if not (was_lost(seen) and self._may_redraw(redraws, calls)):
                 return
@@ -183,14 +189,13 @@ class Sampler:
 
     def _draw(self, work: Work, watcher: SampleWatcher) -> Generator[Any, Any, Asked]:
         """One answer, which may be a whole conversation."""
-        ask = partial(self._ask, work, watcher)
         if work.planned.case.most_turns:
-            failure = partial(self.failure, work)
+            ask, failure = partial(self._ask, work, watcher), partial(self.failure, work)
             caller = Caller(ask, watcher.step, self._pay_if_billed, failure, self._is_stopped)
             asked = yield from Conversation(work.planned, caller).hold()
         else:
-            asked = yield from ask(own_copy(work.planned.case))
-        if isinstance(asked.answer, Response):
+            asked = yield from self._ask(work, watcher, own_copy(work.planned.case))
+        if isinstance(asked.answer, Response) and asked.calls:
             return asked._replace(answer=watcher.steadied(asked.answer, asked.calls))
         return asked
 
@@ -221,13 +226,14 @@ class Sampler:
         failure = self.failure(work, raised, "the target")
         return None if isinstance(raised, StopSuite) else NoAnswer(failure, *billed)
 
-    def _grade(self, work: Work, name: str, threshold: float, scored: object) -> Grade:
+    def _grade(self, work: Work, rule: CheckRule, scored: object) -> Grade:
+        name = rule.name
         if isinstance(scored, Raised):
             cost, usage = bill_on(scored.exception)
             failure = self.failure(work, scored.exception, f"check {name}")
             return Grade(name, "error", cost_usd=cost, usage=usage, failure=failure)
         try:
-            return grade(name, threshold, scored)
+            return grade(name, rule.threshold, scored)
         except Exception as exc:
             return failed_grade(name, exc)
 
@@ -335,7 +341,7 @@ def _recorded(work: Work, earlier: Sample | None) -> Response | NoAnswer:
     first, planned = work.earlier.get(0), work.planned
     if earlier is None or earlier.confirming or earlier.response is None:
         return NoAnswer(Failure("the stored run has no answer for this case"))
-    if first and first.given and first.given.asked != given(planned.case, planned.user).asked:
+    if first and first.given and first.given.asked != planned.given.asked:
         return NoAnswer(
             Failure("the stored answer was given to other vars or turns: the case has been edited")
         )

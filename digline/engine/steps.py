@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable, Generator
 from typing import Any, NamedTuple
 
 from digline.calls.faults import Billed
@@ -49,13 +48,3 @@ def bill_on(exc: BaseException) -> Bill:
 
 #: Yields functions to call, each under its own time-out. Returns None when no sample was drawn.
 Steps = Generator[Callable[[], Any], Any, Sample | None]
-
-
-async def settled(awaitable: Awaitable[Any]) -> Any:
-    """The value, or `Raised`: a SystemExit that escaped a task would stop the whole loop."""
-    try:
-        return await awaitable
-    except (asyncio.CancelledError, KeyboardInterrupt, GeneratorExit):
-        raise
-    except BaseException as exc:
-        return Raised(exc)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -16,11 +18,14 @@ from digline.core.gate import CaseComparison
 from digline.core.model_calls import without_text
 from digline.core.refusal import Failure
 from digline.core.shared_texts import with_each_call
-from digline.core.verdicts import confirmation_scores, fold, forgiven_errors
+from digline.core.verdicts import confirmation_scores, fold, forgiven_errors, verdict_of_one
 from digline.engine.watcher import CaseWatcher
 from digline.suites.suite import PlannedCase
 
 _LONGEST_SHOWN = 20_000
+
+#: The case that a pool's thread or task is calling for, so that its output can be routed.
+WORKING_ON: ContextVar[Work | None] = ContextVar("digline_working_on", default=None)
 
 Load = Callable[[], Mapping[int, Sample]]
 
@@ -96,23 +101,42 @@ class Work:
 
     def result(self, rules: Rules, samples: int) -> CaseResult | None:
         """The case's result, or None while one of its planned `samples` is missing."""
-        if any(index not in self.samples for index in range(samples)):
+        drawn = list(map(self.samples.get, range(self.drawn)))
+        if not all(drawn[:samples]):
             return None
-        blank = self.planned.blank
-        drawn = [self.samples.get(index) for index in range(self.drawn)]
+        blank, kept = self.planned.blank, list(filter(None, drawn))
+        verdicts = self._verdicts_of_one(kept[0]) if self.drawn == 1 and not blank.band else None
+        return replace(
+            blank,
+            state="judged",
+            per_call=None if blank.band else per_call(kept[:samples]),
+            verdicts=verdicts or self._verdicts(rules, drawn, samples),
+            failure=next(filter(None, map(attrgetter("failure"), kept)), None),
+        )
+
+    def _verdicts_of_one(self, sample: Sample) -> tuple[Verdict, ...] | None:
+        """The usual case, which has nothing to fold. None when a check gave no score."""
+        grades = {grade.check: grade for grade in sample.grades}
+        verdicts = []
+        for rule, _ in self.planned.checks:
+            grade = grades.get(rule.name)
+            if grade is None or grade.score is None:
+                return None
+            verdicts.append(verdict_of_one(rule, grade))
+        return tuple(verdicts)
+
+    def _verdicts(
+        self, rules: Rules, drawn: Sequence[Sample | None], samples: int
+    ) -> tuple[Verdict, ...]:
         by_check = [{grade.check: grade for grade in each.grades} if each else {} for each in drawn]
         verdicts: list[Verdict] = []
         for rule, _ in self.planned.checks:
             grades = [each.get(rule.name) for each in by_check]
-            verdict = fold(rule, grades[:samples], rules.min_agreement, blank.band)
+            verdict = fold(rule, grades[:samples], rules.min_agreement, self.planned.blank.band)
             if len(grades) > samples:
                 more = confirmation_scores(grades[samples:], forgiven_errors(rules))
                 verdict = replace(verdict, confirmation=tuple(more))
             if declined := declined_places(grades):
                 verdict = replace(verdict, declined=declined)
             verdicts.append(verdict)
-        failure = next((each.failure for each in drawn if each and each.failure), None)
-        calls = None if blank.band else per_call(filter(None, drawn[:samples]))
-        return replace(
-            blank, state="judged", per_call=calls, verdicts=tuple(verdicts), failure=failure
-        )
+        return tuple(verdicts)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import threading
 import time
@@ -134,6 +133,8 @@ def _is_test_runner() -> bool:
     """Whether this is pytest's own thread, in a fixture say, while the pool calls ahead."""
     if threading.current_thread() is not threading.main_thread():
         return False
+    import asyncio
+
     try:
         asyncio.get_running_loop()
     except RuntimeError:

@@ -16,9 +16,8 @@ from digline.core.promotion import is_stale
 from digline.store import provenance
 from digline.store.run_lock import still_running
 from digline.store.suite_store import SuiteStore
-from digline.suites.case_files import CASE_FILES
 from digline.suites.check_code import code_of, file_of, names_of
-from digline.suites.suite import Suite, given
+from digline.suites.suite import CASE_FILES, Suite, distinct_checks
 from digline.system.paths import relative
 
 
@@ -74,7 +73,7 @@ def mending_of(
     return Mending(
         edited_checks=frozenset(rule.digest for rule, check in every if id(check) in rewritten),
         edited_cases={
-            case_id: given(each.case, each.user)
+            case_id: each.given
             for case_id, each in suite.planned.items()
             if each.blank.digest != stored.cases[case_id].digest
         },
@@ -82,8 +81,7 @@ def mending_of(
 
 
 def _checks(suite: Suite) -> Iterable[Check]:
-    every = (check for each in suite.planned.values() for _, check in each.checks)
-    return {id(check): check for check in every}.values()
+    return [check for _, check in distinct_checks(suite.planned.values())]
 
 
 def _names(check: Check) -> set[str]:

@@ -143,8 +143,8 @@ class SuiteRun:
         return {case.id for case in self.opening.plan.cases if case.state == "deselected"}
 
     def cases_to_call(self) -> list[str]:
-        selected = (case.id for case in self.opening.plan.cases if case.state == "pending")
-        return [id for id in selected if not self.kept_result(id)]
+        selected = [case.id for case in self.opening.plan.cases if case.state == "pending"]
+        return [id for id in selected if not self.kept_result(id)] if self.stored else selected
 
     @property
     def writes(self) -> bool:
@@ -179,24 +179,27 @@ class SuiteRun:
 
     def add(self, event: Event) -> None:
         """Raises a refusal when the event cannot be stored."""
-        if isinstance(event, Masked):
+        if isinstance(event, Sample):
+            if self._writer:
+                self._tally.add(event)
+                self._write(event)
+        elif isinstance(event, CaseResult):
+            if self._writer:
+                self._cases[event.id] = event
+                self._write(self._with_outcomes(event))
+        elif isinstance(event, Masked):
             self._masked.add(event.case)
         elif isinstance(event, Advice):
             self._advice[event.text] = None
         elif isinstance(event, Stopped):
             self._stopped = self._stopped or event.failure
-        elif self._writer:
-            if isinstance(event, Sample):
-                self._tally.add(event)
-            elif isinstance(event, CaseResult):
-                self._cases[event.id] = event
-                event = self._with_outcomes(event)
+        else:
             self._write(event)
 
     def _with_outcomes(self, case: CaseResult) -> CaseResult:
         """A history shows them long after the baseline that gave them is gone."""
         changes = self.gate.compare_case(case).changes
-        return replace(case, verdicts=tuple(replace(c.after, outcome=c.outcome) for c in changes))
+        return replace(case, verdicts=tuple([replace(c.after, outcome=c.outcome) for c in changes]))
 
     def _write(self, record: AnyRecord) -> None:
         """After one write has failed, nothing more is written."""
@@ -213,7 +216,7 @@ class SuiteRun:
         if self._writer:
             header = replace(self._header, stopped=self._write_failure or self._stopped)
             run = tallied(Run(header, self._cases), self._tally)
-        comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked)
+        comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked, gate=self.gate)
         stale = is_stale(run.header, self.opening.header)
         findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))
         cautions = tuple(self._cautions())

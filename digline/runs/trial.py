@@ -14,10 +14,10 @@ from digline.core.marks import GradedAnswer, bare
 from digline.core.refusal import Failure
 from digline.core.scorings import Scoring, scoring_of, versions
 from digline.engine.loops import Loops
-from digline.engine.pool import WORKING_ON, Pool
+from digline.engine.pool import Pool
 from digline.engine.sampler import Sampler
 from digline.engine.watcher import CaseWatcher
-from digline.engine.work import Job, Work
+from digline.engine.work import WORKING_ON, Job, Work
 from digline.store import clock
 from digline.store.mark_store import MarkStore
 from digline.suites.suite import PlannedCase, Suite, given
@@ -100,7 +100,8 @@ class Trial:
         answer, rule, check = task
         own = () if rule in self._suite.rules.checks else (rule,)
         blank = CaseResult(answer.case, None, checks=own)
-        planned = PlannedCase(self._case_as_marked(answer), blank, ((rule, check),))
+        case = self._case_as_marked(answer)
+        planned = PlannedCase(case, blank, ((rule, check),), given(case))
         stored = {0: Sample(answer.case, 0, answer.response)}
         watcher = CaseWatcher(planned.case, None, sees=self._suite.see_model_calls)
         work = Work(planned, lambda case: None, lambda: stored, watcher)

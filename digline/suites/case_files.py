@@ -15,6 +15,7 @@ from digline.suites.columns import Columns, Entry, Vars, checked_columns, column
 from digline.suites.json_files import json_entries, json_lines_entries
 from digline.suites.nesting import first_flaw
 from digline.suites.spreadsheets import delimited_rows, spreadsheet_entries
+from digline.suites.suite import CASE_FILES
 from digline.suites.table import Table, did_you_mean, spelled
 from digline.suites.workbooks import workbook_rows
 from digline.suites.yaml_files import yaml_entries
@@ -32,10 +33,6 @@ _OBJECT_READERS = {
     ".yaml": yaml_entries,
     ".yml": yaml_entries,
 }
-
-
-#: Every file of cases that this process has read. An edit to one shows in its cases' digests.
-CASE_FILES: set[Path] = set()
 
 
 def read_cases(

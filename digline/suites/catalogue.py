@@ -18,7 +18,7 @@ from digline.providers.pricing import Pricing
 from digline.providers.provider import Provider, find_provider
 from digline.suites.table import Table, parameters_of
 
-CHECKS = tuple(getattr(checks, name) for name in checks.__all__ if name != "Check")
+CHECKS = tuple(getattr(checks, name) for name in dir(checks) if name != "Check")
 
 _RETIRED = "floor_standard_errors"
 

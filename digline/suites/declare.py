@@ -14,7 +14,6 @@ from digline.checks.aggregates import Aggregate
 from digline.core.case import Case
 from digline.core.documents import Disclosure
 from digline.core.refusal import UsageError
-from digline.suites.case_files import read_cases
 from digline.suites.suite import Paths, Suite
 from digline.targets.base import Target
 
@@ -146,7 +145,9 @@ def _cases(cases: object, folder: Path, columns: Mapping[str, str] | None) -> li
     loaded: list[Case] = []
     from_files = False
     for entry in cases:
-        if isinstance(entry, str | os.PathLike):
+        if not isinstance(entry, Case) and isinstance(entry, str | os.PathLike):
+            from digline.suites.case_files import read_cases  # it loads every check
+
             loaded += read_cases(folder / entry, columns=columns)
             from_files = True
         else:

@@ -10,8 +10,7 @@ from pathlib import PurePath
 from digline.core.case import Case
 from digline.core.words import listed
 from digline.suites.check_rules import lookalikes, telling_mark
-from digline.suites.suite import Suite
-from digline.targets.prompt import Prompt
+from digline.suites.suite import Suite, distinct_checks
 
 _WORDS_OF_A_PROMPT = 5
 _ELSEWHERE = "an absolute path, which differs on another machine"
@@ -19,8 +18,8 @@ _ELSEWHERE = "an absolute path, which differs on another machine"
 
 def suite_warnings(suite: Suite) -> Iterator[str]:
     """The sentences quote names, and no id that may be a prompt."""
-    checks = {id(c): (rule.name, c) for each in suite.planned.values() for rule, c in each.checks}
-    rooted = (name for name, check in checks.values() if _has_absolute_path(check.built_from.texts))
+    checks = distinct_checks(suite.planned.values())
+    rooted = (rule.name for rule, check in checks if _has_absolute_path(check.built_from.texts))
     if names := listed(dict.fromkeys(rooted)):
         yield f"check {names} is built from {_ELSEWHERE}: give it a relative one, or the content"
     shared = next(iter(suite.planned.values())).checks
@@ -28,11 +27,9 @@ def suite_warnings(suite: Suite) -> Iterator[str]:
         if len(set(map(telling_mark, group))) < len(group):
             yield f"only their order tells the checks {group[0].label} apart: give each a name"
     cases = [each.case for each in suite.planned.values()]
-    if isinstance(target := suite.target, Prompt) and target.prompt:
-        single = any(not (case.most_turns or case.calibration) for case in cases)
-        if not (single or target.wraps_turns):
-            yield "prompt is never sent, as every case has turns: use system, or {case.message}"
-    if ids := [c.id for c in cases if _has_absolute_path([c.vars, c.expected, c.metadata])]:
+    if suite.target:
+        yield from suite.target.idle_settings(cases)
+    if ids := [c.id for c in cases if _holds_absolute_path(c)]:
         yield f"case {listed(ids)} holds {_ELSEWHERE}: make it relative to the suite's file"
     if any(map(_is_named_by_its_prompt, cases)):
         yield (
@@ -68,11 +65,18 @@ def _is_prompt(text: str) -> bool:
     return len(text.split()) >= _WORDS_OF_A_PROMPT or len(text) > 100
 
 
+def _holds_absolute_path(case: Case) -> bool:
+    held = (*case.vars.values(), case.expected, *case.metadata.values())
+    return any(map(_has_absolute_path, held))
+
+
 def _has_absolute_path(value: object) -> bool:
     if isinstance(value, str):
+        if os.sep not in value and "/" not in value:
+            return False
         # A route such as /orders/7 is told from a path by whether its first folder is there.
         parts = PurePath(value).parts if len(value) < 1000 and os.path.isabs(value) else ()
         return len(parts) > 2 and os.path.isdir(os.path.join(*parts[:2]))
-    if isinstance(value, dict | list | tuple):
+    if isinstance(value, (dict, list, tuple)):
         return any(map(_has_absolute_path, value.values() if isinstance(value, dict) else value))
     return isinstance(value, PurePath) and value.is_absolute()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from digline.checks.base import Check
 from digline.core.case import Case
 from digline.core.refusal import UsageError
 from digline.core.words import counted, listed
@@ -16,7 +15,8 @@ def refuse_lacking_cases(suite: Suite, case_ids: Iterable[str]) -> None:
     for id in case_ids:
         planned = suite.planned[id]
         for rule, check in planned.checks:
-            if what := _lacking(suite, check, planned.case):
+            bare = check.needs_context and not _has_context(suite, planned.case)
+            if what := "context" if bare else check.lacks(planned.case):
                 lacking.setdefault((rule.name, what), []).append(id)
     for (name, what), ids in lacking.items():
         way = "fill it in, or suspend the case"
@@ -28,8 +28,7 @@ def refuse_lacking_cases(suite: Suite, case_ids: Iterable[str]) -> None:
         )
 
 
-def _lacking(suite: Suite, check: Check, case: Case) -> str | None:
+def _has_context(suite: Suite, case: Case) -> bool:
     # A function may return passages, and only its answer will tell.
     may_retrieve = suite.target is None or bool(getattr(suite.target, "context_path", None))
-    has_context = any(map(str.strip, case.context)) or (may_retrieve and not case.calibration)
-    return "context" if check.needs_context and not has_context else check.lacks(case)
+    return any(map(str.strip, case.context)) or (may_retrieve and not case.calibration)

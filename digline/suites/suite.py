@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from digline.calls.secrets import has_variables
@@ -32,7 +33,7 @@ from digline.core.documents import (
     Rules,
 )
 from digline.core.former_digests import former_hash
-from digline.core.keys import keyed
+from digline.core.keys import keyed, keying
 from digline.core.refusal import SettingPhrase, UsageError
 from digline.core.response import shaped
 from digline.core.words import listed
@@ -46,13 +47,17 @@ from digline.targets.base import Target
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
+#: Every file of cases that this process has read. An edit to one shows in its cases' digests.
+CASE_FILES: set[Path] = set()
 
-class PlannedCase(NamedTuple):
-    """A case, its result before it has run, and each check that applies to it."""
+
+class PlannedCase(Struct, frozen=True, gc=False):
+    """A case, its result before it has run, each check that applies to it, and its payload."""
 
     case: Case
     blank: CaseResult
     checks: tuple[tuple[CheckRule, Check], ...]
+    given: CaseInput
     user: SimulatedUser | None = None
 
     @property
@@ -120,10 +125,9 @@ class Suite:
         put("rules", rules)
         self._check_noise_budget()
         self._read_artifacts()
-        blanks = (self.planned[id].blank for id in sorted(self.planned))
-        cases = [(blank.id, blank.digest, blank.state, blank.checks) for blank in blanks]
-        put("config_hash", config_hash(rules, (each.blank for each in self.planned.values())))
-        put("former_hash", former_hash(rules, cases))
+        blanks = [self.planned[id].blank for id in sorted(self.planned)]
+        put("config_hash", config_hash(rules, blanks))
+        put("former_hash", former_hash(rules, blanks))
 
     @property
     def priced(self) -> bool:
@@ -140,7 +144,7 @@ class Suite:
         own = [self.preflight, self.target.preflight if self.target else None] * calls_target
         own += [provider.preflight for provider in self._user_models() if calls_target]
         active = (each for each in self.planned.values() if each.blank.state == "pending")
-        checks = {id(check): check for each in active for _, check in each.checks}.values()
+        checks = (check for _, check in distinct_checks(active))
         eager = (check for check in checks if type(check).preflight is not Check.preflight)
         return [*filter(None, own), *(check.preflight for check in eager)]
 
@@ -192,12 +196,13 @@ class Suite:
 
     def _plan(self, shared: tuple[tuple[CheckRule, Check], ...]) -> dict[str, PlannedCase]:
         planned: dict[str, PlannedCase] = {}
+        under_key = keying()
         for case in self.cases:
             if not isinstance(case, Case):
                 raise UsageError(f"cases must be digline.Case objects, not a {type(case).__name__}")
             if case.id in planned:
                 raise UsageError(f"suite {self.name} has two cases with the duplicate id {case.id}")
-            listed_checks = [*case.checks, *checks_of_turns(case)]
+            listed_checks = [*case.checks, *checks_of_turns(case)] if case.turns else case.checks
             own = ruled(listed_checks, shared) if listed_checks else ()
             user = SimulatedUser(case) if case.goal else None
             checks = shared + own
@@ -214,18 +219,19 @@ class Suite:
                 reason = values.text(self.suspended[case.id], f"the reason to suspend {case.id}")
             if self.target and reason is None and not calibration:
                 self.target.require_fields(_at_first_turn(case))
+            payload, digest = _digested(case, user)
             blank = CaseResult(
                 case.id,
-                _case_digest(case, user),
+                under_key(digest),
                 "pending" if reason is None else "suspended",
                 case.group,
                 case.label,
                 case.canary,
                 band,
-                tuple(rule for rule, _ in own),
+                tuple(rule for rule, _ in own) if own else (),
                 reason=reason,
             )
-            planned[case.id] = PlannedCase(case, blank, checks, user)
+            planned[case.id] = PlannedCase(case, blank, checks, payload, user)
         if not planned:
             raise UsageError(f"suite {self.name} has no case")
         if unknown := [str(id) for id in self.suspended if id not in planned]:
@@ -259,11 +265,13 @@ class Suite:
         return aggregate.rule(aggregate.over) if own else aggregate.rule(rule.digest, rule.former)
 
     def _check_noise_budget(self) -> None:
+        if self.samples == 1:
+            return
         active = [each for each in self.planned.values() if each.blank.state == "pending"]
         verdicts = sum(len(each.checks) for each in active if not each.blank.band)
         alpha = even_part(self.false_alarm, verdicts)
         needed = noise.samples_needed(alpha / 2 if any(e.case.canary for e in active) else alpha)
-        if 1 < self.samples < needed:
+        if self.samples < needed:
             raise UsageError(
                 f"with {self.samples} samples, no drop in one of {verdicts:,} verdicts could ever "
                 f"be confirmed at a false_alarm of {self.false_alarm:g}: use samples={needed}",
@@ -283,9 +291,17 @@ class Suite:
         object.__setattr__(self, "texts", texts)
 
 
+def distinct_checks(cases: Iterable[PlannedCase]) -> list[tuple[CheckRule, Check]]:
+    """Each check of these cases, once. Those with no check of their own share one tuple."""
+    lists = {id(each.checks): each.checks for each in cases}.values()
+    return list({id(check): (rule, check) for pairs in lists for rule, check in pairs}.values())
+
+
 def calls_of(cases: Sequence[PlannedCase]) -> tuple[int, int]:
     """The calls to the target, and those to judges, that one sample of each case takes."""
-    judged = sum(check.judge_calls for each in cases for _, check in each.checks)
+    judged = 0
+    if any(check.judge_calls for _, check in distinct_checks(cases)):
+        judged = sum(check.judge_calls for each in cases for _, check in each.checks)
     return sum(each.calls for each in cases), judged
 
 
@@ -301,21 +317,23 @@ def given(case: Case, user: SimulatedUser | None = None) -> CaseInput:
         values.plain(case.expected, "a case's expected"),
         tuple(case.context),
         values.plain(dict(case.metadata), "a case's metadata") if case.metadata else {},
-        case.script,
+        case.script if case.turns else (),
         case.goal,
         user.digest if user else None,
     )
 
 
-def _case_digest(case: Case, user: SimulatedUser | None) -> str:
+def _digested(case: Case, user: SimulatedUser | None) -> tuple[CaseInput, str]:
+    """The payload of a case, and the digest of all that makes it the case that it is."""
     try:
         payload = given(case, user)
         calibration = values.plain(case.calibration, "a calibration")
     except UsageError as exc:
         raise UsageError(f"case {case.id}", cause=exc) from None
+    same = payload
     if isinstance(case.vars, Vars):
-        payload = replace(payload, vars={key.lower(): v for key, v in payload.vars.items()})
-    return keyed(values.digest([payload, case.group, case.label, case.canary, calibration]))
+        same = replace(payload, vars={key.lower(): v for key, v in payload.vars.items()})
+    return payload, values.digest([same, case.group, case.label, case.canary, calibration])
 
 
 def _listed(items: object, what: str) -> list[Any]:

@@ -1,11 +1,27 @@
 """Ways to call an application or a model."""
 
-from digline.providers.anthropic import Anthropic
-from digline.providers.openai import OpenAI
-from digline.providers.pricing import Pricing
-from digline.providers.provider import Provider
-from digline.targets.command import Command
-from digline.targets.http import Http
-from digline.targets.prompt import Prompt
+from typing import TYPE_CHECKING
 
-__all__ = ["Anthropic", "Command", "Http", "OpenAI", "Pricing", "Prompt", "Provider"]
+from digline.system.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from digline.providers.anthropic import Anthropic as Anthropic
+    from digline.providers.openai import OpenAI as OpenAI
+    from digline.providers.pricing import Pricing as Pricing
+    from digline.providers.provider import Provider as Provider
+    from digline.targets.command import Command as Command
+    from digline.targets.http import Http as Http
+    from digline.targets.prompt import Prompt as Prompt
+else:
+    __all__, __getattr__, __dir__ = lazy_exports(
+        __name__,
+        {
+            "digline.providers.anthropic": ["Anthropic"],
+            "digline.providers.openai": ["OpenAI"],
+            "digline.providers.pricing": ["Pricing"],
+            "digline.providers.provider": ["Provider"],
+            "digline.targets.command": ["Command"],
+            "digline.targets.http": ["Http"],
+            "digline.targets.prompt": ["Prompt"],
+        },
+    )

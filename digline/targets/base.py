@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
 
@@ -25,6 +26,10 @@ class Target:
 
     def require_fields(self, case: Case) -> None:
         """Refuse a case that lacks something that the target would send."""
+
+    def idle_settings(self, cases: Sequence[Case]) -> list[str]:
+        """A warning for each setting that none of these cases would use."""
+        return []
 
     @property
     def files(self) -> tuple[Path, ...]:

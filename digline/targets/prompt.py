@@ -92,6 +92,12 @@ class Prompt(Target):
         """Whether `prompt` is sent in a conversation, around each of the user's messages."""
         return "case.message" in (self.prompt or "")
 
+    def idle_settings(self, cases: Sequence[Case]) -> list[str]:
+        single = any(not (case.most_turns or case.calibration) for case in cases)
+        if single or self.wraps_turns or not self.prompt:
+            return []
+        return ["prompt is never sent, as every case has turns: use system, or {case.message}"]
+
     def _prompt(self, case: Case) -> str:
         if self.prompt is None:
             sentence = f"a provider target needs prompt or prompt_file: case {case.id} has no turns"

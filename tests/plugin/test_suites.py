@@ -137,6 +137,24 @@ def test_listing_calls_nothing_and_stores_nothing(project, flag):
     assert not (project.path / ".digline").exists()
 
 
+def test_a_serial_suite_loads_only_what_it_uses(project):
+    project.write(
+        "test_lean.py",
+        """
+        import sys
+        import digline
+        from digline.checks import Contains
+
+        @digline.suite([digline.Case("a")], [Contains("nothing")])
+        def test_loaded(case):
+            unused = {"asyncio", "sqlite3", "digline.checks.judged", "digline.targets.http"}
+            return " ".join(unused & set(sys.modules)) or "nothing"
+        """,
+    )
+    result = project.spawn("-q")
+    assert result.ret == 0, result.stdout.str()
+
+
 def test_a_project_with_no_suite_sees_nothing_of_digline(project):
     project.write(
         "test_plain.py",

@@ -98,26 +98,40 @@ class Cost(NamedTuple):
     red: bool
 
 
+class Child:
+    """A process that is being measured."""
+
+    def __init__(self, command, folder, may_be_red=False):
+        self.started, self.may_be_red = time.perf_counter(), may_be_red
+        self.log = Path(tempfile.mkdtemp(), "output")
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=log)
+
+    def signal(self, number):
+        os.kill(self.process.pid, number)  # `send_signal` would reap it, and lose its usage
+
+    def cost(self, flags=0):
+        """Waits for its end. With `os.WNOHANG` it gives None instead."""
+        ended, status, usage = os.wait4(self.process.pid, flags)
+        if not ended:
+            return None
+        wall, output = time.perf_counter() - self.started, self.log.read_text()
+        shutil.rmtree(self.log.parent)
+        self.process.returncode = code = os.waitstatus_to_exitcode(status)
+        assert code == 0 or (code == 1 and self.may_be_red), output[-2000:]
+        loop = float(re.search(r"loop=(\S+)", output)[1])
+        # `ru_maxrss` would be at least this process's own size, which a child is born with.
+        peak = re.search(r"VmHWM:\s*(\d+) kB", output)
+        megabytes = int(peak[1]) / 1024 if peak else math.nan
+        return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes, loop, code == 1)
+
+
 def process(command, folder, may_be_red=False):
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True
-    )
-    with child.stdout:
-        output = child.stdout.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = code = os.waitstatus_to_exitcode(status)
-    assert code == 0 or (code == 1 and may_be_red), output[-2000:]
-    loop = float(re.search(r"loop=(\S+)", output)[1])
-    wall = time.perf_counter() - started
-    # `ru_maxrss` would be at least this process's own size, which a child is born with.
-    peak = re.search(r"VmHWM:\s*(\d+) kB", output)
-    megabytes = int(peak[1]) / 1024 if peak else math.nan
-    return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes, loop, code == 1)
+    return Child(command, folder, may_be_red).cost()
 
 
 def project(source, *, plugins=("digline",), promote=False):
-    """Returns a function that runs pytest once on a project made of `source`."""
+    """Returns a function that starts pytest on a project made of `source`."""
     folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
     (folder / "pytest.ini").write_text("")
     (folder / "conftest.py").write_text(LOOP_TIMER)
@@ -127,12 +141,36 @@ def project(source, *, plugins=("digline",), promote=False):
     command = [sys.executable, "-m", "pytest", "-q", *(f"-p{p}" for p in plugins or ["nothing"])]
     if promote:
         process([*command, "--digline-promote"], folder)
-    return lambda *wrapper: process([*wrapper, *command], folder)
+    return lambda *wrapper: Child([*wrapper, *command], folder)
 
 
 def medians(runs, repeats):
     """Takes turns, so that a busy machine slows all alike."""
-    rounds = [[run() for run in runs] for _ in range(repeats)]
+    return medians_of([[start().cost() for start in runs] for _ in range(repeats)])
+
+
+def in_slices(runs):
+    """One process of each, on one core, a tenth of a second at a time.
+
+    A virtual machine's speed changes by a third from one second to the next, so whole processes
+    that take turns do not meet the same machine.
+    """
+    children, costs = [], {}
+    for start in runs:
+        children.append(child := start())
+        child.signal(signal.SIGSTOP)
+        os.sched_setaffinity(child.process.pid, {max(os.sched_getaffinity(0))})
+    while left := [child for child in children if child not in costs]:
+        for child in left:
+            child.signal(signal.SIGCONT)
+            time.sleep(0.1)
+            child.signal(signal.SIGSTOP)
+            if cost := child.cost(os.WNOHANG):
+                costs[child] = cost
+    return [costs[child] for child in children]
+
+
+def medians_of(rounds):
     return [
         Cost(*map(statistics.median, zip(*each, strict=True))) for each in zip(*rounds, strict=True)
     ]
@@ -147,10 +185,13 @@ def instant_pair():
 
 
 def instant():
-    plain, shared, local = medians([*instant_pair(), instant_suite(answers="local")], 11)
-    for name, ours in {"shared": shared, "local": local}.items():
-        ratio = ours.cpu / plain.cpu
-        print(f"10,000 cases, {name}: CPU {ours.cpu:.2f} s / {plain.cpu:.2f} s = {ratio:.2f}")
+    runs = [*instant_pair(), instant_suite(answers="local")]
+    rounds = [in_slices(runs) for _ in range(9)]
+    plain, *suites = medians_of(rounds)
+    for place, (name, ours) in enumerate(zip(["shared", "local"], suites, strict=True), 1):
+        least, *_, most = ratios = sorted(each[place].cpu / each[0].cpu for each in rounds)
+        ratio = f"{statistics.median(ratios):.2f} ({least:.2f} to {most:.2f})"
+        print(f"10,000 cases, {name}: CPU {ours.cpu:.2f} s and {plain.cpu:.2f} s, ratio {ratio}")
         print(f"  peak memory {ours.megabytes:.0f} MB, pytest alone {plain.megabytes:.0f} MB")
 
 
@@ -160,8 +201,9 @@ def instructions():
         return print("instructions: install valgrind to count them")
     counts, out = [], Path(SCRATCH.name, "cachegrind.out")
     for run in instant_pair():
-        run()  # caches the bytecode
-        run("valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={out}")
+        run().cost()  # caches the bytecode
+        options = "-q", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={out}"
+        run("valgrind", *options).cost()
         counts.append(int(re.search(r"^summary: (\d+)", out.read_text(), re.MULTILINE)[1]) / 1e9)
     plain, ours = counts
     print(f"10,000 cases: instructions {ours:.1f} G / {plain:.1f} G = {ours / plain:.2f}")
@@ -199,7 +241,7 @@ def waiting():
     # The Python of an environment that has pydantic-evals, to compare with.
     if other := os.environ.get("PYDANTIC_EVALS_PYTHON"):
         script = PYDANTIC_EVALS + "print('loop=nan')"
-        runs["pydantic-evals"] = lambda: process([other, "-c", script], SCRATCH.name)
+        runs["pydantic-evals"] = lambda: Child([other, "-c", script], SCRATCH.name)
     for name, cost in zip(runs, medians(list(runs.values()), 5), strict=True):
         print(
             f"500 cases of 100 ms, {name}: {cost.loop / 1.6:.2f} × 1.6 s, whole {cost.wall:.2f} s"

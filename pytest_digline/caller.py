@@ -75,7 +75,9 @@ class Caller:
             fixtures.needing_the_case(first) if suite.shared_fixtures else fixtures.per_item(first)
         )
         self.shares_fixtures = suite.shared_fixtures and not self._per_case
-        planned = sum(planned_calls(suite, suite_run))
+        #: The calls to the target, and those to judges, before any confirmation.
+        self.planned_calls = planned_calls(suite, suite_run)
+        planned = sum(self.planned_calls)
         schedule.budget.reserve(planned)
         self._sampler = Sampler(
             suite,
@@ -309,7 +311,7 @@ class Caller:
             if work and self._pool:
                 report.duration = work.seconds
             if report.failed and compared and outcome.is_error(self.suite_run, compared, work):
-                outcome.mark_error(report)
+                outcome.mark_error(self._config, report)
             if work and compared and not red:
                 del self._works[case_id]
         green = report.passed or report.skipped

@@ -176,10 +176,10 @@ def expand_variants(items: list[pytest.Item]) -> None:
 def selected_cases(items: list[pytest.Item], options: Options) -> dict[Variant, set[str]]:
     """The ids of the cases that the shard, and the names that a driving program gave, include."""
     selected: dict[Variant, set[str]] = {}
+    wanted, shard = options.suite, options.shard
     for item in items:
-        if isinstance(item, CaseItem) and item.variant.answers_to(options.suite):
+        if isinstance(item, CaseItem) and (wanted is None or item.variant.answers_to(wanted)):
             case_ids = selected.setdefault(item.variant, set())  # an empty shard is needed to merge
-            shard = options.shard
             in_shard = shard is None or shard_of(item.case_id, shard[1]) == shard[0]
             if in_shard and (not options.cases or item.case_id in options.cases):
                 case_ids.add(item.case_id)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import pluggy
 import pytest
@@ -106,6 +106,16 @@ class CaseItem(pytest.Function):
     @property
     def ihook(self) -> pluggy.HookRelay:
         return self.variant.hooks or super().ihook
+
+    def iter_markers(self, name: str | None = None) -> Iterator[pytest.Mark]:
+        """pytest asks each item five times for marks that a case seldom has, so say no quickly."""
+        node: Any = self
+        while node is not None:
+            for mark in node.own_markers:
+                if name is None or mark.name == name:
+                    return super().iter_markers(name)
+            node = node.parent
+        return iter(())
 
     def runtest(self) -> None:
         assert self.caller is not None

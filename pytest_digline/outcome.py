@@ -51,12 +51,20 @@ def is_error(run: SuiteRun, case: CaseComparison, work: Work | None) -> bool:
     return case.outcome == "error"
 
 
-def mark_error(report: pytest.TestReport) -> None:
+def mark_error(config: pytest.Config, report: pytest.TestReport) -> None:
     setattr(report, _ERROR, True)
+    _show_errors(config)
+
+
+def _show_errors(config: pytest.Config) -> None:
+    if not config.pluginmanager.has_plugin("digline-errors"):
+        config.pluginmanager.register(_Errors(), "digline-errors")
 
 
 def register_errors(config: pytest.Config) -> None:
-    config.pluginmanager.register(_Errors(), "digline-errors")
+    """Each report would pay for the hook, so it waits for an error, unless workers send them."""
+    if config.pluginmanager.has_plugin("dsession"):
+        _show_errors(config)
     if config.getoption("xmlpath", None):
         config.pluginmanager.register(_JUnitErrors(), "digline-junit-errors")
 

@@ -169,7 +169,7 @@ class Reporter:
                 report.outcome = "failed"
                 report.longrepr = printable("\n".join(map(summary.finding_text, findings)))
                 if all(finding.exit_code != GOT_WORSE for finding in findings):
-                    outcome.mark_error(report)
+                    outcome.mark_error(self._config, report)
             elif when == "call" and skip:
                 report.outcome, report.longrepr = "skipped", (file, 1, skip)
             hook.pytest_runtest_logreport(report=report)

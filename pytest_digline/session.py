@@ -150,8 +150,7 @@ class SuiteSession:
         receiver.receive("", self.collection.collected())
         for variant, caller in self._callers.items():
             variant.hooks = session.gethookproxy(variant.path)
-            run = caller.suite_run
-            calls = planned_calls(variant.suite, run)
+            run, calls = caller.suite_run, caller.planned_calls
             if isinstance(receiver, Reporter):
                 receiver.start(variant.node_id, run, calls, session)
             else:
@@ -199,7 +198,7 @@ class SuiteSession:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         item = self._item
-        telling = report.when == "call" or (report.when == "setup" and not report.passed)
+        telling = report.when == "call" or (report.when == "setup" and report.outcome != "passed")
         if telling and isinstance(item, CaseItem) and item.caller and report.nodeid == item.nodeid:
             item.caller.reported(item, report)
             if len(sys.modules) != self._module_count:

@@ -143,7 +143,7 @@ class Contains(_TextCheck):
         return None if self.needle or accepted_texts(case) else "expected text"
 
     def _needles(self, case: Case) -> list[Any]:
-        return _listed(self.needle or case.expected)
+        return [self.needle] if type(self.needle) is str else _listed(self.needle or case.expected)
 
     def _is_in(self, output: str, needle: object) -> bool:
         text, wanted = reading.read_alike(

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -148,7 +149,7 @@ def config_hash(rules: Rules, cases: Iterable[CaseResult]) -> str:
     """A digest of what a suite declares, which is the same before and after its cases have run."""
     declared = [
         (case.id, case.digest, case.state if case.state == "suspended" else "pending", case.checks)
-        for case in sorted(cases, key=lambda case: case.id)
+        for case in sorted(cases, key=attrgetter("id"))
     ]
     return values.digest([rules, declared])
 
@@ -212,10 +213,12 @@ def _load(lines: list[bytes], file: object) -> Baseline:
     in_conflict = in_ancestor = has_markers = ended = False
     labelled_at = number = 0
     for number, line in enumerate(lines, 1):
+        if not line:
+            continue
         if line.startswith(CONFLICT_MARKERS):
             in_conflict, in_ancestor = line[:1] != b">", line[:1] == b"|"
             has_markers = True
-        elif in_ancestor or not line.strip():
+        elif in_ancestor or line.isspace():
             continue
         elif line.startswith(b'"'):
             if labelled_at and not has_markers:
@@ -232,6 +235,8 @@ def _load(lines: list[bytes], file: object) -> Baseline:
             labelled_at = 0
             entry = _entry(record, origins, file, number)
             other = entries.setdefault(entry.id, entry)
+            if other is entry:
+                continue
             if other != entry and in_conflict:
                 conflicts.add(entry.id)
             elif other.origin and entry.origin and _age(other.origin) < _age(entry.origin):

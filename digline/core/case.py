@@ -14,6 +14,8 @@ from digline.core.keys import keyed
 from digline.core.refusal import UsageError
 
 _USUAL_TURNS, _MOST_TURNS = 5, 100
+#: The default of a case's lists. It is told by identity, since an array's `==` gives no bool.
+_NONE = ()
 
 
 @dataclass(frozen=True)
@@ -80,15 +82,15 @@ class Case:
     _: KW_ONLY
     vars: Mapping[str, Any] = field(default_factory=dict)
     expected: Any = None
-    context: Sequence[str] = ()
+    context: Sequence[str] = _NONE
     metadata: Mapping[str, Any] = field(default_factory=dict)
     group: str | None = None
     label: str | None = None
     suspended: str | None = None
-    checks: Sequence[Any] = ()
+    checks: Sequence[Any] = _NONE
     canary: bool = False
     calibration: Calibration | None = None
-    turns: Sequence[str | Turn] = ()
+    turns: Sequence[str | Turn] = _NONE
     goal: str | None = None
     user: Any = None
     max_turns: int | None = None
@@ -100,19 +102,18 @@ class Case:
         for key in ("vars", "metadata"):
             if not isinstance(getattr(self, key), (dict, Mapping)):
                 raise UsageError(f"a case's {key} must map names to values")
-        if (self.turns, self.goal, self.user, self.max_turns) != ((), None, None, None):
+        if self.turns is not _NONE or (self.goal, self.user, self.max_turns) != (None, None, None):
             self._validate_conversation()
         if self.id is None or self.id == "":
             put("id", keyed(values.digest(self._input()))[:10])
         id: object = self.id
         put("id", values.name(str(id) if type(id) is int else id, "a case's id"))
-        context = (self.context,) if isinstance(self.context, str) else self.context
-        if not isinstance(context, (list, tuple)) or not all(isinstance(c, str) for c in context):
-            raise UsageError("a case's context must be text, or a list of texts")
-        put("context", tuple(context))
-        if not isinstance(self.checks, (list, tuple)):
-            raise UsageError("a case's checks must be a list")
-        put("checks", tuple(self.checks))
+        if self.context is not _NONE:
+            put("context", _context(self.context))
+        if self.checks is not _NONE:
+            if not isinstance(self.checks, list | tuple):
+                raise UsageError("a case's checks must be a list")
+            put("checks", tuple(self.checks))
         values.flag(self.canary, "a case's canary")
         if self.group is not None:
             values.name(self.group, "a case's group")
@@ -197,6 +198,13 @@ def _copied(value: Any) -> Any:
         if isinstance(item, _COPIED):
             twin[key] = _copied(item)
     return twin
+
+
+def _context(value: object) -> tuple[str, ...]:
+    passages = (value,) if isinstance(value, str) else value
+    if not isinstance(passages, list | tuple) or not all(isinstance(p, str) for p in passages):
+        raise UsageError("a case's context must be text, or a list of texts")
+    return tuple(passages)
 
 
 def _calibration(value: object) -> Calibration:

@@ -114,7 +114,10 @@ def plain(value: object, what: str) -> Any:
         copy = msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=_simplify)
     except (TypeError, ValueError, RecursionError) as exc:
         raise UsageError(f"{what} must hold only JSON values", key=what, private=str(exc)) from None
-    _check_readable([copy], what, 0)
+    if type(copy) is dict:
+        _check_readable(copy.values(), what, 1)
+    else:
+        _check_readable([copy], what, 0)
     return copy
 
 

@@ -248,23 +248,23 @@ class RunWriter:
             self._file.truncate(whole)
 
     def append(self, record: AnyRecord) -> None:
+        texts: dict[str, str] = {}
         if isinstance(record, Sample):
-            record = with_digests(record, self._keep)
-        self._write(codec.encode(record))
-
-    def _keep(self, digest: str, text: str) -> None:
-        if digest not in self._texts:
-            self._write(codec.encode(Text(digest, text)))
-            if len(self._texts) >= _MOST_REMEMBERED:
-                self._texts.clear()
-            self._texts.add(digest)
-
-    def _write(self, line: bytes) -> None:
+            record = with_digests(record, texts.__setitem__)
+        data = self._new_lines(texts) + codec.encode(record) if texts else codec.encode(record)
         try:
-            while line:
-                line = line[self._file.write(line) :]
+            while data:
+                data = data[self._file.write(data) :]
         except OSError as exc:
             raise os_refusal("write", self.path, exc) from None
+
+    def _new_lines(self, texts: Mapping[str, str]) -> bytes:
+        """Of the texts that the file does not have yet."""
+        if len(self._texts) >= _MOST_REMEMBERED:
+            self._texts.clear()
+        new = [Text(digest, text) for digest, text in texts.items() if digest not in self._texts]
+        self._texts.update(texts)
+        return b"".join(map(codec.encode, new))
 
     def close(self) -> None:
         self._file.close()

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -136,8 +137,8 @@ class Suite:
         return users_priced and (self.target is None or self.target.priced)
 
     def _user_models(self) -> list[Provider]:
-        users = (each.user for each in self.planned.values() if each.blank.state == "pending")
-        return [user.provider for user in users if user and user.provider]
+        users = [e.user for e in self.planned.values() if e.user and e.blank.state == "pending"]
+        return [user.provider for user in users if user.provider]
 
     def preflights(self, *, calls_target: bool) -> list[Callable[[], object]]:
         """What must return before the first call is paid for."""
@@ -293,8 +294,9 @@ class Suite:
 
 def distinct_checks(cases: Iterable[PlannedCase]) -> list[tuple[CheckRule, Check]]:
     """Each check of these cases, once. Those with no check of their own share one tuple."""
-    lists = {id(each.checks): each.checks for each in cases}.values()
-    return list({id(check): (rule, check) for pairs in lists for rule, check in pairs}.values())
+    lists = list(map(attrgetter("checks"), cases))
+    different = dict(zip(map(id, lists), lists, strict=True)).values()
+    return list({id(check): (rule, check) for each in different for rule, check in each}.values())
 
 
 def calls_of(cases: Sequence[PlannedCase]) -> tuple[int, int]:

@@ -164,7 +164,10 @@ def test_a_changed_answer_is_a_short_diff_and_a_lost_one_changes_no_verdict(team
     clone.promote()
     diff = clone.git("diff", "-U0", "--", ".digline/default/answers").stdout
     changed = re.findall(r"^[+-](?![+-]).*", diff, re.M)
-    assert len(changed) == 5 and {'-"Answer c003 is ready."', '+"Thank you."'} < set(changed)
+    # The sample's own line changes too, unless the call took the same time to the microsecond.
+    text = [line for line in changed if not line[1:].startswith('{"type":"sample"')]
+    assert text == ['-"Answer c003 is ready."', '+"It is ready."', '+"Thank you."']
+    assert len(changed) <= 5
 
     answers = clone.path / ".digline/default/answers/support"
     next(answers.glob("c001-*")).unlink()

@@ -133,6 +133,9 @@ def without_text(call: ModelCall) -> ModelCall:
 def bill_of(calls: Iterable[ModelCall]) -> Bill:
     """What `calls` cost when they were made. One unknown makes the sum unknown."""
     billed = [call for call in calls if call.billed]
+    if len(billed) == 1:
+        cost = billed[0].cost_usd
+        return Bill(None if cost is None else round(cost, 12), billed[0].usage)
     costs = [call.cost_usd for call in billed if call.cost_usd is not None]
     usages = [call.usage for call in billed if call.usage is not None]
     return Bill(
@@ -151,12 +154,13 @@ def paid(stated: Bill, calls: Sequence[ModelCall]) -> Bill:
 
     The stated cost wins over the list prices of its `calls`, which then only give the share.
     """
+    all_live = not any(call.replayed for call in calls)
+    if all_live and stated.cost_usd is not None:
+        return stated
     live = [call for call in calls if call.billed and not call.replayed]
     listed = bill_of(live)
-    if not any(call.replayed for call in calls):
-        if stated.cost_usd is not None or not live:
-            return stated
-        return Bill(listed.cost_usd, stated.usage or listed.usage)
+    if all_live:
+        return Bill(listed.cost_usd, stated.usage or listed.usage) if live else stated
     if stated.cost_usd is None or not live:
         return listed
     every = bill_of(calls)

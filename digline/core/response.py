@@ -174,7 +174,7 @@ def tool_arguments(given: Any) -> Any:
 
 def known_settings(config: Mapping[str, Any]) -> Settings:
     """The part of `config` that may be recorded."""
-    if not isinstance(config, Mapping):
+    if not isinstance(config, (dict, Mapping)):
         raise UsageError("a response's config must map names to values")
     kept: Settings = {}
     reasoning = reasoning_settings(config)
@@ -185,7 +185,9 @@ def known_settings(config: Mapping[str, Any]) -> Settings:
             value = value.get("type")
         if key == "base_url" and isinstance(value, str):
             value = _host(value)
-        if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        if type(value) is str:
+            kept[key] = value
+        elif isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
             kept[key] = values.plain(value, "a setting")
     return kept
 

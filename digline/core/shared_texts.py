@@ -38,6 +38,8 @@ _SOFT_BREAK = re.compile(r"\\n|\n|\. |\},")
 
 _calls_of = attrgetter("model_calls")
 
+#: Each chunk's digest and text.
+Chunks = tuple[tuple[str, str], ...]
 Keep = Callable[[str, str], None]
 Find = Callable[[str], str]
 
@@ -50,10 +52,12 @@ def with_digests(sample: Sample, keep: Keep) -> Sample:
     def shortened(text: str | None) -> str | None:
         if text is None or len(text) < _SHORTEST:
             return text
-        chunks = list(_chunks(text))
-        for digest, chunk in chunks:
-            keep(digest, chunk)
-        return _MARK + " ".join(digest for digest, _ in chunks)
+        digests = []
+        for chunks in _chunks(text):
+            for digest, chunk in chunks:
+                keep(digest, chunk)
+                digests.append(digest)
+        return _MARK + " ".join(digests)
 
     def call(each: ModelCall) -> ModelCall:
         reply = each.reply.replace(answer, _ANSWER) if each.reply and answer else each.reply
@@ -137,28 +141,28 @@ def _has_calls(sample: Sample) -> bool:
     return bool(sample.model_calls or sample.user) or any(map(_calls_of, sample.grades))
 
 
-def _chunks(text: str) -> Iterator[tuple[str, str]]:
-    """Each chunk's digest and text."""
+def _chunks(text: str) -> Iterator[Chunks]:
+    """The chunks of each stretch of the text."""
     start = 0
     while found := _LONG_STRING.search(text, start):
         inside, end = found.start() + 1, text.find('"', found.end())  # quicker than a pattern
         yield from _gathered(text[start:inside])
         start = len(text) if end < 0 else end
-        yield from _cut(text[inside:start])
+        yield _cut(text[inside:start])
     yield from _gathered(text[start:])
 
 
-def _gathered(text: str) -> Iterator[tuple[str, str]]:
+def _gathered(text: str) -> Iterator[Chunks]:
     """The chunks of a text that has no long string: a few messages or tools each."""
     start = 0
     while found := _HARD_BREAK.search(text, start + _SHORTEST):
-        yield from _cut(text[start : found.end()])
+        yield _cut(text[start : found.end()])
         start = found.end()
-    yield from _cut(text[start:])
+    yield _cut(text[start:])
 
 
 @lru_cache(maxsize=32)  # the same prompt comes with each call
-def _cut(text: str) -> tuple[tuple[str, str], ...]:
+def _cut(text: str) -> Chunks:
     chunks, start = [], 0
     while start < len(text):
         end = _next_break(text, start)

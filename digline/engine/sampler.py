@@ -239,6 +239,8 @@ class Sampler:
 
     def _pay(self, stated: Bill, calls: Sequence[ModelCall]) -> None:
         """Count against the cap what was not replayed."""
+        if not self.budget.has_caps:
+            return
         cost = paid(stated, calls).cost_usd if calls else stated.cost_usd
         self.stopped = self.budget.spend(cost) or self.stopped
 

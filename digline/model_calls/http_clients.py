@@ -123,7 +123,7 @@ def _begin(library: Any, client: Any, request: Any) -> ModelCall | LiveCall | No
     asked = None
     api = api_at(request.url.path) if is_watching() and request.method == "POST" else None
     if api and _goes_to_a_model(library, client, request):
-        asked = model_request(api, str(request.url), request.headers.multi_items(), request.read())
+        asked = model_request(api, str(request.url), request.headers.raw, request.read())
     if asked and (recorded := replay(asked, request.extensions.get("timeout", {}).get("read"))):
         return recorded
     if refusal := IF_LIVE.get():

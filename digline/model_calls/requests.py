@@ -14,7 +14,7 @@ import msgspec
 from digline.calls.secrets import HIDDEN
 from digline.core.model_calls import Api
 
-Headers = Sequence[tuple[str, str]]
+Headers = Sequence[tuple[bytes, bytes]]
 
 _GEMINI = re.compile(r"([^/:]+)(?::|%3A)(?:generateContent|streamGenerateContent)$")
 _ENDINGS: dict[str, Api] = {
@@ -89,7 +89,7 @@ def model_request(api: Api, url: str, headers: Headers, content: bytes) -> Model
     except (ValueError, RecursionError):
         return None
     url_digest, address, named, in_url = _read_url(url)
-    headers_digest, in_headers = _read_headers(headers)
+    headers_digest, in_headers = _read_headers(tuple([h for h in headers if not _is_inert(h[0])]))
     found = {*in_url, *in_headers, *_credentials_in(body)}
     secrets = tuple(sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True))
     model = named or body.get("model")
@@ -132,28 +132,22 @@ def _has_shape(api: Api, body: Any) -> bool:
     return named and isinstance(body.get(field), types)
 
 
-def _read_headers(headers: Headers) -> tuple[str, list[str]]:
+@lru_cache(maxsize=64)
+def _read_headers(headers: tuple[tuple[bytes, bytes], ...]) -> tuple[str, tuple[str, ...]]:
     """The digest of those that may change the reply, and the secrets in the others."""
     secrets, behaving = [], []
-    for name, value in headers:
-        kind = _header_kind(name)
-        if kind == "credential":
+    for raw in headers:
+        name, value = (part.decode("utf-8", "backslashreplace") for part in raw)
+        if _CREDENTIAL.search(name):
             secrets.append(value.rpartition(" ")[2])
-        elif kind == "behaviour":
+        else:
             behaving.append((name.lower(), value))
-    return _headers_digest(tuple(behaving)), secrets
-
-
-@lru_cache(maxsize=64)
-def _headers_digest(behaving: tuple[tuple[str, str], ...]) -> str:
-    return _digest(sorted(behaving))
+    return _digest(sorted(behaving)), tuple(secrets)
 
 
 @lru_cache(maxsize=256)
-def _header_kind(name: str) -> str:
-    if _INERT_HEADER.fullmatch(name.lower()):
-        return "inert"
-    return "credential" if _CREDENTIAL.search(name) else "behaviour"
+def _is_inert(name: bytes) -> bool:
+    return bool(_INERT_HEADER.fullmatch(name.decode("latin-1").lower()))
 
 
 @lru_cache(maxsize=64)

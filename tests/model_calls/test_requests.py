@@ -15,7 +15,8 @@ HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 def request(body=HELLO, url=CHAT, headers=None):
     api = api_at(url.partition("?")[0])
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
-    return api and model_request(api, url, list((headers or {}).items()), content)
+    raw = [(name.encode(), value.encode()) for name, value in (headers or {}).items()]
+    return api and model_request(api, url, raw, content)
 
 
 @pytest.mark.parametrize(

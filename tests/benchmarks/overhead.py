@@ -51,6 +51,7 @@ from digline.checks import Contains
 {target}
 """
 LARGE = 'def test_suite(case):\n    return case.id + "ok" * 500_000'
+SMALL = 'def test_suite(case):\n    return "ok"'
 SYNC = 'def test_suite(case):\n    time.sleep(0.1)\n    return "ok"'
 ASYNC = 'async def test_suite(case):\n    await asyncio.sleep(0.1)\n    return "ok"'
 HANG = """
@@ -220,8 +221,12 @@ def scale():
 
 
 def answers():
-    few, many = medians([project(CALLING.format(cases=n, target=LARGE)) for n in (1000, 2000)], 1)
-    print(f"answers of 1 MB: {many.megabytes:.0f} MB for 2,000, {few.megabytes:.0f} MB for 1,000")
+    """The peak holds the answers that are under way, and at 32 at a time their number varies."""
+    for name, target, at_once in ("1 MB", LARGE, 32), ("1 MB", LARGE, 1), ("2 bytes", SMALL, 1):
+        source = CALLING.replace("concurrency=32", f"concurrency={at_once}")
+        runs = [project(source.format(cases=n, target=target)) for n in (1000, 2000)]
+        few, many = (f"{cost.megabytes:.0f} MB" for cost in medians(runs, 3))
+        print(f"answers of {name}, {at_once} at a time: {few} for 1,000, {many} for 2,000")
 
 
 def unrelated():

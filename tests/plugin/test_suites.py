@@ -148,6 +148,8 @@ def test_a_serial_suite_loads_only_what_it_uses(project):
         @digline.suite([digline.Case("a")], [Contains("nothing")])
         def test_loaded(case):
             unused = {"asyncio", "sqlite3", "digline.checks.judged", "digline.targets.http"}
+            if sys.version_info >= (3, 14):
+                unused.remove("asyncio")  # pytest loads pdb, which loads it
             return " ".join(unused & set(sys.modules)) or "nothing"
         """,
     )

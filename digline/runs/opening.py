@@ -125,8 +125,10 @@ def _open(
     )
     if stored:
         check_same_key(header, stored.header)
-    if stored and request.mode is Mode.REJUDGED and not stored.header.recorded:
-        raise UsageError(f"run {key} kept no answers: it had record_responses off")
+    if stored and request.mode is Mode.REJUDGED:
+        if not stored.header.recorded:
+            raise UsageError(f"run {key} kept no answers: it had record_responses off")
+        suite_store.run_file(stored.header.key).check()
     mode, mending = request.mode, None
     if stored and mode is Mode.RESUMED:
         mending = mending_of(suite, suite_store, stored, header)

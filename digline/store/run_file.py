@@ -177,6 +177,11 @@ class RunFile:
         records = (record for _, record in self.records(samples=False) if isinstance(record, Code))
         return {path: each for record in records for path, each in record.definitions.items()}
 
+    def check(self) -> None:
+        """Refuse a file with any damaged line, which `samples` finds only in the case it reads."""
+        for _ in self.records():
+            pass
+
     def tally(self) -> Tally:
         tally = Tally()
         for number, line in self._lines():

@@ -106,3 +106,19 @@ def test_a_run_that_kept_no_answers_cannot_be_rejudged(project):
     result = project.pytest("--digline-rejudge=latest")
     result.stderr.fnmatch_lines(["*kept no answers*"])
     assert result.ret == 4
+
+
+def test_a_damaged_run_is_refused_before_a_judge_is_paid(project):
+    judge = "def judge(output): return open('judged', 'a').close() is None"
+    project.suite(checks="[judge]", marks=judge)
+    project.pytest()
+    (project.path / "judged").unlink()
+    (file,) = project.path.glob(".digline/*/runs/*/*.jsonl")
+    lines = file.read_bytes().splitlines(keepends=True)
+    last = max(n for n, line in enumerate(lines) if line.startswith(b'{"type":"sample"'))
+    lines[last] = lines[last].replace(b"}\n", b",,\n")
+    file.write_bytes(b"".join(lines))
+    result = project.pytest("--digline-rejudge=latest")
+    assert not (project.path / "judged").exists()
+    result.stderr.fnmatch_lines([f"*is damaged at line {last + 1}*"])
+    assert result.ret == 4

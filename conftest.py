@@ -24,7 +24,7 @@ for module in pkgutil.walk_packages([str(Path(__file__).with_name("digline"))], 
     if not module.name.startswith(("digline.view", "digline.__main__")):
         import_module(module.name)
 
-pytest_plugins = ["pytester", "tests.loopback"]
+pytest_plugins = ["pytester", "tests.support.loopback"]
 
 SUPPORT = """
 import json, os, pathlib

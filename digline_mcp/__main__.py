@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from digline.core.comparison import REFUSED
+from digline.core.gate.suite import REFUSED
 from digline.driver.root import Root
 
 

@@ -17,10 +17,11 @@ from mcp.server.mcpserver.tools import Tool
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from digline import wire
-from digline.core.comparison import BUG, REFUSED
-from digline.core.refusal import describe
+from digline.core.basics.refusal import describe
+from digline.core.gate.suite import BUG, REFUSED
 from digline.driver.root import Root
-from digline.wire import commands, comparisons, diffs, history, rankings, runs, sessions
+from digline.wire import comparisons, diffs, history, rankings, runs, sessions
+from digline.wire.advice import commands
 from digline.wire.failures import Refused
 from digline_mcp.tools import Tools
 

@@ -8,11 +8,11 @@ import anyio.to_thread
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
-from digline.core.refusal import UsageError
+from digline.core.basics.refusal import UsageError
 from digline.driver.channel import Request
 from digline.driver.process import POLL, Child
 from digline.driver.root import Root
-from digline.store.run_choice import stored_contest
+from digline.queries.run_choice import stored_contest
 from digline.wire import Page, comparisons, diffs, history, rankings, runs
 from digline.wire.facts import ROWS
 from digline_mcp.progress import ProgressTeller

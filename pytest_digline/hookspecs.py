@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     import pytest
 
     from digline.checks import Check
-    from digline.core.comparison import Comparison
-    from digline.core.documents import Run
+    from digline.core.gate.suite import Comparison
+    from digline.core.records.documents import Run
     from digline.targets import Provider
 
 

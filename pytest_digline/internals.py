@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
 
 import pytest
 
-from digline.core.refusal import RefusedError
+from digline.core.basics.refusal import RefusedError
 
 if TYPE_CHECKING:
     import asyncio

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from digline.core import codec
-from digline.core.documents import Document, Record
+from digline.core.formats import codec
+from digline.core.records.documents import Document, Record
 from digline.runs.suite_run import Event, Opening
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import pytest
 
 if TYPE_CHECKING:
-    from digline.core.modes import RunRequest
+    from digline.core.lifecycle.modes import RunRequest
 
 
 class Options(NamedTuple):
@@ -45,7 +45,7 @@ class Options(NamedTuple):
         return next((mode for mode, flag in flags.items() if flag), "fresh")
 
     def request(self) -> "RunRequest":
-        from digline.core.modes import Mode, RunRequest
+        from digline.core.lifecycle.modes import Mode, RunRequest
 
         key = self.run or self.rejudge
         return RunRequest(
@@ -139,7 +139,7 @@ def admit_suites(config: pytest.Config) -> None:
 
 def _refuse(sentence: str) -> NoReturn:
     """The cause shows a program that drives pytest who wrote the sentence."""
-    from digline.core.refusal import UsageError
+    from digline.core.basics.refusal import UsageError
 
     try:
         raise UsageError(sentence)

@@ -60,9 +60,9 @@ def _reporting_a_failed_start(config: pytest.Config, flags: object) -> Iterator[
     except (Exception, SystemExit) as exc:
         summary, report = (getattr(flags, f"digline_{name}", None) for name in ("markdown", "html"))
         if (summary or report) and REPORTED not in config.stash and not from_controller(config):
-            from digline.core.refusal import RefusedError
-            from digline.core.results import SessionResult
-            from pytest_digline import report_files
+            from digline.core.basics.refusal import RefusedError
+            from digline.core.lifecycle.results import SessionResult
+            from pytest_digline.reporting import report_files
 
             with contextlib.suppress(RefusedError):  # the first failure is the one to show
                 result = report_files.refused(SessionResult(), exc)
@@ -91,7 +91,7 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes(config: pytest.Config) -> None:
-    from pytest_digline.workers import Controller
+    from pytest_digline.reporting.workers import Controller
 
     config.pluginmanager.register(Controller(config), CONTROLLER)
 
@@ -117,7 +117,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
         if not may_be_suite(file_path):
             return None
-    from pytest_digline.toml_files import TomlFile
+    from pytest_digline.collect.toml_files import TomlFile
 
     return TomlFile.from_parent(parent, path=file_path)
 
@@ -129,7 +129,7 @@ def pytest_digline_checks() -> Sequence[Any]:
 
 
 def pytest_digline_providers() -> Sequence[Any]:
-    from digline.providers.builtin import PROVIDERS
+    from digline.llm.providers.builtin import PROVIDERS
 
     return PROVIDERS
 
@@ -175,6 +175,6 @@ def pytest_exception_interact(
     node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any], report: Any
 ) -> None:
     """Show a refusal met while collecting as its sentence, without digline's traceback."""
-    refusal = sys.modules.get("digline.core.refusal")
+    refusal = sys.modules.get("digline.core.basics.refusal")
     if refusal and call.when == "collect" and call.excinfo and refusal.is_ours(call.excinfo.value):
         report.longrepr = str(refusal.describe(call.excinfo.value))

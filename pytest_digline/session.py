@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from digline.core.documents import Code
-from digline.core.refusal import RefusedError, UsageError
+from digline.core.basics.refusal import RefusedError, UsageError
+from digline.core.records.documents import Code
 from digline.runs.opening import Selection, check_caps, open_runs, planned_calls
 from digline.runs.resuming import starting_code
 from digline.runs.reviewing import base_of
@@ -20,18 +20,19 @@ from digline.runs.suite_run import Advice, SuiteRun
 from digline.store.provenance import file_digests, loaded_files
 from digline.store.suite_locator import SuiteLocator, check_name_is_free
 from digline.store.suite_store import Store
-from digline.suites.fragile import suite_warnings, variant_warnings
-from digline.suites.lacking import refuse_lacking_cases
+from digline.suites.required_fields import refuse_lacking_cases
+from digline.suites.warnings import suite_warnings, variant_warnings
 from digline.system.disk import write_whole
 from digline.system.paths import relative
-from pytest_digline import collection, fixtures
-from pytest_digline.caller import Caller
-from pytest_digline.collection import Collection
-from pytest_digline.item import CaseItem, Variant
+from pytest_digline.calling import fixtures
+from pytest_digline.calling.caller import Caller
+from pytest_digline.calling.schedule import Schedule
+from pytest_digline.collect import collection
+from pytest_digline.collect.collection import Collection
+from pytest_digline.collect.item import CaseItem, Variant
 from pytest_digline.messages import Opened, Outbox
 from pytest_digline.options import MAIL, OPTIONS, from_controller
-from pytest_digline.reporter import Reporter
-from pytest_digline.schedule import Schedule
+from pytest_digline.reporting.reporter import Reporter
 
 
 class SuiteSession:

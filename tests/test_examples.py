@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from digline.suites.catalogue import CHECKS
-from tests.loopback import completion
+from tests.support.loopback import completion
 
 DOCS = Path(__file__).parents[1] / "docs"
 

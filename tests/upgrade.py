@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.model_server import ModelServer
-from tests.repositories import git
+from tests.support.model_server import ModelServer
+from tests.support.repositories import git
 
 RELEASED = Path(os.environ["RELEASED"])
 OLD, NEW = RELEASED / ".venv/bin", Path(sys.executable).parent

@@ -12,28 +12,28 @@ if TYPE_CHECKING:
     from digline.checks.aggregates import Precision as Precision
     from digline.checks.aggregates import Recall as Recall
     from digline.checks.base import Check as Check
-    from digline.checks.budgets import CostBudget as CostBudget
-    from digline.checks.budgets import LatencyBudget as LatencyBudget
-    from digline.checks.judged import Faithfulness as Faithfulness
-    from digline.checks.judged import LlmRubric as LlmRubric
-    from digline.checks.number import Number as Number
-    from digline.checks.pii import PiiAbsent as PiiAbsent
+    from digline.checks.builtin.budgets import CostBudget as CostBudget
+    from digline.checks.builtin.budgets import LatencyBudget as LatencyBudget
+    from digline.checks.builtin.number import Number as Number
+    from digline.checks.builtin.pii import PiiAbsent as PiiAbsent
+    from digline.checks.builtin.retrieval import RecallAtK as RecallAtK
+    from digline.checks.builtin.structure import IsJson as IsJson
+    from digline.checks.builtin.structure import JsonSchema as JsonSchema
+    from digline.checks.builtin.text import Affix as Affix
+    from digline.checks.builtin.text import Contains as Contains
+    from digline.checks.builtin.text import Equals as Equals
+    from digline.checks.builtin.text import Length as Length
+    from digline.checks.builtin.text import Levenshtein as Levenshtein
+    from digline.checks.builtin.text import NotContains as NotContains
+    from digline.checks.builtin.text import Regex as Regex
+    from digline.checks.builtin.tools import MaxSteps as MaxSteps
+    from digline.checks.builtin.tools import ToolCalledWith as ToolCalledWith
+    from digline.checks.builtin.tools import ToolNotCalled as ToolNotCalled
+    from digline.checks.builtin.tools import ToolsCalled as ToolsCalled
+    from digline.checks.judged.rubric import Faithfulness as Faithfulness
+    from digline.checks.judged.rubric import LlmRubric as LlmRubric
+    from digline.checks.judged.similarity import Similarity as Similarity
     from digline.checks.repeated import Repeated as Repeated
-    from digline.checks.retrieval import RecallAtK as RecallAtK
-    from digline.checks.similarity import Similarity as Similarity
-    from digline.checks.structure import IsJson as IsJson
-    from digline.checks.structure import JsonSchema as JsonSchema
-    from digline.checks.text import Affix as Affix
-    from digline.checks.text import Contains as Contains
-    from digline.checks.text import Equals as Equals
-    from digline.checks.text import Length as Length
-    from digline.checks.text import Levenshtein as Levenshtein
-    from digline.checks.text import NotContains as NotContains
-    from digline.checks.text import Regex as Regex
-    from digline.checks.tools import MaxSteps as MaxSteps
-    from digline.checks.tools import ToolCalledWith as ToolCalledWith
-    from digline.checks.tools import ToolNotCalled as ToolNotCalled
-    from digline.checks.tools import ToolsCalled as ToolsCalled
 else:
     __all__, __getattr__, __dir__ = lazy_exports(
         __name__,
@@ -47,15 +47,15 @@ else:
                 "Recall",
             ],
             "digline.checks.base": ["Check"],
-            "digline.checks.budgets": ["CostBudget", "LatencyBudget"],
-            "digline.checks.judged": ["Faithfulness", "LlmRubric"],
-            "digline.checks.number": ["Number"],
-            "digline.checks.pii": ["PiiAbsent"],
+            "digline.checks.builtin.budgets": ["CostBudget", "LatencyBudget"],
+            "digline.checks.judged.rubric": ["Faithfulness", "LlmRubric"],
+            "digline.checks.builtin.number": ["Number"],
+            "digline.checks.builtin.pii": ["PiiAbsent"],
             "digline.checks.repeated": ["Repeated"],
-            "digline.checks.retrieval": ["RecallAtK"],
-            "digline.checks.similarity": ["Similarity"],
-            "digline.checks.structure": ["IsJson", "JsonSchema"],
-            "digline.checks.text": [
+            "digline.checks.builtin.retrieval": ["RecallAtK"],
+            "digline.checks.judged.similarity": ["Similarity"],
+            "digline.checks.builtin.structure": ["IsJson", "JsonSchema"],
+            "digline.checks.builtin.text": [
                 "Affix",
                 "Contains",
                 "Equals",
@@ -64,6 +64,11 @@ else:
                 "NotContains",
                 "Regex",
             ],
-            "digline.checks.tools": ["MaxSteps", "ToolCalledWith", "ToolNotCalled", "ToolsCalled"],
+            "digline.checks.builtin.tools": [
+                "MaxSteps",
+                "ToolCalledWith",
+                "ToolNotCalled",
+                "ToolsCalled",
+            ],
         },
     )

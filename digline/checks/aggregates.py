@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from digline.core import values
-from digline.core.documents import AggregateKind, AggregateRule
-from digline.core.refusal import SettingPhrase, UsageError
+from digline.core.basics import values
+from digline.core.basics.refusal import SettingPhrase, UsageError
+from digline.core.records.documents import AggregateKind, AggregateRule
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from digline.checks.base import Check, Scored
 from digline.checks.wrapping import Wrapping
-from digline.core.case import Case, in_conversation
-from digline.core.conversation import until_turn
-from digline.core.documents import CheckRule
-from digline.core.response import Response
+from digline.core.records.case import Case, in_conversation
+from digline.core.records.conversation import until_turn
+from digline.core.records.documents import CheckRule
+from digline.core.records.response import Response
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-from digline.calls.routines import wait_for
-from digline.checks.identity import Parts, identity, parts_of
-from digline.core import values
-from digline.core.case import Case, in_conversation
-from digline.core.conversation import with_last_reply
-from digline.core.documents import CheckRule, Grade
-from digline.core.refusal import SettingPhrase, UsageError, describe
-from digline.core.response import Response, Score, Settings, Usage, as_response, shaped
-from digline.core.verdicts import status_of
-from digline.providers.sdk_objects import unpacked
+from digline.checks.identity.digest import Parts, identity, parts_of
+from digline.core.basics import values
+from digline.core.basics.refusal import SettingPhrase, UsageError, describe
+from digline.core.records.case import Case, in_conversation
+from digline.core.records.conversation import with_last_reply
+from digline.core.records.documents import CheckRule, Grade
+from digline.core.records.response import Response, Score, Settings, Usage, as_response, shaped
+from digline.core.records.verdicts import status_of
+from digline.llm.providers.sdk_objects import unpacked
+from digline.transport.routines import wait_for
 
 KINDS = ("text", "structured", "conversation")
 _LONGEST_REASON = 10_000

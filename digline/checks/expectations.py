@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any
 
-from digline.core import values
-from digline.core.case import Case
-from digline.core.slots import field_of, is_field
+from digline.core.basics import values
+from digline.core.records.case import Case
+from digline.core.records.templates import field_of, is_field
 
 
 def is_reference(parameter: object) -> bool:

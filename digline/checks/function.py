@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any, overload
 
 from digline.checks.base import Check
-from digline.core.case import Case
-from digline.core.refusal import UsageError
-from digline.core.response import Response
+from digline.core.basics.refusal import UsageError
+from digline.core.records.case import Case
+from digline.core.records.response import Response
 
 _ARGUMENTS = ("output", "case", "response")
 _SETTINGS = ("name", "threshold", "tolerance", "strict", "accepts", "version")

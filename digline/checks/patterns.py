@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from digline.calls.deadline import seconds_left
-from digline.core.refusal import UsageError
+from digline.core.basics.refusal import UsageError
+from digline.transport.deadline import seconds_left
 
 _SECONDS_OUTSIDE_A_SUITE = 120
 _FLAGS = ("ASCII", "DOTALL", "IGNORECASE", "MULTILINE", "VERBOSE")

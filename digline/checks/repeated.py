@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Awaitable
 from dataclasses import dataclass
 
-from digline.calls.costs import CallCosts
-from digline.calls.faults import Lost, Unusable
-from digline.calls.routines import Routine, run_routine
 from digline.checks.base import Scored, grade
 from digline.checks.wrapping import Wrapping
-from digline.core import values
-from digline.core.case import Case
-from digline.core.documents import Grade
-from digline.core.refusal import StopSuite
-from digline.core.response import Response, Score
-from digline.core.verdicts import fold
+from digline.core.basics import values
+from digline.core.basics.refusal import StopSuite
+from digline.core.records.case import Case
+from digline.core.records.documents import Grade
+from digline.core.records.response import Response, Score
+from digline.core.records.verdicts import fold
+from digline.transport.costs import CallCosts
+from digline.transport.faults import Lost, Unusable
+from digline.transport.routines import Routine, run_routine
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from digline.checks.base import Check
 from digline.checks.function import as_check
-from digline.core.case import Case
-from digline.core.response import Settings
+from digline.core.records.case import Case
+from digline.core.records.response import Settings
 
 _INHERITED: Any = None
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import click
 
 from digline import wire
-from digline.core.comparison import NOT_JUDGED
-from digline.core.refusal import Failure, describe
-from digline.report import streams
-from digline.report.failure import printable
+from digline.core.basics.refusal import Failure, describe
+from digline.core.gate.suite import NOT_JUDGED
+from digline.report.terminal.failure import printable
+from digline.system import stdio
 from digline.system.disk import refusing
-from digline.wire import commands
+from digline.wire.advice import commands
 
 COMMANDS = (
     *("init", "run", "list", "show", "compare", "diff", "history", "report", "export", "names"),
@@ -81,5 +81,5 @@ def execute(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    streams.harden()
+    stdio.harden()
     sys.exit(execute(sys.argv[1:]))

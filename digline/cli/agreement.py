@@ -7,15 +7,15 @@ from collections.abc import Sequence
 import click
 
 from digline.cli import shared
-from digline.core.comparison import FINE, NOT_JUDGED
-from digline.core.refusal import UsageError
-from digline.core.scorings import CheckAgreement, Scoring
-from digline.core.words import counted, listed
+from digline.core.analysis.scorings import CheckAgreement, Scoring
+from digline.core.basics.refusal import UsageError
+from digline.core.basics.words import counted, listed
+from digline.core.gate.suite import FINE, NOT_JUDGED
 from digline.driver import run_in_suite
 from digline.driver.channel import Trying
+from digline.queries.mark_store import MarkStore
 from digline.report.agreement_text import agreement_lines
 from digline.report.phrases import dollars, suite_phrase
-from digline.store.mark_store import MarkStore
 from digline.wire import Page
 
 

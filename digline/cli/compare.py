@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 from digline.cli import shared
-from digline.core.documents import Run
-from digline.core.projection import load_projection
-from digline.core.results import stored_result
-from digline.report import stored
+from digline.core.lifecycle.projection import load_projection
+from digline.core.lifecycle.results import stored_result
+from digline.core.records.documents import Run
+from digline.report.terminal import stored
 from digline.runs.reviewing import reviewed
 from digline.system.disk import refusing
 from digline.wire import Page

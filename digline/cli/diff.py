@@ -5,9 +5,9 @@ from __future__ import annotations
 import click
 
 from digline.cli import shared
-from digline.report import listings
+from digline.queries.run_choice import stored_contest
 from digline.report.ranking_table import ranking_lines
-from digline.store.run_choice import stored_contest
+from digline.report.terminal import listings
 from digline.wire import Page
 from digline.wire.diffs import diff_stored
 from digline.wire.rankings import ranking_facts

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from digline.cli.shared import suite_option
-from digline.store.exporting import project, project_served
+from digline.queries.exporting import project, project_served
 
 
 @click.command()

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from digline.cli import shared
-from digline.report import listings
-from digline.store.run_labels import run_notes
+from digline.queries.run_labels import run_notes
+from digline.report.terminal import listings
 from digline.wire import Page
 from digline.wire.history import history
 

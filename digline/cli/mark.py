@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from digline.cli import shared
-from digline.core.refusal import UsageError
-from digline.core.words import counted, listed
+from digline.core.basics.refusal import UsageError
+from digline.core.basics.words import counted, listed
+from digline.queries.answers_to_mark import AnswersToMark
+from digline.queries.mark_store import MarkStore
+from digline.queries.page_data import PageData
 from digline.runs.mark_sheets import SheetReader, blank_sheet
-from digline.store.answers_to_mark import AnswersToMark
-from digline.store.mark_store import MarkStore
-from digline.store.page_data import PageData
 from digline.system.disk import write_whole
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 
 from digline.cli.shared import base_option, json_option, print_reply, workspace
-from digline.report import markdown, summary
+from digline.report import markdown
+from digline.report.terminal import summary
 from digline.runs.merging import merge
 from digline.runs.reviewing import reviewed_session
-from digline.store import git
+from digline.system import git
 from digline.wire.facts import MOST_ROWS
 from digline.wire.sessions import session_facts
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import click
 
 from digline.cli.shared import store
-from digline.core.comparison import FINE, REFUSED
-from digline.core.refusal import RefusedError
-from digline.report.failure import printable
-from digline.store.name_table import look_up
-from digline.store.viewing_log import viewings
+from digline.core.basics.refusal import RefusedError
+from digline.core.gate.suite import FINE, REFUSED
+from digline.report.terminal.failure import printable
+from digline.store.case_data.name_table import look_up
+from digline.store.case_data.viewing_log import viewings
 
 # A token can begin with a hyphen, even with "-h".
 _TAKES_A_TOKEN = {"ignore_unknown_options": True, "help_option_names": ["--help"]}

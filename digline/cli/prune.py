@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from digline.cli.shared import workspace
-from digline.core.words import counted
+from digline.core.basics.words import counted
 from digline.store.pruning import prune
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import click
 
 from digline.cli.shared import base_option, run_option, suite_option, workspace
-from digline.core.refusal import UsageError
-from digline.core.results import stored_result
+from digline.core.basics.refusal import UsageError
+from digline.core.lifecycle.results import stored_result
+from digline.queries.page_data import PageData, ProjectedPageData
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.document import report, save
 from digline.runs.reviewing import reviewed
-from digline.store.page_data import PageData, ProjectedPageData
 
 
 @click.command()

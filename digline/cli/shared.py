@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from digline import wire
-from digline.report.failure import printable
+from digline.report.terminal.failure import printable
 from digline.store.suite_store import Store
 from digline.store.workspace import Workspace
 from digline.wire.facts import ROWS

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from digline.cli import shared
-from digline.report import stored
+from digline.report.terminal import stored
 from digline.wire import Page, runs
 
 

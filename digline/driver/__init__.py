@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from digline.core.documents import Header
+from digline.core.records.documents import Header
 from digline.driver.channel import Request, Trying
 from digline.driver.process import POLL, Child
 from digline.store.suite_store import SuiteStore

@@ -16,13 +16,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from digline import wire
-from digline.core.comparison import NOT_JUDGED
-from digline.core.refusal import Failure
-from digline.core.results import SessionFailure, SessionResult
+from digline.core.basics.refusal import Failure
+from digline.core.gate.suite import NOT_JUDGED
+from digline.core.lifecycle.results import SessionFailure, SessionResult
 from digline.driver.channel import Channel, Done, Progress, Request
 from digline.system import processes
 from digline.system.disk import refusing
-from digline.wire import commands
+from digline.wire.advice import commands
 from digline.wire.sessions import session_facts
 
 #: Seconds between two polls, and those that a child gets to tear down its fixtures and go.

@@ -7,10 +7,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
-from digline.core import values
-from digline.core.names import answers_to
-from digline.core.refusal import RefusedError, UsageError
-from digline.core.words import listed
+from digline.core.basics import values
+from digline.core.basics.refusal import RefusedError, UsageError
+from digline.core.basics.suite_names import answers_to
+from digline.core.basics.words import listed
 from digline.driver.channel import Request
 from digline.store.suite_store import SuiteStore, names_of, one_of
 from digline.store.workspace import Workspace

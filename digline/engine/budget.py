@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 
-from digline.core.refusal import Failure
-from digline.core.words import counted
+from digline.core.basics.refusal import Failure
+from digline.core.basics.words import counted
 
 UNPRICED = "--digline-max-usd cannot cap calls whose price is unknown"
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from digline.core.case import Case, in_conversation
-from digline.core.conversation import Message, joined, reply_in, said, total
-from digline.core.documents import UserCalls
-from digline.core.model_calls import Bill, ModelCall
-from digline.core.refusal import Failure, RefusedError, describe
-from digline.core.response import Response, Usage, as_response
+from digline.core.basics.refusal import Failure, RefusedError, describe
+from digline.core.records.case import Case, in_conversation
+from digline.core.records.conversation import Message, joined, reply_in, said, total
+from digline.core.records.documents import UserCalls
+from digline.core.records.model_calls import Bill, ModelCall
+from digline.core.records.response import Response, Usage, as_response
+from digline.engine.execution.steps import Asked, NoAnswer, Raised, bill_on
 from digline.engine.redraws import was_lost
-from digline.engine.steps import Asked, NoAnswer, Raised, bill_on
 from digline.engine.watcher import Seen
 from digline.suites.simulated_user import SimulatedUser, message_in
 from digline.suites.suite import PlannedCase

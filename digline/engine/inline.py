@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from digline.engine.alarm import Alarm
+from digline.engine.case_state import Job
+from digline.engine.execution.alarm import Alarm
 from digline.engine.sampler import Sampler
-from digline.engine.work import Job
 
 if TYPE_CHECKING:
     import asyncio
@@ -46,6 +46,6 @@ def _complete(function: Callable[[], Any], get_loop: GetLoop) -> Any:
     value = function()
     if type(value) in (bool, str) or not inspect.isawaitable(value):
         return value
-    from digline.engine.awaiting import awaited
+    from digline.engine.execution.awaiting import awaited
 
     return awaited(value, get_loop())

@@ -14,14 +14,14 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any
 
-from digline.calls.deadline import DEADLINE
-from digline.core.refusal import describe
-from digline.engine.alarm import Alarm
-from digline.engine.awaiting import settled
+from digline.core.basics.refusal import describe
+from digline.engine.case_state import WORKING_ON, Job, Work
+from digline.engine.execution.alarm import Alarm
+from digline.engine.execution.awaiting import settled
+from digline.engine.execution.steps import Overdue, Raised, Steps
 from digline.engine.inline import GetLoop
 from digline.engine.sampler import Sampler
-from digline.engine.steps import Overdue, Raised, Steps
-from digline.engine.work import WORKING_ON, Job, Work
+from digline.transport.deadline import DEADLINE
 
 _TICK = 0.05
 

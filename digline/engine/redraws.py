@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import threading
 
-from digline.calls.faults import Lost
-from digline.core.frames import frames_of, is_library
-from digline.core.refusal import StopSuite
-from digline.engine.steps import Overdue, Raised
+from digline.core.basics.frames import frames_of, is_library
+from digline.core.basics.refusal import StopSuite
+from digline.engine.execution.steps import Overdue, Raised
 from digline.engine.watcher import Seen
+from digline.transport.faults import Lost
 
 #: A suite may make one call again for every so many that it plans, and always the least.
 CALLS_PER_REDRAW, LEAST_REDRAWS = 50, 3

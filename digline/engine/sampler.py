@@ -12,26 +12,26 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from digline.calls.secrets import has_leaked, masked
 from digline.checks.base import failed_grade, grade
-from digline.core.case import Case, own_copy
-from digline.core.documents import CaseResult, CheckRule, Grade, Sample
-from digline.core.gate import WORSE, CaseComparison, Change, Gate
-from digline.core.model_calls import Bill, ModelCall, is_billed, paid
-from digline.core.refusal import Failure, RefusedError, StopSuite, describe
-from digline.core.replayed import with_approved_verdicts
-from digline.core.response import Response, as_response
-from digline.core.verdicts import forgiven_errors
+from digline.core.basics.refusal import Failure, RefusedError, StopSuite, describe
+from digline.core.gate.case import WORSE, CaseComparison, Change, Gate
+from digline.core.gate.replayed import with_approved_verdicts
+from digline.core.records.case import Case, own_copy
+from digline.core.records.documents import CaseResult, CheckRule, Grade, Sample
+from digline.core.records.model_calls import Bill, ModelCall, is_billed, paid
+from digline.core.records.response import Response, as_response
+from digline.core.records.verdicts import forgiven_errors
 from digline.engine.budget import Budget
+from digline.engine.case_state import Job, Load, Work
 from digline.engine.conversation import Caller, Conversation
-from digline.engine.parts import SampleInParts, may_take_long, still_needed
+from digline.engine.execution.steps import Asked, NoAnswer, Overdue, Raised, Steps, bill_on
 from digline.engine.redraws import MOST_IN_A_ROW, Redraws, was_lost
-from digline.engine.steps import Asked, NoAnswer, Overdue, Raised, Steps, bill_on
+from digline.engine.sample_parts import SampleInParts, may_take_long, still_needed
 from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, Seen
-from digline.engine.work import Job, Load, Work
-from digline.model_calls.http_clients import wrap_clients
-from digline.providers.sdk_objects import unpacked
+from digline.llm.providers.sdk_objects import unpacked
+from digline.llm.replay.http_clients import wrap_clients
 from digline.suites.suite import Suite, distinct_checks
+from digline.transport.secrets import has_leaked, masked
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
 ENOUGH_CONFIRMED = 10

@@ -11,17 +11,17 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from digline.core.case import Case
-from digline.core.documents import Grade, Sample
-from digline.core.gate import CaseComparison
-from digline.core.model_calls import CallChange, ModelCall, bill_of
-from digline.core.replayed import Twins, fell_on_the_same_replies, twins_of
-from digline.core.response import Response
-from digline.core.shown import sample_to_show
-from digline.model_calls.changes import call_change
-from digline.model_calls.filling import filled, priced, with_recorded_time
-from digline.model_calls.replies import RecordedReplies
-from digline.model_calls.step import Step
+from digline.core.gate.case import CaseComparison
+from digline.core.gate.replayed import Twins, fell_on_the_same_replies, twins_of
+from digline.core.records.case import Case
+from digline.core.records.documents import Grade, Sample
+from digline.core.records.model_calls import CallChange, ModelCall, bill_of
+from digline.core.records.response import Response
+from digline.core.records.sample_choice import sample_to_show
+from digline.llm.replay.changes import call_change
+from digline.llm.replay.observed_usage import filled, priced, with_recorded_time
+from digline.llm.replay.recorded_replies import RecordedReplies
+from digline.llm.replay.step import Step
 
 #: A replayed answer that took within this much of its recorded time took that time.
 _JITTER_MS, _JITTER_SHARE = 25.0, 0.05

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from digline.core.agreement import Agreement
-from digline.core.intervals import Estimate
-from digline.core.scorings import CheckAgreement, Judged
-from digline.core.words import counted
-from digline.report.listings import columns, more
+from digline.core.analysis.agreement import Agreement
+from digline.core.analysis.scorings import CheckAgreement, Judged
+from digline.core.basics.words import counted
+from digline.core.stats.intervals import Estimate
 from digline.report.phrases import as_text
+from digline.report.terminal.listings import columns, more
 from digline.system.shell import command_line
 from digline.wire.facts import Page
 

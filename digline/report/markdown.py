@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from digline.core.results import SessionResult
-from digline.report.failure import printable
-from digline.report.listings import sides_phrase
+from digline.core.lifecycle.results import SessionResult
 from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
+from digline.report.terminal.failure import printable
+from digline.report.terminal.listings import sides_phrase
 from digline.system.disk import refusing
+from digline.wire.advice.deepening import TO_SETTLE
 from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
-from digline.wire.deepening import TO_SETTLE
 from digline.wire.facts import MOST_ROWS
 from digline.wire.failures import Error
 from digline.wire.reviews import ReviewFacts

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 
-from digline.core.conversation import transcript_lines
-from digline.core.documents import CheckRule, Totals, Verdict
-from digline.core.gate import Change
+from digline.core.gate.case import Change
+from digline.core.records.conversation import transcript_lines
+from digline.core.records.documents import CheckRule, Totals, Verdict
 
 #: What a case with each outcome is called, when there is one and when there are several.
 _COUNTED = {

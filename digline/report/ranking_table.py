@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
-from digline.core.ranking import Ranking
-from digline.core.words import counted
-from digline.report.listings import LABEL_HEADS, columns, label_cells, more
+from digline.core.analysis.ranking import Ranking
+from digline.core.basics.words import counted
+from digline.queries.run_choice import Contest
 from digline.report.phrases import dollars
-from digline.store.run_choice import Contest
+from digline.report.terminal.listings import LABEL_HEADS, columns, label_cells, more
 from digline.wire.rankings import RankedRun, RankedScore, RankingFacts
 
 #: What the runs of a table are called, in their order.

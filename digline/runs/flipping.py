@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 
-from digline.core.comparison import Comparison
-from digline.core.documents import Run
-from digline.core.refusal import RefusedError
-from digline.core.run_changes import run_changes
-from digline.core.words import listed
+from digline.core.analysis.run_changes import run_changes
+from digline.core.basics.refusal import RefusedError
+from digline.core.basics.words import listed
+from digline.core.gate.suite import Comparison
+from digline.core.records.documents import Run
 from digline.store.suite_store import SuiteStore
 
 ADVICE = "set samples=5 and promote, and digline will tell noise from a regression"

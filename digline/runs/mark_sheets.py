@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from digline.core.documents import Run
-from digline.core.marks import GradedAnswer, graded_answers
-from digline.core.refusal import RefusedError, UsageError
-from digline.core.values import as_text
-from digline.store.page_data import PageData
-from digline.suites.spreadsheets import delimited_rows
+from digline.core.analysis.marks import GradedAnswer, graded_answers
+from digline.core.basics.refusal import RefusedError, UsageError
+from digline.core.basics.values import as_text
+from digline.core.records.documents import Run
+from digline.queries.page_data import PageData
+from digline.suites.case_files.spreadsheets import delimited_rows
 from digline.system.files import read_text
 
 _COLUMNS = ("case", "check", "mark", "input", "context", "answer", "tool_calls", "run", "sample")

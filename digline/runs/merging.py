@@ -8,13 +8,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from digline.core.documents import RUN_KEY, CaseResult, Code, Header, Plan, Run, Sample
-from digline.core.refusal import UsageError
-from digline.core.results import SessionResult
-from digline.core.shards import check_same_code, join
+from digline.core.basics.refusal import UsageError
+from digline.core.lifecycle.results import SessionResult
+from digline.core.lifecycle.shards import check_same_code, join
+from digline.core.records.documents import RUN_KEY, CaseResult, Code, Header, Plan, Run, Sample
 from digline.runs.suite_run import Event, Opening, Stopped, SuiteRun
 from digline.store.orphans import Coverage, find_orphans
-from digline.store.run_file import RunFile
+from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 from digline.store.workspace import Workspace
 

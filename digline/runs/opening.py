@@ -9,24 +9,25 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from digline.core import modes, values
-from digline.core.depth import check_depth
-from digline.core.documents import FORMAT, Header, Plan, Run
-from digline.core.keys import check_same_key, key_check
-from digline.core.modes import Mode, RunRequest
-from digline.core.promotion import changed_cases
-from digline.core.refusal import UsageError
-from digline.core.words import counted, listed
+from digline.core.basics import values
+from digline.core.basics.refusal import UsageError
+from digline.core.basics.words import counted, listed
+from digline.core.gate.depth import check_depth
+from digline.core.lifecycle import modes
+from digline.core.lifecycle.modes import Mode, RunRequest
+from digline.core.lifecycle.promotion import changed_cases
+from digline.core.records.documents import FORMAT, Header, Plan, Run
+from digline.core.records.keys import check_same_key, key_check
 from digline.engine.budget import UNPRICED
-from digline.engine.parts import still_needed
+from digline.engine.sample_parts import still_needed
 from digline.runs.promoting import check_promotable
 from digline.runs.resuming import mending_of
 from digline.runs.suite_run import Opening, SuiteRun
-from digline.store import clock
 from digline.store.provenance import git_state
-from digline.store.run_file import RunFile
+from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import ReadBaseline, SuiteStore
 from digline.suites.suite import Suite, calls_of
+from digline.system import clock
 
 
 class Selection(NamedTuple):

@@ -7,18 +7,22 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from digline.core.documents import Run
-from digline.core.entries import to_baseline
-from digline.core.former_digests import paired_with
-from digline.core.promotion import PromotionBlocker, blockers_before_calls, promotion_blockers
-from digline.core.refusal import RefusedError
-from digline.core.results import SuiteResult
-from digline.core.rule_changes import rule_changes
-from digline.core.words import listed
-from digline.store import clock
-from digline.store.answer_places import RepositoryPlace, UrlPlace, place_of
-from digline.store.approved_answers import digests_of, share
+from digline.core.basics.refusal import RefusedError
+from digline.core.basics.words import listed
+from digline.core.formats.format1 import paired_with
+from digline.core.gate.rule_changes import rule_changes
+from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion import (
+    PromotionBlocker,
+    blockers_before_calls,
+    promotion_blockers,
+)
+from digline.core.lifecycle.results import SuiteResult
+from digline.core.records.documents import Run
+from digline.store.case_data.answer_backends import RepositoryPlace, UrlPlace, place_of
+from digline.store.case_data.approved_answers import digests_of, share
 from digline.store.suite_store import SuiteStore
+from digline.system import clock
 
 #: Set in the environment of a pytest that an agent started, and so of all that it starts.
 NO_PROMOTION = "DIGLINE_NO_PROMOTION"

@@ -8,15 +8,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from digline.checks.base import Check
-from digline.core import definitions, modes
-from digline.core.definitions import Outline
-from digline.core.documents import Code, Header, Run
-from digline.core.modes import Mending
-from digline.core.promotion import is_stale
+from digline.checks.user_code import code_of, file_of, names_of
+from digline.core.lifecycle import code_outline, modes
+from digline.core.lifecycle.code_outline import Outline
+from digline.core.lifecycle.modes import Mending
+from digline.core.lifecycle.promotion import is_stale
+from digline.core.records.documents import Code, Header, Run
 from digline.store import provenance
-from digline.store.run_lock import still_running
+from digline.store.run_files.run_lock import still_running
 from digline.store.suite_store import SuiteStore
-from digline.suites.check_code import code_of, file_of, names_of
 from digline.suites.suite import CASE_FILES, Suite, distinct_checks
 from digline.system.paths import relative
 
@@ -50,14 +50,14 @@ def mending_of(
     edited = [path for path in edited if path not in case_files]
     outlines = _outlines(project, then.files) if edited else {}
     check_names = {id(check): _names(check) for check in _checks(suite)}
-    answering = definitions.answering(outlines.values(), set().union(*check_names.values()))
+    answering = code_outline.answering(outlines.values(), set().union(*check_names.values()))
     edited_names: set[str] = set()
     harmful = []
     for path in edited:
-        names = {definitions.REST}
+        names = {code_outline.REST}
         if path in then.definitions and path in outlines:
-            names = definitions.edited_names(then.definitions[path], outlines[path])
-        if definitions.REST in names or names & answering:
+            names = code_outline.edited_names(then.definitions[path], outlines[path])
+        if code_outline.REST in names or names & answering:
             harmful.append(path)
         edited_names |= names
     modes.check_same_code(stored.header, harmful)
@@ -67,7 +67,7 @@ def mending_of(
     rewritten = {
         check
         for check, names in check_names.items()
-        if names and edited_names & definitions.reached(names, outlines.values())
+        if names and edited_names & code_outline.reached(names, outlines.values())
     }
     every = (pair for each in suite.planned.values() for pair in each.checks)
     return Mending(
@@ -94,10 +94,10 @@ def _outlines(project: Path, paths: Iterable[str]) -> dict[str, Outline]:
     for path in paths:
         try:
             if path.endswith(".py"):
-                outlines[path] = definitions.outline_of(ast.parse((project / path).read_bytes()))
+                outlines[path] = code_outline.outline_of(ast.parse((project / path).read_bytes()))
             elif path.endswith(".toml"):
                 tables = tomllib.loads((project / path).read_text("utf-8-sig"))
-                outlines[path] = definitions.toml_outline(tables)
+                outlines[path] = code_outline.toml_outline(tables)
         except (OSError, SyntaxError, ValueError, RecursionError):
             continue
     return outlines

@@ -7,12 +7,12 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from digline.core.comparison import FINE, Finding
-from digline.core.documents import Run
-from digline.core.results import Orphan, SessionResult, SuiteResult
-from digline.core.review import review
-from digline.store import git
+from digline.core.gate.suite import FINE, Finding
+from digline.core.lifecycle.results import Orphan, SessionResult, SuiteResult
+from digline.core.lifecycle.review import review
+from digline.core.records.documents import Run
 from digline.store.suite_store import Store, SuiteStore
+from digline.system import git
 from digline.system.paths import relative
 
 

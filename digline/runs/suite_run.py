@@ -8,28 +8,28 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from digline.core import modes
-from digline.core.closing import closing_header, tallied
-from digline.core.codec import AnyRecord
-from digline.core.comparison import NOT_JUDGED, Finding, compare
-from digline.core.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
-from digline.core.former_digests import paired_with
-from digline.core.gate import WORSE, Gate
-from digline.core.modes import Mending, Mode
-from digline.core.promotion import is_stale
-from digline.core.refusal import Failure, RefusedError, describe
-from digline.core.results import SuiteResult
-from digline.core.unrecorded import without_payload
-from digline.core.verdicts import Tally
-from digline.core.words import counted, listed
+from digline.core.basics.refusal import Failure, RefusedError, describe
+from digline.core.basics.words import counted, listed
+from digline.core.formats.codec import AnyRecord
+from digline.core.formats.format1 import paired_with
+from digline.core.formats.unrecorded import without_payload
+from digline.core.gate.case import WORSE, Gate
+from digline.core.gate.suite import NOT_JUDGED, Finding, compare
+from digline.core.lifecycle import modes
+from digline.core.lifecycle.closing import closing_header, tallied
+from digline.core.lifecycle.modes import Mending, Mode
+from digline.core.lifecycle.promotion import is_stale
+from digline.core.lifecycle.results import SuiteResult
+from digline.core.records.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
+from digline.core.records.verdicts import Tally
 from digline.runs import promoting
 from digline.runs.flipping import flip_note
-from digline.store import clock
-from digline.store.approved_answers import ApprovedAnswers
+from digline.store.case_data.approved_answers import ApprovedAnswers
+from digline.store.case_data.recent_runs import RecentRuns
 from digline.store.provenance import edited_since
-from digline.store.recent_runs import RecentRuns
-from digline.store.run_file import RunWriter
+from digline.store.run_files.run_file import RunWriter
 from digline.store.suite_store import ReadBaseline, SuiteStore
+from digline.system import clock
 
 
 class Opening(Record, frozen=True, tag="opening"):

@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from digline.checks.base import Check
-from digline.core.case import Case
-from digline.core.documents import CaseResult, CheckRule, Sample
-from digline.core.gate import Gate
-from digline.core.marks import GradedAnswer, bare
-from digline.core.refusal import Failure
-from digline.core.scorings import Scoring, scoring_of, versions
-from digline.engine.loops import Loops
+from digline.core.analysis.marks import GradedAnswer, bare
+from digline.core.analysis.scorings import Scoring, scoring_of, versions
+from digline.core.basics.refusal import Failure
+from digline.core.gate.case import Gate
+from digline.core.records.case import Case
+from digline.core.records.documents import CaseResult, CheckRule, Sample
+from digline.engine.case_state import WORKING_ON, Job, Work
+from digline.engine.execution.loops import Loops
 from digline.engine.pool import Pool
 from digline.engine.sampler import Sampler
 from digline.engine.watcher import CaseWatcher
-from digline.engine.work import WORKING_ON, Job, Work
-from digline.store import clock
-from digline.store.mark_store import MarkStore
+from digline.queries.mark_store import MarkStore
 from digline.suites.suite import PlannedCase, Suite, given
+from digline.system import clock
 
 
 class _Task(NamedTuple):

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from digline.core.comparison import FINE, GOT_WORSE, NOT_JUDGED, REFUSED, Finding
-from digline.core.refusal import RefusedError, describe
-from digline.core.results import Orphan
-from digline.core.words import counted
+from digline.core.basics.refusal import RefusedError, describe
+from digline.core.basics.words import counted
+from digline.core.gate.suite import FINE, GOT_WORSE, NOT_JUDGED, REFUSED, Finding
+from digline.core.lifecycle.results import Orphan
 from digline.store.suite_store import Store, SuiteStore
 from digline.system.paths import relative
 

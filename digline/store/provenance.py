@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from digline.core.documents import Header
-from digline.core.values import digest_bytes
-from digline.store import git
+from digline.core.basics.values import digest_bytes
+from digline.core.records.documents import Header
 from digline.store.location import FOLDER, repository_of
+from digline.system import git
 from digline.system.paths import relative
 
 #: The whole repository but its stores, which promotions change.

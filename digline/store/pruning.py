@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 
-from digline.core.baselines import origin_runs
-from digline.core.modes import is_unfinished, run_to_resume
-from digline.core.refusal import RefusedError
-from digline.store.run_lock import is_locked, remove_run
+from digline.core.basics.refusal import RefusedError
+from digline.core.formats.baselines import origin_runs
+from digline.core.lifecycle.modes import is_unfinished, run_to_resume
+from digline.store.run_files.run_lock import is_locked, remove_run
 from digline.store.suite_store import SuiteStore
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from digline.core.refusal import RefusedError, UsageError
+from digline.core.basics.refusal import RefusedError, UsageError
 from digline.store.location import FOLDER, find_store, repository_of
 from digline.store.suite_store import Store, SuiteStore
 from digline.system.paths import relative

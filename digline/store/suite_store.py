@@ -15,18 +15,18 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from digline.core import baselines, codec
-from digline.core.aggregates import NEED_LABELS, with_aggregates
-from digline.core.codec import AnyRecord
-from digline.core.documents import RUN_KEY, Header, Run
-from digline.core.names import answers_to
-from digline.core.refusal import RefusedError, UsageError
-from digline.core.results import SuiteResult, stored_result
-from digline.core.values import digest_bytes
-from digline.core.words import listed
-from digline.store import clock, git
+from digline.core.basics.refusal import RefusedError, UsageError
+from digline.core.basics.suite_names import answers_to
+from digline.core.basics.values import digest_bytes
+from digline.core.basics.words import listed
+from digline.core.formats import baselines, codec
+from digline.core.formats.codec import AnyRecord
+from digline.core.gate.aggregates import NEED_LABELS, with_aggregates
+from digline.core.lifecycle.results import SuiteResult, stored_result
+from digline.core.records.documents import RUN_KEY, Header, Run
 from digline.store.location import FOLDER, find_store
-from digline.store.run_file import RunFile
+from digline.store.run_files.run_file import RunFile
+from digline.system import clock, git
 from digline.system.disk import refusing, write_whole
 from digline.system.paths import names_a_device, with_room
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from digline.core.names import answers_to
-from digline.core.refusal import UsageError
-from digline.core.words import listed
+from digline.core.basics.refusal import UsageError
+from digline.core.basics.suite_names import answers_to
+from digline.core.basics.words import listed
 from digline.store.location import stores_above, stores_below
 from digline.store.suite_store import Store, SuiteStore, names_of, one_of
 from digline.system.paths import relative

@@ -12,10 +12,10 @@ from digline import checks
 from digline.checks.aggregates import Aggregate
 from digline.checks.base import Check
 from digline.checks.function import Function
-from digline.core.refusal import UsageError
-from digline.providers.builtin import PROVIDERS
-from digline.providers.pricing import Pricing
-from digline.providers.provider import Provider, find_provider
+from digline.core.basics.refusal import UsageError
+from digline.llm.prices.pricing import Pricing
+from digline.llm.providers.builtin import PROVIDERS
+from digline.llm.providers.provider import Provider, find_provider
 from digline.suites.table import Table, parameters_of
 
 CHECKS = tuple(getattr(checks, name) for name in dir(checks) if name != "Check")

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from digline.checks.base import Check
-from digline.checks.built_from import code_of
 from digline.checks.function import as_check
-from digline.checks.source_code import spelling
-from digline.core import values
-from digline.core.documents import AggregateRule, CheckRule
-from digline.core.keys import keyed
+from digline.checks.identity.built_from import code_of
+from digline.checks.identity.source_code import spelling
+from digline.core.basics import values
+from digline.core.records.documents import AggregateRule, CheckRule
+from digline.core.records.keys import keyed
 
 AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 Ruled = tuple[tuple[CheckRule, Check], ...]

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from digline.checks.aggregates import Aggregate
-from digline.core.case import Case
-from digline.core.documents import Disclosure
-from digline.core.refusal import UsageError
+from digline.core.basics.refusal import UsageError
+from digline.core.records.case import Case
+from digline.core.records.documents import Disclosure
 from digline.suites.suite import Paths, Suite
 from digline.targets.base import Target
 
@@ -146,7 +146,7 @@ def _cases(cases: object, folder: Path, columns: Mapping[str, str] | None) -> li
     from_files = False
     for entry in cases:
         if not isinstance(entry, Case) and isinstance(entry, str | os.PathLike):
-            from digline.suites.case_files import read_cases  # it loads every check
+            from digline.suites.case_files.loading import read_cases  # it loads every check
 
             loaded += read_cases(folder / entry, columns=columns)
             from_files = True

@@ -7,15 +7,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from digline.checks.built_from import BuiltFrom
-from digline.checks.identity import identity
-from digline.core import values
-from digline.core.case import Case, in_conversation
-from digline.core.conversation import Message, said
-from digline.core.refusal import UsageError
-from digline.core.response import Response
-from digline.providers.builtin import as_provider
-from digline.providers.provider import Provider
+from digline.checks.identity.built_from import BuiltFrom
+from digline.checks.identity.digest import identity
+from digline.core.basics import values
+from digline.core.basics.refusal import UsageError
+from digline.core.records.case import Case, in_conversation
+from digline.core.records.conversation import Message, said
+from digline.core.records.response import Response
+from digline.llm.providers.builtin import as_provider
+from digline.llm.providers.provider import Provider
 
 _TASK = """\
 You play a person who is chatting with an assistant. You are not the assistant. Your goal:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import tomli_w
 
-from digline.core.refusal import UsageError, os_refusal
-from digline.core.words import listed
+from digline.core.basics.refusal import UsageError, os_refusal
+from digline.core.basics.words import listed
 
 _CASES = """\
 id,question,expected

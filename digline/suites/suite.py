@@ -14,17 +14,18 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from digline.calls.secrets import has_variables
 from digline.checks.aggregates import Aggregate
 from digline.checks.at_turn import checks_of_turns
 from digline.checks.base import Check
-from digline.core import noise, values
-from digline.core.aggregates import NEED_LABELS
-from digline.core.allowance import even_part
-from digline.core.baselines import config_hash
-from digline.core.case import Case, in_conversation
-from digline.core.conversation import said
-from digline.core.documents import (
+from digline.core.basics import values
+from digline.core.basics.refusal import SettingPhrase, UsageError
+from digline.core.basics.words import listed
+from digline.core.formats.baselines import config_hash
+from digline.core.formats.format1 import former_hash
+from digline.core.gate.aggregates import NEED_LABELS
+from digline.core.records.case import Case, in_conversation
+from digline.core.records.conversation import said
+from digline.core.records.documents import (
     AggregateRule,
     Artifact,
     CaseInput,
@@ -33,18 +34,18 @@ from digline.core.documents import (
     Disclosure,
     Rules,
 )
-from digline.core.former_digests import former_hash
-from digline.core.keys import keyed, keying
-from digline.core.refusal import SettingPhrase, UsageError
-from digline.core.response import shaped
-from digline.core.words import listed
-from digline.providers.provider import Provider
+from digline.core.records.keys import keyed, keying
+from digline.core.records.response import shaped
+from digline.core.stats import noise
+from digline.core.stats.alarm_budget import even_part
+from digline.llm.providers.provider import Provider
+from digline.suites.case_files.columns import Vars
 from digline.suites.check_rules import distinct, ruled
-from digline.suites.columns import Vars
 from digline.suites.simulated_user import SimulatedUser
 from digline.system.files import read_bytes
 from digline.system.paths import relative
 from digline.targets.base import Target
+from digline.transport.secrets import has_variables
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

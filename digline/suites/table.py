@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from digline.core.refusal import RefusedError, UsageError
+from digline.core.basics.refusal import RefusedError, UsageError
 
 Made = TypeVar("Made")
 

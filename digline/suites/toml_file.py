@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from digline.core.refusal import UsageError
-from digline.core.values import DEEPEST
-from digline.suites.nesting import TOO_DEEP, first_flaw
+from digline.core.basics.refusal import UsageError
+from digline.core.basics.values import DEEPEST
+from digline.suites.case_files.nesting import TOO_DEEP, first_flaw
 from digline.suites.table import Keys, Table, spelled
 from digline.system.files import read_text
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from digline.core.case import Case
-from digline.core.refusal import RefusedError
-from digline.providers.tools import Tool
-from digline.suites.case_files import load_cases, make_cases
+from digline.core.basics.refusal import RefusedError
+from digline.core.records.case import Case
+from digline.llm.providers.tools import Tool
+from digline.suites.case_files.columns import checked_columns
+from digline.suites.case_files.loading import load_cases, make_cases
 from digline.suites.catalogue import Catalogue
-from digline.suites.columns import checked_columns
 from digline.suites.declare import Function, declare
 from digline.suites.suite import Suite
 from digline.suites.table import Table, parameters_of

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from digline.core.refusal import os_refusal
+from digline.core.basics.refusal import os_refusal
 
 #: Seconds that another program gets to close a file.
 _PATIENCE = 5.0

@@ -7,8 +7,8 @@ import os
 import re
 from pathlib import Path
 
-from digline.core.codec import LFS_POINTER, lfs_refusal
-from digline.core.refusal import UsageError, os_refusal
+from digline.core.basics.refusal import UsageError, os_refusal
+from digline.core.formats.codec import LFS_POINTER, lfs_refusal
 
 LARGEST_FILE = 512_000_000
 

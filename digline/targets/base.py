@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
 
-from digline.core.case import Case
-from digline.core.response import Response
-from digline.core.slots import CONVERSATION_FIELDS
+from digline.core.records.case import Case
+from digline.core.records.response import Response
+from digline.core.records.templates import CONVERSATION_FIELDS
 
 
 class Target:

@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from digline.core import values
-from digline.core.case import Case
-from digline.core.refusal import UsageError
-from digline.core.slots import Template, field_of, is_field
+from digline.core.basics import values
+from digline.core.basics.refusal import UsageError
+from digline.core.records.case import Case
+from digline.core.records.templates import Template, field_of, is_field
 from digline.targets.base import conversation_of
 
 

@@ -15,14 +15,14 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import IO
 
-from digline.calls.retry import time_allowed
-from digline.calls.secrets import Secrets
-from digline.core import values
-from digline.core.case import Case
-from digline.core.refusal import RefusedError, UsageError, os_refusal
-from digline.core.response import LONGEST_ANSWER, Response
+from digline.core.basics import values
+from digline.core.basics.refusal import RefusedError, UsageError, os_refusal
+from digline.core.records.case import Case
+from digline.core.records.response import LONGEST_ANSWER, Response
 from digline.targets.base import callers_folder, conversation_of
 from digline.targets.replies import Application
+from digline.transport.retry import time_allowed
+from digline.transport.secrets import Secrets
 
 _LONGEST_STDERR = 2000
 

@@ -8,7 +8,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from digline.core.refusal import RefusedError
+from digline.core.basics.refusal import RefusedError
 
 _LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonl")
 _SIGNALS = ("ping", "done", "end", "close")

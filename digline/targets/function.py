@@ -10,7 +10,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from digline.core.refusal import UsageError
+from digline.core.basics.refusal import UsageError
 from digline.targets.base import Target
 
 

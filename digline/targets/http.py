@@ -8,17 +8,17 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Any
 
-from digline.calls import connection
-from digline.calls.faults import Reply
-from digline.calls.retry import time_allowed, with_retries
-from digline.calls.secrets import Secrets, expand, has_variables
-from digline.calls.watching import TO_APPLICATION, setting
-from digline.core import values
-from digline.core.case import Case
-from digline.core.refusal import RefusedError, SettingPhrase, UsageError
-from digline.core.response import LONGEST_ANSWER, Response
+from digline.core.basics import values
+from digline.core.basics.refusal import RefusedError, SettingPhrase, UsageError
+from digline.core.records.case import Case
+from digline.core.records.response import LONGEST_ANSWER, Response
 from digline.targets.bodies import Body
 from digline.targets.replies import Application
+from digline.transport import connection
+from digline.transport.faults import Reply
+from digline.transport.retry import time_allowed, with_retries
+from digline.transport.secrets import Secrets, expand, has_variables
+from digline.transport.watching import TO_APPLICATION, setting
 
 _HEADER_VALUE = SettingPhrase("each value in headers", "headers")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")

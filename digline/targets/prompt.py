@@ -8,16 +8,16 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from digline.core import values
-from digline.core.case import Case, in_conversation
-from digline.core.refusal import UsageError
-from digline.core.response import Response
-from digline.core.slots import Template
-from digline.providers.builtin import as_provider
-from digline.providers.provider import Provider
-from digline.providers.sdk import SdkProvider
-from digline.providers.tool_loop import ToolLoop
-from digline.providers.tools import as_tools
+from digline.core.basics import values
+from digline.core.basics.refusal import UsageError
+from digline.core.records.case import Case, in_conversation
+from digline.core.records.response import Response
+from digline.core.records.templates import Template
+from digline.llm.providers.builtin import as_provider
+from digline.llm.providers.provider import Provider
+from digline.llm.providers.sdk import SdkProvider
+from digline.llm.providers.tool_loop import ToolLoop
+from digline.llm.providers.tools import as_tools
 from digline.system.files import read_text
 from digline.targets.base import Target, callers_folder
 

@@ -10,10 +10,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from digline.calls.secrets import Secrets
-from digline.core import values
-from digline.core.refusal import RefusedError, UsageError
-from digline.core.response import (
+from digline.core.basics import values
+from digline.core.basics.refusal import RefusedError, UsageError
+from digline.core.records.response import (
     SETTING_NAMES,
     Response,
     ToolCall,
@@ -22,12 +21,13 @@ from digline.core.response import (
     known_settings,
     tool_arguments,
 )
-from digline.providers.metering import read_usage
-from digline.providers.reading import ModelReply, read_any, read_tool_call
-from digline.providers.reasoning import split_reasoning
-from digline.providers.streams import assembled
+from digline.llm.apis.inline_reasoning import split_reasoning
+from digline.llm.apis.replies import ModelReply, read_any, read_tool_call
+from digline.llm.apis.stream_assembly import assembled
+from digline.llm.apis.usage import read_usage
 from digline.targets.base import Target
 from digline.targets.formats import Stream, decode
+from digline.transport.secrets import Secrets
 
 _PATHS = (
     *("output_path", "cost_path", "latency_from_response", "usage_path", "tools_path"),

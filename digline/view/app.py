@@ -12,10 +12,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router
 
-from digline.core.refusal import RefusedError, describe
-from digline.report.failure import printable
+from digline.core.basics.refusal import RefusedError, describe
+from digline.queries.page_data import NoSuchToken
 from digline.report.html.rendering import CONTENT_POLICY
-from digline.store.page_data import NoSuchToken
+from digline.report.terminal.failure import printable
 from digline.store.suite_store import Store
 from digline.view import experiments, marks, pages
 from digline.view.access import READER, Access

@@ -7,9 +7,9 @@ import threading
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from digline.queries.page_data import ProjectedPageData
 from digline.report.html.evidence import FULL, arrange
-from digline.store.page_data import ProjectedPageData
-from digline.store.viewing_log import Viewing
+from digline.store.case_data.viewing_log import Viewing
 from digline.view.page_request import PageRequest
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from digline.core.ranking import MOST_RUNS
+from digline.core.analysis.ranking import MOST_RUNS
+from digline.queries.run_choice import contest
 from digline.report import ranking_table
 from digline.report.html import ranking_page
-from digline.store.run_choice import contest
 from digline.view.page_request import PageRequest
 
 _CASES_A_PAGE = 10

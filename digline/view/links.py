@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote, urlencode
 
-from digline.store.page_data import PageData
+from digline.queries.page_data import PageData
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
+from digline.queries.answers_to_mark import AnswersToMark
+from digline.queries.mark_store import MarkStore
 from digline.report import agreement_text
-from digline.store.answers_to_mark import AnswersToMark
-from digline.store.mark_store import MarkStore
 from digline.view.page_request import PageRequest
 
 _DISAGREEMENTS_A_PAGE = 20

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from digline.queries.page_data import PageData, ProjectedPageData
 from digline.report.html.filtering import Filter
 from digline.report.html.rendering import render
-from digline.store.page_data import PageData, ProjectedPageData
 from digline.store.suite_store import Store, SuiteStore
 from digline.view.access import READER
 from digline.view.links import Links, address, name_in

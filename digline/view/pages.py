@@ -10,12 +10,14 @@ import tomli_w
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 
-from digline.core.comparison import compare
-from digline.core.documents import Header, Run
-from digline.core.former_digests import paired_with
-from digline.core.gate import Gate
-from digline.core.refusal import RefusedError
-from digline.core.results import SuiteResult, stored_result
+from digline.core.basics.refusal import RefusedError
+from digline.core.formats.format1 import paired_with
+from digline.core.gate.case import Gate
+from digline.core.gate.suite import compare
+from digline.core.lifecycle.results import SuiteResult, stored_result
+from digline.core.records.documents import Header, Run
+from digline.queries.page_data import Entry, PageData
+from digline.queries.run_labels import RunLabel, run_labels
 from digline.report.html import charts, labels
 from digline.report.html.case_history import case_history, ruled
 from digline.report.html.comparison_page import ComparisonPage
@@ -23,8 +25,6 @@ from digline.report.html.evidence import FULL, gather
 from digline.report.html.filtering import Filter
 from digline.report.html.two_run_page import TwoRunPage
 from digline.report.phrases import as_text
-from digline.store.page_data import Entry, PageData
-from digline.store.run_labels import RunLabel, run_labels
 from digline.system.shell import command_line
 from digline.view.links import Links
 from digline.view.page_request import Paged, PageRequest

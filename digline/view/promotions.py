@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from digline.core.comparison import compare
-from digline.core.documents import Run
-from digline.core.results import SuiteResult
+from digline.core.gate.suite import compare
+from digline.core.lifecycle.results import SuiteResult
+from digline.core.records.documents import Run
 from digline.driver import run_in_suite
 from digline.report.html.comparison_page import promotion_flags
 from digline.store.suite_store import SuiteStore
 from digline.system.shell import command_line
 from digline.view.page_request import PageRequest
-from digline.wire.deepening import sight_lines
-from digline.wire.pytest_commands import cases_command
+from digline.wire.advice.deepening import sight_lines
+from digline.wire.advice.pytest_commands import cases_command
 
 
 class _Asked(NamedTuple):

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 import uvicorn
 
-from digline.core import values
-from digline.core.refusal import UsageError, os_refusal
+from digline.core.basics import values
+from digline.core.basics.refusal import UsageError, os_refusal
 from digline.report.html.rendering import compile_templates
 from digline.store.suite_store import Store
 from digline.view.access import Access

@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from digline.core.documents import CaseResult, Header, Sample, State, Status, Verdict
-from digline.core.refusal import Failure
+from digline.core.basics.refusal import Failure
+from digline.core.records.documents import CaseResult, Header, Sample, State, Status, Verdict
 from digline.store.suite_store import SuiteStore
-from digline.wire import commands
+from digline.wire.advice import commands
 from digline.wire.facts import Facts
 from digline.wire.failures import Error, error
 

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from digline.core.aggregates import AggregateChange
-from digline.core.call_costs import CallMove
-from digline.core.comparison import Comparison, Finding
-from digline.core.documents import Status, Totals, Verdict
-from digline.core.drift import Drift
-from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change, Outcome
-from digline.core.model_calls import Cause
-from digline.core.other_models import OtherModel
-from digline.core.replayed import cause_counts
-from digline.core.results import Conclusion, SuiteResult
-from digline.core.words import counted
+from digline.core.basics.words import counted
+from digline.core.gate.aggregates import AggregateChange
+from digline.core.gate.case import OUTCOMES, WORSE, CaseComparison, Change, Outcome
+from digline.core.gate.cost_changes import CallMove
+from digline.core.gate.drift import Drift
+from digline.core.gate.model_changes import OtherModel
+from digline.core.gate.replayed import cause_counts
+from digline.core.gate.suite import Comparison, Finding
+from digline.core.lifecycle.results import Conclusion, SuiteResult
+from digline.core.records.documents import Status, Totals, Verdict
+from digline.core.records.model_calls import Cause
 from digline.store.suite_store import Store
-from digline.wire import commands
+from digline.wire.advice import commands
+from digline.wire.advice.deepening import settling_command, sight_lines
 from digline.wire.cases import Origin
-from digline.wire.deepening import settling_command, sight_lines
 from digline.wire.error_groups import ErrorGroup, error_groups
 from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error

@@ -6,12 +6,12 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from digline.core.diff import Answer, diff
-from digline.core.documents import Header, Run, Totals, Verdict
-from digline.core.gate import Change
-from digline.core.refusal import UsageError
-from digline.core.response import Settings
-from digline.core.words import listed
+from digline.core.analysis.diff import Answer, diff
+from digline.core.basics.refusal import UsageError
+from digline.core.basics.words import listed
+from digline.core.gate.case import Change
+from digline.core.records.documents import Header, Run, Totals, Verdict
+from digline.core.records.response import Settings
 from digline.store.suite_store import SuiteStore
 from digline.wire.comparisons import Side, side
 from digline.wire.facts import MOST_ROWS, Facts, Page

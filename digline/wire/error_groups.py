@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from digline.core.documents import CaseResult
-from digline.core.refusal import Failure
+from digline.core.basics.refusal import Failure
+from digline.core.records.documents import CaseResult
 from digline.wire.cases import Origin
 from digline.wire.facts import MOST_ROWS, Facts
 from digline.wire.failures import Error, error

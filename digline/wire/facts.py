@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from digline.core import codec
+from digline.core.formats import codec
 
 Row = TypeVar("Row")
 

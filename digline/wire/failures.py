@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from digline.core.comparison import BUG, REFUSED
-from digline.core.refusal import Failure
-from digline.core.results import CONCLUSIONS, Conclusion
+from digline.core.basics.refusal import Failure
+from digline.core.gate.suite import BUG, REFUSED
+from digline.core.lifecycle.results import CONCLUSIONS, Conclusion
 from digline.wire.facts import Facts
 
 WITHHELD = "the message may quote case data; the command in `reproduce` shows it to a person"

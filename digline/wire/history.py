@@ -8,17 +8,17 @@ from typing import Literal
 from msgspec import field
 from msgspec.structs import replace
 
-from digline.core.documents import Totals
-from digline.core.refusal import RefusedError, UsageError, describe
-from digline.core.results import recorded_conclusion
-from digline.core.run_changes import model_of
-from digline.core.verdicts import Tally
-from digline.store.approvals import Approval, approvals
-from digline.store.page_data import PageData
-from digline.store.run_labels import RunLabel, run_labels
-from digline.store.run_lookup import find_case
+from digline.core.analysis.run_changes import model_of
+from digline.core.basics.refusal import RefusedError, UsageError, describe
+from digline.core.lifecycle.results import recorded_conclusion
+from digline.core.records.documents import Totals
+from digline.core.records.verdicts import Tally
+from digline.queries.approvals import Approval, approvals
+from digline.queries.page_data import PageData
+from digline.queries.run_labels import RunLabel, run_labels
+from digline.store.run_files.run_lookup import find_case
 from digline.store.suite_store import SuiteStore
-from digline.wire import commands
+from digline.wire.advice import commands
 from digline.wire.cases import CaseFacts, Origin, case_facts
 from digline.wire.facts import Facts, Page
 from digline.wire.failures import Error, error

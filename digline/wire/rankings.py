@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from digline.core.ranking import Answer, Place
-from digline.store.run_choice import Contest
+from digline.core.analysis.ranking import Answer, Place
+from digline.queries.run_choice import Contest
 from digline.wire.facts import Facts, Page
 
 

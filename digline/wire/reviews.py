@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from digline.core.documents import Status
-from digline.core.gate import Outcome
-from digline.core.review import Review
+from digline.core.gate.case import Outcome
+from digline.core.lifecycle.review import Review
+from digline.core.records.documents import Status
 from digline.wire.facts import MOST_ROWS, Facts
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Literal
 
-from digline.core.aggregates import aggregates_of
-from digline.core.documents import CaseResult, CheckRule, Disclosure, Run, Status, Totals
-from digline.core.refusal import UsageError
-from digline.core.response import Settings
-from digline.core.results import Conclusion, recorded_conclusion
-from digline.store.run_file import RunFile
+from digline.core.basics.refusal import UsageError
+from digline.core.gate.aggregates import aggregates_of
+from digline.core.lifecycle.results import Conclusion, recorded_conclusion
+from digline.core.records.documents import CaseResult, CheckRule, Disclosure, Run, Status, Totals
+from digline.core.records.response import Settings
+from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 from digline.wire.cases import CaseFacts, Origin, case_facts, disclosed
 from digline.wire.facts import Facts, Page

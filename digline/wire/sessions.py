@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from digline.core.refusal import Failure
-from digline.core.results import Conclusion, Orphan, SessionResult
-from digline.core.words import counted
+from digline.core.basics.refusal import Failure
+from digline.core.basics.words import counted
+from digline.core.lifecycle.results import Conclusion, Orphan, SessionResult
 from digline.suites.suite import Suite, calls_of
-from digline.wire import commands
+from digline.wire.advice import commands
 from digline.wire.comparisons import ComparisonFacts, FindingFacts, comparison_facts
 from digline.wire.facts import MOST_ROWS, ROWS, Facts, Page
 from digline.wire.failures import Error, error

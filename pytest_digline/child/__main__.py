@@ -14,12 +14,11 @@ import pytest
 
 from digline import wire
 from digline.driver.channel import Channel, Done, Progress
-from digline.report import streams
 from digline.runs.promoting import NO_PROMOTION
-from digline.system import processes
+from digline.system import processes, stdio
 from pytest_digline.child import failures
 from pytest_digline.child.plugin import DrivenSession
-from pytest_digline.item import CaseItem
+from pytest_digline.collect.item import CaseItem
 
 _BEAT = 0.5
 
@@ -87,7 +86,7 @@ def main(folder: str) -> None:
         # Ctrl-C is how the driver cancels, and one started with `&` passes it on as ignored.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         _end_with_the_driver(folder)
-    streams.harden()
+    stdio.harden()
     if request.imports_from_cwd:  # last, so that it hides nothing from any other project
         sys.path.append(os.getcwd())
     driven = DrivenSession(request, Path.cwd())

@@ -15,12 +15,12 @@ import pytest
 from msgspec import Struct
 from msgspec.structs import replace
 
-from digline.core import codec
-from digline.core.comparison import BUG, NOT_JUDGED, REFUSED
-from digline.core.refusal import Failure, describe, is_ours, raised_in
-from digline.report.failure import printable
-from pytest_digline.caller import skip_of
-from pytest_digline.item import CaseItem
+from digline.core.basics.refusal import Failure, describe, is_ours, raised_in
+from digline.core.formats import codec
+from digline.core.gate.suite import BUG, NOT_JUDGED, REFUSED
+from digline.report.terminal.failure import printable
+from pytest_digline.calling.caller import skip_of
+from pytest_digline.collect.item import CaseItem
 
 _MAIL = "digline-failures"
 

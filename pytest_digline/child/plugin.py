@@ -8,20 +8,21 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from digline.core.comparison import REFUSED
-from digline.core.refusal import Failure, RefusedError, UsageError
-from digline.core.results import SessionFailure, SessionResult
-from digline.core.words import listed
+from digline.core.basics.refusal import Failure, RefusedError, UsageError
+from digline.core.basics.words import listed
+from digline.core.gate.suite import REFUSED
+from digline.core.lifecycle.results import SessionFailure, SessionResult
 from digline.driver.channel import Request
 from digline.system.paths import relative
-from digline.wire import Facts, commands
+from digline.wire import Facts
+from digline.wire.advice import commands
 from digline.wire.failures import withholds
 from digline.wire.sessions import SuiteFacts, session_facts, suite_facts, suite_list
 from pytest_digline.child.failures import Caught, FailureCollector
 from pytest_digline.child.trial import trial_item
-from pytest_digline.item import CaseItem, Variant
+from pytest_digline.collect.item import CaseItem, Variant
 from pytest_digline.options import OPTIONS, Options, admit_suites
-from pytest_digline.reporter import Reporter
+from pytest_digline.reporting.reporter import Reporter
 
 
 class DrivenSession:

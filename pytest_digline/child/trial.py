@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import pytest
 
-from digline.core.refusal import RefusedError, UsageError
+from digline.core.basics.refusal import RefusedError, UsageError
+from digline.queries.mark_store import MarkStore
 from digline.runs.trial import Trial
-from digline.store.mark_store import MarkStore
-from pytest_digline.item import Variant
+from pytest_digline.collect.item import Variant
 
 
 def trial_item(variant: Variant, check: str | None) -> pytest.Item:

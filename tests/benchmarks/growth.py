@@ -12,9 +12,9 @@ from functools import partial
 
 import digline
 from digline.checks import Contains, PassRate
-from digline.core import limits, rank_test
-from digline.core.comparison import compare
-from digline.core.entries import to_baseline
+from digline.core.gate.suite import compare
+from digline.core.lifecycle.entries import to_baseline
+from digline.core.stats import fisher, rank_sum
 from digline.suites.suite import Suite
 from tests.benchmarks.workloads import run_suite
 
@@ -56,7 +56,7 @@ def cpu(shape, size, drop, seed):
     suite, answer = shape(size)
     run, _ = run_suite(suite, None, suite.samples, lambda _: partial(answer, chance, 0))
     baseline = to_baseline(run, None, "then")
-    for cached in (rank_test._exact_p, limits.widest_limits):
+    for cached in (rank_sum._exact_p, fisher.widest_limits):
         cached.cache_clear()
     started = time.process_time()
     suite, answer = shape(size)

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from tests.benchmarks.overhead import LOOP_TIMER, process
-from tests.model_server import ModelServer
+from tests.support.model_server import ModelServer
 
 SUITE = """
 import json, pathlib
@@ -95,13 +95,13 @@ def seeing(server):
 
     from digline import Case
     from digline.checks import Contains
-    from digline.core.documents import Sample
-    from digline.core.gate import Gate
-    from digline.core.verdicts import Tally
-    from digline.engine.alarm import Alarm
+    from digline.core.gate.case import Gate
+    from digline.core.records.documents import Sample
+    from digline.core.records.verdicts import Tally
+    from digline.engine.execution.alarm import Alarm
     from digline.engine.inline import Inline
     from digline.engine.sampler import Sampler
-    from digline.store.run_file import RunWriter
+    from digline.store.run_files.run_file import RunWriter
     from digline.suites.suite import Suite
 
     os.environ.update(server.environment)

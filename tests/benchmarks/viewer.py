@@ -18,9 +18,9 @@ from pathlib import Path
 
 import httpx2
 
-from digline.store.answers_to_mark import AnswersToMark
-from digline.store.mark_store import MarkStore
-from digline.store.page_data import PageData
+from digline.queries.answers_to_mark import AnswersToMark
+from digline.queries.mark_store import MarkStore
+from digline.queries.page_data import PageData
 from digline.store.suite_store import Store
 
 SUITE = """

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 import digline
 from digline.checks import F1, PassRate
-from digline.core.comparison import compare
-from digline.core.documents import FORMAT, CaseResult, Grade, Header, Run
-from digline.core.entries import to_baseline
-from digline.core.gate import Gate
-from digline.core.verdicts import fold
-from digline.engine.alarm import Alarm
+from digline.core.gate.case import Gate
+from digline.core.gate.suite import compare
+from digline.core.lifecycle.entries import to_baseline
+from digline.core.records.documents import FORMAT, CaseResult, Grade, Header, Run
+from digline.core.records.verdicts import fold
+from digline.engine.execution.alarm import Alarm
 from digline.engine.inline import Inline
 from digline.engine.sampler import Sampler
 from digline.suites.suite import Suite

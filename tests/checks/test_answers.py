@@ -11,9 +11,9 @@ import pytest
 
 from digline import Response
 from digline.checks import Contains, CostBudget, Equals, ToolsCalled
-from digline.core import response
-from digline.core.refusal import UsageError
-from tests.loopback import completion
+from digline.core.basics.refusal import UsageError
+from digline.core.records import response
+from tests.support.loopback import completion
 
 ASKED = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
 

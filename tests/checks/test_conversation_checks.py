@@ -17,10 +17,10 @@ from digline.checks import (
     ToolsCalled,
 )
 from digline.checks.at_turn import AtTurn
-from digline.core.conversation import joined, said
-from digline.core.response import Passage
+from digline.core.records.conversation import joined, said
+from digline.core.records.response import Passage
 from digline.suites.suite import Suite
-from tests.suites.test_case_files import read
+from tests.suites.case_files.test_case_files import read
 
 REPLIES = [
     Response("Write to bo@example.com", tool_calls=[ToolCall("find")], context=[Passage("x", "a")]),

@@ -107,7 +107,7 @@ def test_a_wrong_request_exits_64_and_names_the_cause(project, digline, argument
 
 
 def test_a_bug_exits_70_with_a_traceback_for_the_person_alone(regressed, digline, monkeypatch):
-    monkeypatch.setattr("digline.core.results.CONCLUSIONS", {})
+    monkeypatch.setattr("digline.core.lifecycle.results.CONCLUSIONS", {})
     code, text = digline("show")
     assert code == 70 and "Traceback" in text
     code, reply = digline("show", "--json")

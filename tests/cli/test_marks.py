@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from digline.store.mark_store import MarkStore
+from digline.queries.mark_store import MarkStore
 
 ANSWERS = {"parcel": "On its way", "refund": "Wait, fool", "password": "=We guarantee it"}
 JUDGE = """

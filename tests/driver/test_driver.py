@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from digline.core.refusal import UsageError
+from digline.core.basics.refusal import UsageError
 from digline.driver import run_pytest
 from digline.driver.root import Root
 

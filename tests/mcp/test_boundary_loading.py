@@ -169,13 +169,13 @@ def test_what_an_agent_needs_still_travels(agent, project):
 
 def test_a_bug_in_digline_is_an_unexpected_error_without_its_message(agent, project, person):
     project.suite()
-    bug = "import digline.core.gate as gate\ngate.OUTCOMES = {}"
+    bug = "import digline.core.gate.case as gate\ngate.OUTCOMES = {}"
     project.write("conftest.py", bug)
     reply = agent("run", suite="support")
     assert (reply["verdict"], reply["exit_code"]) == ("digline failed", 70)
     [error] = [finding["error"] for finding in reply["suites"][0]["findings"]]
     assert error["unexpected"] and error["kind"] == "KeyError" and "message" not in error
-    assert "gate.py:" in error["locations"][-1]
+    assert "case.py:" in error["locations"][-1]
     assert "Traceback" in person(error["reproduce"])[1]
 
 

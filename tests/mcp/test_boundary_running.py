@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.loopback import Reply, server  # noqa: F401
+from tests.support.loopback import Reply, server  # noqa: F401
 
 MARKER = "zq_secret"
 

@@ -2,8 +2,8 @@
 
 import re
 
-from tests.model_server import ModelServer
-from tests.repositories import git
+from tests.support.model_server import ModelServer
+from tests.support.repositories import git
 
 SUITE = """
 import os, pathlib

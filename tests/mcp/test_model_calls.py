@@ -1,7 +1,7 @@
 """What an agent learns of an application's model calls."""
 
-from tests.model_application import Application
-from tests.model_server import ModelServer
+from tests.support.model_application import Application
+from tests.support.model_server import ModelServer
 
 
 def test_an_agent_gets_the_cause_and_the_counts_and_no_request(agent, project, monkeypatch):

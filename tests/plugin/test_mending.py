@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repositories import git
+from tests.support.repositories import git
 
 SUITE = """
 import digline

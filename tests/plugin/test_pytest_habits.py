@@ -69,7 +69,7 @@ def test_a_stored_run_that_lacks_selected_cases_fails_under_ci(promoted):
 
 
 def test_resume_leaves_out_a_suite_that_finished_in_another_session(promoted, monkeypatch):
-    monkeypatch.setattr("digline.store.clock.now", lambda: "2100-01-01T00:00:00Z")
+    monkeypatch.setattr("digline.system.clock.now", lambda: "2100-01-01T00:00:00Z")
     promoted.answers(other=None)
     promoted.pytest("-k", "other")
     promoted.answers(refund="Sorry")

@@ -39,7 +39,7 @@ def test_a_failing_strict_check_of_another_suite_does_not_hide_a_run_to_resume(
         """,
     )
     with monkeypatch.context() as later:
-        later.setattr("digline.store.clock.now", lambda: "2999-01-01T00:00:00Z")
+        later.setattr("digline.system.clock.now", lambda: "2999-01-01T00:00:00Z")
         assert errored.pytest("test_strict.py").ret == 1
     errored.pytest("--digline-resume").assert_outcomes(passed=4, deselected=1)
     assert errored.calls() == ["refund"]
@@ -157,7 +157,7 @@ def test_without_record_responses_the_run_holds_no_payload(project):
         settings="record_responses=False",
         marks="""
 import pytest
-from digline.core.refusal import StopSuite
+from digline.core.basics.refusal import StopSuite
 def refund(): return 'zq'
 def parcel(): raise KeyError('zq')
 def skipped(): pytest.skip("zq")
@@ -202,7 +202,7 @@ def test_an_answer_nested_beyond_the_limit_errors_its_case_alone(project):
 
 def test_a_reply_that_was_billed_and_unusable_counts_in_the_totals(project):
     marks = """
-from digline.calls.retry import Unusable
+from digline.transport.retry import Unusable
 def truncated():
     error = Unusable("the reply was cut off")
     error.cost_usd = 0.25

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.repositories import git
+from tests.support.repositories import git
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_latest_is_the_run_made_last_after_the_clock_steps_back(project, digline
     project.suite()
     with monkeypatch.context() as fast:
         ahead = time.time_ns() + 3600 * 10**9
-        fast.setattr("digline.store.clock._last_tick", 0)  # restored, as a new process has it
+        fast.setattr("digline.system.clock._last_tick", 0)  # restored, as a new process has it
         fast.setattr(time, "time_ns", lambda: ahead)
         project.promote()
     project.answers(refund="no")

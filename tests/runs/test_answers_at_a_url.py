@@ -11,7 +11,7 @@ import httpx2
 import pytest
 import s3fs
 
-from tests.repositories import Team
+from tests.support.repositories import Team
 
 SORRY = "Sorry, no."
 

@@ -9,8 +9,8 @@ import random
 
 import pytest
 
-from tests.model_server import ModelServer
-from tests.repositories import git
+from tests.support.model_server import ModelServer
+from tests.support.repositories import git
 
 SUITE = """
 import os, pathlib

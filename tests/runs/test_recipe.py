@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from tests.repositories import Team
+from tests.support.repositories import Team
 
 PAGE = (Path(__file__).parents[2] / "docs/ci.md").read_text("utf-8")
 WORKFLOWS = re.findall(r"^```yaml\n(.*?)^```$", PAGE, re.M | re.S)

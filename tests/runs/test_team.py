@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.repositories import Team
+from tests.support.repositories import Team
 
 SORRY = "Sorry, no."
 CI = (

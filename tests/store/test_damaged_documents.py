@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from digline.core.baselines import migrated
-from digline.core.comparison import compare
-from digline.core.diff import diff
-from digline.core.entries import to_baseline
-from digline.core.promotion import promotion_blockers
-from digline.core.refusal import RefusedError
-from digline.core.results import SuiteResult
-from digline.report import summary
+from digline.core.analysis.diff import diff
+from digline.core.basics.refusal import RefusedError
+from digline.core.formats.baselines import migrated
+from digline.core.gate.suite import compare
+from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.results import SuiteResult
+from digline.report.terminal import summary
 from digline.runs.merging import merge
 from digline.store.suite_store import Store
 from digline.store.workspace import Workspace

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from digline.core.projection import load_projection
-from digline.store.name_table import look_up
-from digline.store.viewing_log import viewings
+from digline.core.lifecycle.projection import load_projection
+from digline.store.case_data.name_table import look_up
+from digline.store.case_data.viewing_log import viewings
 
 FROZEN = Path(__file__).with_name("format1")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from digline.core.projection import load_projection
-from digline.store.name_table import look_up
+from digline.core.lifecycle.projection import load_projection
+from digline.store.case_data.name_table import look_up
 from digline.store.suite_store import Store
 
 FROZEN = Path(__file__).with_name("format2")

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from digline.cli import execute
-from digline.core.projection import TOKEN
-from digline.store import name_table
-from digline.store.name_table import NameTable
+from digline.core.lifecycle.projection import TOKEN
+from digline.store.case_data import name_table
+from digline.store.case_data.name_table import NameTable
 from digline.store.suite_store import Store
 
 MINTER = """
 import json, pathlib, random, sys
-from digline.store.name_table import NameTable
+from digline.store.case_data.name_table import NameTable
 from digline.store.suite_store import Store
 
 table = NameTable(Store(pathlib.Path(sys.argv[1])).suite("default", "support"))

@@ -3,8 +3,8 @@
 import pytest
 
 from digline import RefusedError, Response
-from digline.core.documents import Sample
-from digline.store.run_file import RunFile, RunWriter
+from digline.core.records.documents import Sample
+from digline.store.run_files.run_file import RunFile, RunWriter
 
 IDS = ["a", "ab", 'a","index":0', "a\\", "é😀", 'the "response": x']
 

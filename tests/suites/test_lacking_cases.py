@@ -12,7 +12,7 @@ from digline.checks import (
     Number,
     Repeated,
 )
-from digline.suites.lacking import refuse_lacking_cases
+from digline.suites.required_fields import refuse_lacking_cases
 from digline.suites.suite import Suite
 from digline.targets import Command
 

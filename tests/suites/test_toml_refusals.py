@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from digline import RefusedError
-from digline.core.refusal import describe
+from digline.core.basics.refusal import describe
 from digline.suites.catalogue import Catalogue
 from digline.suites.toml_suite import read_suite
-from tests.facts import failure_facts
+from tests.support.facts import failure_facts
 
 # Nothing here is ever called. A line that ends in "#!" is the one that its refusal must name.
 CHECK = '[[assertions]]\ntype = "is_json"\n'

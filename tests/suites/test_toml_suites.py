@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.loopback import HANG, Reply, completion
+from tests.support.loopback import HANG, Reply, completion
 
 CASES = """
 [[cases]]

@@ -5,9 +5,9 @@ import psutil
 import pytest
 
 from digline import Case, RefusedError
-from digline.core.refusal import describe
+from digline.core.basics.refusal import describe
 from digline.targets import Command
-from tests.facts import failure_facts
+from tests.support.facts import failure_facts
 
 CASE = Case("a", vars={"q": "é; $(true)"})
 

@@ -4,7 +4,7 @@ import pytest
 
 from digline import Case, RefusedError, ToolCall, Usage
 from digline.targets import Http
-from tests.loopback import Reply
+from tests.support.loopback import Reply
 
 CASE = Case("a", vars={"n": 3, "user.name": "case.id"}, context=["p"], metadata={"tags": [1]})
 

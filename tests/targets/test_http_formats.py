@@ -5,9 +5,9 @@ import json
 import pytest
 
 from digline import Case, RefusedError, ToolCall, Usage
-from digline.calls import connection
 from digline.targets import Http, OpenAI
-from tests.loopback import Reply, Server
+from digline.transport import connection
+from tests.support.loopback import Reply, Server
 
 SSE, NDJSON = "text/event-stream", "application/x-ndjson"
 FIND = ToolCall("find", {"id": 7})

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.loopback import Reply
+from tests.support.loopback import Reply
 
 SUITE = """
 [suite]

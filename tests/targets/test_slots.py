@@ -3,7 +3,7 @@
 import pytest
 
 from digline import Case, RefusedError
-from digline.core.slots import Template
+from digline.core.records.templates import Template
 from digline.targets import Http
 
 CASE = Case("a", vars={"q": "Why?", "user": {"name": "Ada"}, "Best Answer": 3}, expected="So.")

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from digline.cli import execute
-from digline.store.mark_store import MarkStore
+from digline.queries.mark_store import MarkStore
 
 CHECKS = "[LlmRubric('Ok', lambda _: {'score': 0.875, 'reason': 'Own reason'}, threshold=0.5)]"
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 import digline
 from digline.cli import execute
-from digline.core.projection import as_reference
-from digline.store.name_table import NameTable
+from digline.core.lifecycle.projection import as_reference
+from digline.store.case_data.name_table import NameTable
 
 MARKER = re.compile(r"zqxjk[a-z]+")
 PLANTED = set(MARKER.findall(Path(__file__).with_name("marked_suite.txt").read_text("utf-8")))

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.repositories import Team
+from tests.support.repositories import Team
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 import digline
 from digline import Case, UsageError
 from digline.checks import Contains, Length
-from digline.core.refusal import describe
-from digline.core.response import known_settings
+from digline.core.basics.refusal import describe
+from digline.core.records.response import known_settings
 from digline.suites.catalogue import Catalogue
 from digline.suites.toml_suite import read_suite
 from digline.targets import Http, Prompt

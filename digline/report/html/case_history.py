@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from digline.core.documents import CaseResult, CheckRule, Header, Run, Verdict
-from digline.core.former_digests import paired_with
-from digline.core.gate import Gate
+from digline.core.formats.format1 import paired_with
+from digline.core.gate.case import Gate
+from digline.core.records.documents import CaseResult, CheckRule, Header, Run, Verdict
+from digline.queries.page_data import Entry
 from digline.report.html import labels
 from digline.report.html.labels import Label
-from digline.store.page_data import Entry
 
 
 class Cell(NamedTuple):

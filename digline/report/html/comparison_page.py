@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from digline.core.comparison import NO_BASELINE, Comparison
-from digline.core.documents import CheckRule, Run
-from digline.core.gate import OUTCOMES, WORSE, CaseComparison, Change
-from digline.core.promotion import promotion_blockers
-from digline.core.results import SuiteResult
-from digline.core.verdicts import mean
+from digline.core.gate.case import OUTCOMES, WORSE, CaseComparison, Change
+from digline.core.gate.suite import NO_BASELINE, Comparison
+from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.results import SuiteResult
+from digline.core.records.documents import CheckRule, Run
+from digline.core.records.verdicts import mean
+from digline.queries.page_answers import Answers
+from digline.queries.page_data import PageData
 from digline.report import phrases
 from digline.report.html import labels
 from digline.report.html.evidence import BRIEF, Evidence, gather
 from digline.report.html.filtering import Filter
 from digline.report.html.labels import Label
 from digline.report.html.word_diff import Marked, word_diff
-from digline.store.page_answers import Answers
-from digline.store.page_data import PageData
 from digline.system.shell import command_line
-from digline.wire.deepening import TO_SETTLE, settling_command
+from digline.wire.advice.deepening import TO_SETTLE, settling_command
 
 
 class CheckLine(NamedTuple):

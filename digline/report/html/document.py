@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from digline.core.results import SessionResult
+from digline.core.lifecycle.results import SessionResult
+from digline.queries.page_data import PageData
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.rendering import render
-from digline.report.summary import finding_text
-from digline.store.page_data import PageData
+from digline.report.terminal.summary import finding_text
 from digline.store.suite_store import Store
 from digline.system.disk import refusing
 

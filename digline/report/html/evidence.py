@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from digline.core.documents import CaseInput, Grade, Sample
-from digline.core.gate import CaseComparison
-from digline.core.shown import approved_to_show, reason_for, sample_to_show
+from digline.core.gate.case import CaseComparison
+from digline.core.records.documents import CaseInput, Grade, Sample
+from digline.core.records.sample_choice import approved_to_show, reason_for, sample_to_show
+from digline.queries.page_answers import Answers
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import as_text
-from digline.store.page_answers import Answers
 
 #: How many characters of an answer are shown in a list of cases, and on the case's own page.
 BRIEF, FULL = 3_000, 12_000

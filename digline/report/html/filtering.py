@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from digline.core.gate import OUTCOMES, CaseComparison
+from digline.core.gate.case import OUTCOMES, CaseComparison
 
 
 class Filter(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from digline.core.documents import Header
-from digline.core.gate import OUTCOMES, UNJUDGED, WORSE, Change
-from digline.core.results import SuiteResult, recorded_conclusion
-from digline.core.words import counted
+from digline.core.basics.words import counted
+from digline.core.gate.case import OUTCOMES, UNJUDGED, WORSE, Change
+from digline.core.lifecycle.results import SuiteResult, recorded_conclusion
+from digline.core.records.documents import Header
 
 
 class Label(NamedTuple):

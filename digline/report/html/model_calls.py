@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from digline.core.documents import Sample
-from digline.core.model_calls import ModelCall
-from digline.model_calls.changes import aligned
-from digline.model_calls.parts import request_parts
-from digline.model_calls.reading import reply_text
+from digline.core.records.documents import Sample
+from digline.core.records.model_calls import ModelCall
+from digline.llm.replay.call_replies import reply_text
+from digline.llm.replay.changes import aligned
+from digline.llm.replay.request_parts import request_parts
 from digline.report.html.evidence import Evidence
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import dollars

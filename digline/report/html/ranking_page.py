@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from digline.core.documents import CaseInput, Sample
-from digline.core.ranking import CheckRanking, Difference
-from digline.core.response import Response
-from digline.core.shown import approved_to_show, sample_to_show
+from digline.core.analysis.ranking import CheckRanking, Difference
+from digline.core.records.documents import CaseInput, Sample
+from digline.core.records.response import Response
+from digline.core.records.sample_choice import approved_to_show, sample_to_show
+from digline.queries.run_choice import Contender, Contest
 from digline.report.html.labels import Label
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import as_text, dollars
 from digline.report.ranking_table import LETTERS, PLACES
-from digline.store.run_choice import Contender, Contest
 
 PLACE_LABELS = {
     "best": Label("good", "★", PLACES["best"]),

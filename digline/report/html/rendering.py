@@ -11,13 +11,13 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from digline.core.words import counted
+from digline.core.basics.words import counted
+from digline.queries.run_labels import RunLabel
 from digline.report import phrases
-from digline.report.call_changes import cause_phrase
 from digline.report.html import labels, model_calls, tool_calls
 from digline.report.html.filtering import Filter, outcome_counts, outcomes_of
 from digline.report.html.word_diff import unmarked
-from digline.store.run_labels import RunLabel
+from digline.report.terminal.call_changes import cause_phrase
 
 _STYLE, _SCRIPT = (
     (files(__package__) / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js")

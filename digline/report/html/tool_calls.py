@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from digline.core.response import ToolCall, tool_arguments
+from digline.core.records.response import ToolCall, tool_arguments
 from digline.report.html.word_diff import Marked, unmarked, word_diff
 from digline.report.phrases import as_text
 

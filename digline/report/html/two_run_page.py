@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from digline.core.diff import Answer, diff
-from digline.core.documents import Run
-from digline.core.results import SuiteResult
-from digline.core.two_way import as_comparison
-from digline.core.words import counted
+from digline.core.analysis.diff import Answer, diff
+from digline.core.analysis.two_way import as_comparison
+from digline.core.basics.words import counted
+from digline.core.lifecycle.results import SuiteResult
+from digline.core.records.documents import Run
+from digline.queries.page_data import PageData
 from digline.report.html import labels
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.labels import Label
-from digline.store.page_data import PageData
 
 _LABELS = {
     **labels.COMPARED,

@@ -1,0 +1,1 @@
+"""What makes two checks the same check."""

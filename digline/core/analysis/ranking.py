@@ -1,0 +1,221 @@
+"""Several runs side by side: which is best, and which cannot be told from the best."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from digline.core.basics.refusal import UsageError
+from digline.core.formats.format1 import paired_with
+from digline.core.gate.suite import FINE, NOT_JUDGED, check_comparable
+from digline.core.records.documents import CaseResult, CheckRule, Header, Run, Verdict
+from digline.core.records.verdicts import mean
+from digline.core.stats import permutation
+from digline.core.stats.intervals import Estimate, mean_score
+from digline.core.stats.permutation import Stratum
+
+MOST_RUNS = 20
+
+_score = attrgetter("score")
+
+#: tied: it cannot be told from the best. mixed: every run is worse than another in some check.
+Place = Literal["best", "tied", "worse", "mixed"]
+Answer = Literal["one is best", "cannot tell", "same", "mixed", "nothing to compare"]
+
+
+class CheckRanking(Struct, frozen=True):
+    """One check over the `cases` that it scored in every run, with a score and a place a run."""
+
+    check: str
+    cases: int
+    scores: tuple[Estimate, ...]
+    places: tuple[Place, ...]
+
+
+class Difference(NamedTuple):
+    """A case whose scores differ between the runs. `size` adds up each check's range."""
+
+    id: str
+    size: float
+    verdicts: dict[str, tuple[Verdict, ...]]
+
+
+class Ranking(Struct, frozen=True):
+    """Some runs, and each one's place over all the checks.
+
+    `differences` has the largest first. `left_out` counts, for each run, the verdicts that are not
+    compared because they have no score there or in another run. `cases` are those compared.
+    """
+
+    runs: tuple[Header, ...]
+    answer: Answer
+    places: tuple[Place, ...]
+    checks: tuple[CheckRanking, ...]
+    differences: tuple[Difference, ...]
+    left_out: tuple[int, ...]
+    cases: frozenset[str]
+
+    @property
+    def exit_code(self) -> int:
+        return NOT_JUDGED if self.answer == "nothing to compare" else FINE
+
+
+class _Row(Struct, gc=False):
+    """One check on one case, with a verdict from each run, and the score of each."""
+
+    case: str
+    rule: CheckRule
+    verdicts: tuple[Verdict, ...]
+    scores: tuple[float, ...]
+
+
+def rank(runs: Sequence[Run]) -> Ranking:
+    """Test each run against the best in each check.
+
+    The best is picked after the fact, so the budget is divided among all ordered pairs of runs.
+    Of equal applications, one is then called worse in at most `false_alarm` of rankings.
+    """
+    if not 2 <= len(runs) <= MOST_RUNS:
+        raise UsageError(f"a table takes from 2 to {MOST_RUNS} different runs, not {len(runs)}")
+    for run in runs[1:]:
+        check_comparable(runs[0].header, run.header)
+    newest = max(runs, key=lambda run: run.header.key)
+    paired = [paired_with(newest, run) for run in runs]
+    rows = _shared_rows(paired)
+    by_check: dict[str, list[_Row]] = defaultdict(list)
+    for row in rows:
+        by_check[row.rule.name].append(row)
+    tests = max(len(by_check), 1) * len(runs) * (len(runs) - 1)
+    alpha = min(run.header.rules.false_alarm for run in runs) / tests
+    checks = tuple(_rank_check(name, each, alpha) for name, each in by_check.items())
+    places, differences = _places(checks, len(runs)), _differences(rows)
+    return Ranking(
+        runs=tuple(run.header for run in runs),
+        answer=_answer(places, differences) if checks else "nothing to compare",
+        places=places,
+        checks=checks,
+        differences=differences,
+        left_out=tuple(sum(len(c.verdicts) for c in _ranked(run)) - len(rows) for run in runs),
+        cases=frozenset(row.case for row in rows),
+    )
+
+
+def _ranked(run: Run) -> list[CaseResult]:
+    return [case for case in run.cases.values() if not (case.canary or case.band)]
+
+
+def _shared_rows(runs: Sequence[Run]) -> list[_Row]:
+    """The checks that scored the same case in every run. Checks pair up by their digests."""
+    shared = runs[0].header.rules.checks
+    same_rules = all(run.header.rules.checks == shared for run in runs)
+    by_id = [{case.id: case for case in _ranked(run)} for run in runs]
+    rows = []
+    found: Iterator[tuple[CheckRule, tuple[Verdict, ...]]]
+    for id, case in by_id[0].items():
+        twins = [twin for each in by_id if (twin := each.get(id)) and twin.digest == case.digest]
+        if len(twins) < len(runs):
+            continue
+        if same_rules and all(len(t.verdicts) == len(shared) and not t.checks for t in twins):
+            found = zip(shared, zip(*(twin.verdicts for twin in twins), strict=True), strict=True)
+        else:
+            found = _paired_verdicts(runs, twins)
+        for rule, verdicts in found:
+            if None not in (scores := tuple(map(_score, verdicts))):
+                rows.append(_Row(id, rule, verdicts, scores))
+    return rows
+
+
+def _paired_verdicts(
+    runs: Sequence[Run], twins: Sequence[CaseResult]
+) -> Iterator[tuple[CheckRule, tuple[Verdict, ...]]]:
+    by_digest = [
+        {rule.digest: verdict for rule, verdict in run.ruled(case)}
+        for run, case in zip(runs, twins, strict=True)
+    ]
+    for rule, _ in runs[0].ruled(twins[0]):
+        if all(rule.digest in each for each in by_digest):
+            yield rule, tuple(each[rule.digest] for each in by_digest)
+
+
+def _rank_check(name: str, rows: Sequence[_Row], alpha: float) -> CheckRanking:
+    columns = list(zip(*(row.verdicts for row in rows), strict=True))
+    scores = tuple(map(mean_score, zip(*(row.scores for row in rows), strict=True)))
+    top = max(score.value for score in scores)
+    best = next(each for each, score in zip(columns, scores, strict=True) if score.value == top)
+    tolerance = mean([row.rule.tolerance for row in rows])
+
+    def place(column: Sequence[Verdict], score: float) -> Place:
+        if score == top:
+            return "best"
+        lower = round(top - score, 6) > tolerance and _is_lower(column, best, alpha)
+        return "worse" if lower else "tied"
+
+    places = (place(each, score.value) for each, score in zip(columns, scores, strict=True))
+    return CheckRanking(name, len(rows), scores, tuple(places))
+
+
+def _is_lower(column: Sequence[Verdict], best: Sequence[Verdict], alpha: float) -> bool:
+    pairs = (
+        (high.scores, low.scores)
+        for high, low in zip(best, column, strict=True)
+        if high.samples or low.samples or high.score != low.score
+    )
+    strata = [Stratum(high, low) for high, low in pairs if len({*high, *low}) > 1]
+    # So small a rate takes many deals to confirm, and the bound spares them in a clear case.
+    return tail_bound(strata) <= alpha or permutation.fell(strata, lambda total, _: total, alpha)
+
+
+def tail_bound(strata: Sequence[Stratum]) -> float:
+    """At least the permutation test's p-value: the chance of so large a fall by dealing alone.
+
+    It is Hoeffding's inequality. Each case's term is bounded by the range of its deals, or by
+    Serfling's inequality for sampling without replacement, whichever is tighter.
+    """
+    fall = variance = 0.0
+    for before, after, _ in strata:
+        pooled, drawn = sorted(before + after), min(len(before), len(after))
+        by_range = (sum(pooled[-drawn:]) - sum(pooled[:drawn])) ** 2
+        by_draws = drawn * (1 - (drawn - 1) / len(pooled)) * (pooled[-1] - pooled[0]) ** 2
+        variance += (1 / len(before) + 1 / len(after)) ** 2 * min(by_range, by_draws) / 4
+        fall += sum(before) / len(before) - sum(after) / len(after)
+    return math.exp(-(fall**2) / (2 * variance)) if fall > 0 and variance else 1.0
+
+
+def _places(checks: Sequence[CheckRanking], runs: int) -> tuple[Place, ...]:
+    """Of the runs that are worse in no check, the best has the highest mean over the checks."""
+    contenders = {
+        run: mean([check.scores[run].value for check in checks])
+        for run in range(runs)
+        if checks and all(check.places[run] != "worse" for check in checks)
+    }
+    if not contenders:
+        return ("mixed" if checks else "tied",) * runs
+    top = max(contenders.values())
+    return tuple(
+        "worse" if run not in contenders else "best" if contenders[run] == top else "tied"
+        for run in range(runs)
+    )
+
+
+def _answer(places: Sequence[Place], differences: Sequence[Difference]) -> Answer:
+    if not differences:
+        return "same"
+    if "mixed" in places:
+        return "mixed"
+    return "one is best" if places.count("worse") == len(places) - 1 else "cannot tell"
+
+
+def _differences(rows: Sequence[_Row]) -> tuple[Difference, ...]:
+    found: dict[str, Difference] = {}
+    for row in rows:
+        if len(set(row.scores)) > 1:
+            known = found.get(row.case) or Difference(row.case, 0.0, {})
+            size = round(known.size + (max(row.scores) - min(row.scores)), 6)
+            checks = {**known.verdicts, row.rule.name: row.verdicts}
+            found[row.case] = Difference(row.case, size, checks)
+    return tuple(sorted(found.values(), key=lambda each: (-each.size, each.id)))

@@ -1,0 +1,1 @@
+"""Refusals, and the small functions that every layer uses."""

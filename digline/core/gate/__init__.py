@@ -1,0 +1,1 @@
+"""Decides whether a case, and a suite, got worse than its baseline."""

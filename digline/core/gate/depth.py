@@ -1,0 +1,127 @@
+"""What a baseline can see at the depth that it has, and what a deeper one would cost."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from digline.core.basics.refusal import UsageError
+from digline.core.gate.case import Change, Gate
+from digline.core.gate.suite import Comparison
+from digline.core.records.documents import CaseResult, Rules, Verdict
+from digline.core.records.verdicts import status_of
+from digline.core.stats import noise
+from digline.core.stats.alarm_budget import even_part
+from digline.core.stats.fisher import Limit
+from digline.core.stats.rank_sum import ranks_lower
+
+#: How often a case that always passed may come to fail, from the mildest, and that in words.
+_FAILURES = (
+    (1 / 5, "one time in five"),
+    (1 / 3, "one time in three"),
+    (1 / 2, "half of the time"),
+    (2 / 3, "two times in three"),
+    (4 / 5, "four times in five"),
+    (9 / 10, "nine times in ten"),
+    (1, "every time"),
+)
+#: A failure counts as seen when this share of runs is red.
+_SEEN = 0.9
+
+
+class Sight(NamedTuple):
+    """The mildest failure of one steady case that is seen, among the `cases` of one `depth`.
+
+    `failing` is None where not even a case that breaks outright can be told from chance.
+    """
+
+    depth: int
+    cases: int
+    failing: str | None
+
+
+def depth_of(case: CaseResult) -> int:
+    """How many samples were planned for a case. It is 0 for one that has no verdict."""
+    return max((len(verdict.scores) + verdict.errors for verdict in case.verdicts), default=0)
+
+
+def deeper_than(depth: int) -> int:
+    """The depth to advise in place of this one."""
+    return min(max(noise.DEEP, 2 * depth), noise.MOST_SAMPLES)
+
+
+def sights(gate: Gate, approved: Iterable[CaseResult]) -> list[Sight]:
+    """What `gate` sees in its `approved` cases, by depth from the shallowest."""
+    cases: Counter[int] = Counter()
+    # One verdict stands for each check at each depth. The check that sees least decides.
+    checks: dict[int, dict[str, CaseResult]] = {}
+    for case in approved:
+        if (depth := depth_of(case)) and not case.band:
+            cases[depth] += 1
+            for verdict in case.verdicts if depth > 1 and not case.canary else ():
+                checks.setdefault(depth, {})[verdict.check] = case
+    return [
+        Sight(depth, cases[depth], _mildest_seen(gate, depth, checks.get(depth, {})))
+        for depth in sorted(cases)
+    ]
+
+
+def _mildest_seen(gate: Gate, depth: int, checks: dict[str, CaseResult]) -> str | None:
+    steady, samples = (1.0,) * depth, gate.rules.samples
+    limits = {
+        noise.limit_of(steady, gate.allowance(case, Verdict(check, "pass", 1.0, steady)), samples)
+        for check, case in checks.items()
+    }
+    for failing, words in _FAILURES if limits else ():
+        suspected = 1 - (1 - failing) ** samples
+        if all(each and suspected * _within(each, failing) >= _SEEN for each in limits):
+            return words
+    return None
+
+
+def _within(limit: Limit, failing: float) -> float:
+    return math.fsum(
+        math.comb(limit.samples, n) * (1 - failing) ** n * failing ** (limit.samples - n)
+        for n in range(limit.passes + 1)
+    )
+
+
+def check_depth(depth: int, rules: Rules, cases: Collection[CaseResult]) -> None:
+    """Refuse a depth at which a drop that one sample would show could never be confirmed."""
+    active = [case for case in cases if case.state != "suspended" and not case.band]
+    verdicts = sum(len(rules.checks) + len(case.checks) for case in active)
+    level = even_part(rules.false_alarm, verdicts)
+    needed = noise.samples_needed(level / 2 if any(case.canary for case in active) else level)
+    if depth < needed:
+        raise UsageError(
+            f"with {depth} samples, no drop in one of {verdicts:,} verdicts could ever be "
+            f"confirmed: use --digline-samples={needed} or more"
+        )
+
+
+def cases_that_stay_deep(comparison: Comparison) -> set[str]:
+    """The cases in which a shallower run found no difference, so that their entries can stay.
+
+    None can when the suite as a whole has moved, since a promotion is then meant to accept that.
+    """
+    slipped = any(each.kind in ("drift", "aggregate", "errors") for each in comparison.findings)
+    if slipped or any(effect.outcome == "better" for effect in comparison.net):
+        return set()
+    return {
+        case.result.id
+        for case in comparison.cases
+        if case.changes and all(map(_is_as_deep_verdict, case.changes))
+    }
+
+
+def _is_as_deep_verdict(change: Change) -> bool:
+    before, after = change.before, change.after
+    return (
+        before is not None
+        and len(before.scores) > len(after.scores) + after.errors
+        and change.outcome in ("unchanged", "known", "noise")
+        and before.status == status_of(before.score or 0.0, change.rule.threshold)
+        and not ranks_lower(after.scores, before.scores, 0.05)
+    )

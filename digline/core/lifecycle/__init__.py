@@ -1,0 +1,1 @@
+"""The rules for resuming, joining, promoting, reviewing and projecting a run."""

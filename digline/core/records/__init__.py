@@ -1,0 +1,1 @@
+"""What a run is made of: cases, answers, model calls and verdicts."""

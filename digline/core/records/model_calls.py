@@ -1,0 +1,210 @@
+"""The calls that a target or a check made to a model's API, and what they add up to."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from digline.core.records.response import Usage
+
+#: OpenAI's chat completions, responses and embeddings, Anthropic's messages, and Gemini's.
+Api = Literal["chat", "responses", "embeddings", "messages", "gemini"]
+
+#: Where a failing case first parts from its approved answer: in what the model was sent, in what
+#: it replied, or in neither, and so in the code after the model or in a check.
+Cause = Literal["request_changed", "another_reply", "same_replies"]
+
+
+class _Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """The options of every stored document."""
+
+
+class ModelCall(_Stored, frozen=True):
+    """One request to a model, and its reply.
+
+    A URL or a header may hold a key, so only their digests are kept.
+
+    :param request: The body as JSON text, in its own key order.
+    :param reply: The body as JSON text, or the packed events of a `streamed` one. There is none
+        for an error, or for a reply that could not be read.
+    :param status: None when no reply came.
+    :param dropped: The connection could not be made, or broke. A time-out is not that.
+    :param made_at: When the model gave this reply, in seconds since 1970.
+    :param start_ms: How long its target or check had been running by then.
+    :param replayed: Where the reply was taken from, when it was `age` seconds old.
+    :param unattributed: It came from a thread of the application's own, so it may be another
+        sample's. It is kept for the count and the cost, without its text.
+    :param reply_values: In a file, the ids and counts that were taken out of `reply`, so that the
+        rest of it is the same as in other calls.
+    """
+
+    api: Api
+    url_digest: str = ""
+    headers_digest: str = ""
+    model: str | None = None
+    request: str | None = None
+    reply: str | None = None
+    streamed: bool = False
+    status: int | None = 200
+    dropped: bool = False
+    replayable: bool = True
+    made_at: int = 0
+    start_ms: float = 0.0
+    duration_ms: float = 0.0
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    replayed: Literal["approved", "local"] | None = None
+    age: int = 0
+    unattributed: bool = False
+    reply_values: tuple[str, ...] = ()
+
+    @property
+    def identity(self) -> tuple[str, str, str | None]:
+        """What two requests must share to get the same reply."""
+        return self.url_digest, self.headers_digest, self.request
+
+    @property
+    def billed(self) -> bool:
+        """The provider took the request on, so it charges for it."""
+        return self.status is not None and 200 <= self.status < 300
+
+    @property
+    def lost(self) -> bool:
+        """It ended in a 429, a 5xx or a dropped connection, which are the provider's doing."""
+        return self.dropped or self.status == 429 or (self.status or 0) >= 500
+
+
+class CallCounts(_Stored, frozen=True):
+    """A run's model calls. `live` includes the `unattributed` and the `unreplayable` ones.
+
+    `saved_usd` is what the replayed calls once cost, as far as that is known, and `oldest` and
+    `newest` are the ages of their replies in seconds.
+    """
+
+    live: int = 0
+    replayed: int = 0
+    unattributed: int = 0
+    unreplayable: int = 0
+    saved_usd: float | None = None
+    oldest: int | None = None
+    newest: int | None = None
+
+
+class Difference(_Stored, frozen=True):
+    """Words of a request that were `removed` and `added` in one `part` of it, such as a tool.
+
+    `lead` and `tail` are the words around them, which may differ from case to case.
+    """
+
+    part: str
+    removed: str = ""
+    added: str = ""
+    lead: str = ""
+    tail: str = ""
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """What is equal when two cases have the same difference."""
+        return self.part, self.removed, self.added
+
+
+class CallChange(_Stored, frozen=True):
+    """How a case's model calls differ from the approved ones. The `differences` are payload."""
+
+    cause: Cause
+    differences: tuple[Difference, ...] = ()
+
+
+class Bill(NamedTuple):
+    """A cost and its tokens. None means unknown."""
+
+    cost_usd: float | None = None
+    usage: Usage | None = None
+
+
+def without_text(call: ModelCall) -> ModelCall:
+    return replace(call, request=None, reply=None)
+
+
+def bill_of(calls: Iterable[ModelCall]) -> Bill:
+    """What `calls` cost when they were made. One unknown makes the sum unknown."""
+    billed = [call for call in calls if call.billed]
+    if len(billed) == 1:
+        cost = billed[0].cost_usd
+        return Bill(None if cost is None else round(cost, 12), billed[0].usage)
+    costs = [call.cost_usd for call in billed if call.cost_usd is not None]
+    usages = [call.usage for call in billed if call.usage is not None]
+    return Bill(
+        round(math.fsum(costs), 12) if len(costs) == len(billed) else None,
+        sum(usages, Usage()) if billed and len(usages) == len(billed) else None,
+    )
+
+
+def is_billed(stated: Bill, calls: Sequence[ModelCall]) -> bool:
+    """Whether a check, or a target that failed, is known to have used a model."""
+    return stated != Bill() or any(call.billed for call in calls)
+
+
+def paid(stated: Bill, calls: Sequence[ModelCall]) -> Bill:
+    """The part of a target's or a check's `stated` bill that was paid for this time.
+
+    The stated cost wins over the list prices of its `calls`, which then only give the share.
+    """
+    all_live = not any(call.replayed for call in calls)
+    if all_live and stated.cost_usd is not None:
+        return stated
+    live = [call for call in calls if call.billed and not call.replayed]
+    listed = bill_of(live)
+    if all_live:
+        return Bill(listed.cost_usd, stated.usage or listed.usage) if live else stated
+    if stated.cost_usd is None or not live:
+        return listed
+    every = bill_of(calls)
+    if every.cost_usd and listed.cost_usd is not None:
+        share = listed.cost_usd / every.cost_usd
+    elif every.usage and listed.usage and _tokens(every.usage):
+        share = _tokens(listed.usage) / _tokens(every.usage)
+    else:
+        share = len(live) / sum(call.billed for call in calls)
+    return Bill(round(stated.cost_usd * share, 12), listed.usage)
+
+
+def _tokens(usage: Usage) -> int:
+    cached = usage.cache_read_tokens + usage.cache_write_tokens
+    return usage.input_tokens + usage.output_tokens + cached
+
+
+def with_calls(counts: CallCounts, stated: Bill, calls: Sequence[ModelCall]) -> CallCounts:
+    """`counts`, and the `calls` of one target or check whose bill is `stated`."""
+    replayed = [call for call in calls if call.replayed]
+    saved = bill_of(replayed).cost_usd if replayed else None
+    if replayed and stated.cost_usd is not None:
+        saved = stated.cost_usd - (paid(stated, calls).cost_usd or 0.0)
+    ages = [call.age for call in replayed]
+    ages += [age for age in (counts.oldest, counts.newest) if age is not None]
+    return CallCounts(
+        live=counts.live + len(calls) - len(replayed),
+        replayed=counts.replayed + len(replayed),
+        unattributed=counts.unattributed + sum(call.unattributed for call in calls),
+        unreplayable=counts.unreplayable + sum(_is_unreplayable(call) for call in calls),
+        saved_usd=counts.saved_usd if saved is None else round((counts.saved_usd or 0) + saved, 12),
+        oldest=max(ages, default=None),
+        newest=min(ages, default=None),
+    )
+
+
+def _is_unreplayable(call: ModelCall) -> bool:
+    return call.billed and not (call.replayable or call.unattributed)
+
+
+def waited_ms(calls: Iterable[ModelCall]) -> float:
+    """How long at least one of `calls` was under way: calls that overlapped count once."""
+    total = reached = 0.0
+    for start, duration in sorted((call.start_ms, call.duration_ms) for call in calls):
+        total += max(0.0, start + duration - max(start, reached))
+        reached = max(reached, start + duration)
+    return total

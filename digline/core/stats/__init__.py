@@ -1,0 +1,1 @@
+"""Statistical tests and intervals. They know scores, and nothing of cases."""

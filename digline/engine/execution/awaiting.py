@@ -1,0 +1,31 @@
+"""Awaits what an async call returned. A suite that has none never loads asyncio."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable
+from typing import Any
+
+from digline.engine.execution.steps import Overdue, Raised
+
+
+async def settled(awaitable: Awaitable[Any]) -> Any:
+    """The value, or `Raised`: a SystemExit that escaped a task would stop the whole loop."""
+    try:
+        return await awaitable
+    except (asyncio.CancelledError, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as exc:
+        return Raised(exc)
+
+
+def awaited(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
+    """The value, or `Raised`, from running `loop` on this thread."""
+    task = loop.create_task(settled(awaitable))
+    try:
+        return loop.run_until_complete(task)
+    except Overdue:  # it was raised in the idle loop, whose frames say nothing about the target
+        return Raised(Overdue())
+    finally:
+        if task.cancel():
+            loop.run_until_complete(asyncio.wait([task], timeout=0.5))

@@ -1,0 +1,1 @@
+"""Everything about models: their APIs and prices, digline's clients, and replay."""

@@ -1,0 +1,1 @@
+"""The vendors' APIs: how their requests and replies are read."""

@@ -1,0 +1,1 @@
+"""digline's own clients of a model, which serve as targets and as judges."""

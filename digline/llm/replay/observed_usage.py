@@ -1,0 +1,157 @@
+"""Fills in what a target did not report about its answer, from the model calls that it made."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from digline.core.basics import values
+from digline.core.basics.refusal import UsageError
+from digline.core.records.model_calls import ModelCall, bill_of, waited_ms
+from digline.core.records.reasoning_settings import reasoning_settings
+from digline.core.records.response import (
+    Response,
+    Settings,
+    ToolCall,
+    known_settings,
+    tool_arguments,
+)
+from digline.llm.apis.replies import ModelReply
+from digline.llm.apis.usage import Metered
+from digline.llm.prices.call_cost import call_cost
+from digline.llm.replay.call_replies import reply_of
+
+_PROVIDERS = {"messages": "anthropic", "gemini": "google"}
+#: The fields of a request that are settings, with the setting's name.
+_NUMBERS = {
+    **{name: name for name in ("temperature", "top_p", "top_k", "seed", "max_tokens")},
+    **dict.fromkeys(
+        ("max_completion_tokens", "max_output_tokens", "maxOutputTokens"), "max_tokens"
+    ),
+    "topP": "top_p",
+    "topK": "top_k",
+}
+_FORMATS = ("text", "json_object", "json_schema")
+
+
+def filled(answer: Response, calls: Sequence[ModelCall]) -> Response:
+    """`answer` with its tokens, cost, settings and tool calls. What it has already stays."""
+    if not any(call.billed for call in calls):
+        return answer
+    bill = bill_of(calls)
+    asked = [call for call in calls if call.billed and call.api != "embeddings"]
+    replies = [reply_of(call) for call in asked]
+    config, tool_calls = answer.config, answer.tool_calls
+    # A provider target says all that it means to, and a stated model may not be the last one.
+    if asked and "provider" not in config and config.get("model") in (None, asked[-1].model):
+        config = {**_settings(asked[-1], replies[-1]), **config}
+    if asked and tool_calls is None and None not in replies:
+        with contextlib.suppress(UsageError):  # arguments that are nested too deep to store
+            tool_calls = tuple(_tool_calls(asked, [reply for reply in replies if reply]))
+    return replace(
+        answer,
+        tool_calls=tool_calls,
+        usage=answer.usage or bill.usage,
+        cost_usd=bill.cost_usd if answer.cost_usd is None else answer.cost_usd,
+        config=config,
+    )
+
+
+def priced(answer: Response) -> Response:
+    """`answer` with the list price of its `usage`, if it has no cost and names a known model."""
+    if answer.cost_usd is not None or answer.usage is None or not answer.config:
+        return answer
+    models = (str(answer.config.get(key, "")) for key in ("resolved_model", "model"))
+    host = answer.config.get("base_url")
+    cost = call_cost(Metered(answer.usage), f"https://{host}" if host else None, *models)
+    return replace(answer, cost_usd=cost)
+
+
+def with_recorded_time(answer: Response, calls: Sequence[ModelCall], took_ms: float) -> Response:
+    """`answer` as slow as it would have been had its replayed calls gone out.
+
+    A latency above the `took_ms` that the target ran for was not read from a clock, and stays.
+    """
+    replayed = [call for call in calls if call.replayed]
+    if not replayed or answer.latency_ms is None or answer.latency_ms > took_ms:
+        return answer
+    return replace(answer, latency_ms=round(answer.latency_ms + waited_ms(replayed), 3))
+
+
+def _settings(call: ModelCall, reply: ModelReply | None) -> Settings:
+    body = _body(call)
+    if isinstance(nested := body.get("generationConfig"), dict):
+        body = nested
+    settings: dict[str, Any] = {
+        "provider": _PROVIDERS.get(call.api, "openai"),
+        "model": call.model,
+        "resolved_model": reply.model if reply else None,
+    }
+    # Settings are shown to agents, so no other text is taken from a request.
+    for field, value in body.items():
+        if field in _NUMBERS and type(value) in (int, float):
+            settings[_NUMBERS[field]] = value
+    if isinstance(wanted := body.get("response_format"), dict) and wanted.get("type") in _FORMATS:
+        settings["response_format"] = wanted["type"]
+    return known_settings({**settings, **reasoning_settings(body)})
+
+
+def _tool_calls(calls: Sequence[ModelCall], replies: Sequence[ModelReply]) -> Iterator[ToolCall]:
+    """What the model asked for. A result is in the next request that has one under that id."""
+    if not any(reply.asked for reply in replies):
+        return
+    sent = [_results(_body(call)) for call in calls]
+    for place, reply in enumerate(replies):
+        left = Counter(each.id for each in reply.asked)
+        for each in reply.asked:
+            results = next((found[each.id] for found in sent[place + 1 :] if each.id in found), [])
+            # Some servers use an id again, so this reply's results are the last ones under it.
+            result, status = None, None
+            if left[each.id] <= len(results):
+                result, status = results[-left[each.id]]
+            left[each.id] -= 1
+            arguments, result = values.plain([each.call.arguments, result], "a tool call")
+            yield ToolCall(each.call.tool, arguments, result, status)
+
+
+def _results(body: dict[str, Any]) -> dict[str, list[tuple[Any, str | None]]]:
+    """The result and the status of each tool call in a conversation, by the call's id."""
+    found: dict[str, list[tuple[Any, str | None]]] = defaultdict(list)
+    for message in _objects(body.get("messages") or body.get("input") or body.get("contents")):
+        if message.get("role") == "tool":
+            result = _value(message.get("content"))
+            found[str(message.get("tool_call_id") or "")].append((result, None))
+        elif str(message.get("type")).endswith("_call_output"):
+            found[str(message.get("call_id"))].append((_value(message.get("output")), None))
+        for part in _objects(message.get("content") or message.get("parts")):
+            if part.get("type") == "tool_result":
+                status = "error" if part.get("is_error") else None
+                found[str(part.get("tool_use_id"))].append((_value(part.get("content")), status))
+            for sent in _objects([part.get("functionResponse") or part.get("function_response")]):
+                found[str(sent.get("name"))].append((sent.get("response"), None))
+    return found
+
+
+def _value(content: Any) -> Any:
+    """A tool's result, which is sent as text, or as parts of text, and is often JSON."""
+    parts = _objects(content)
+    if parts and all(isinstance(part.get("text"), str) for part in parts):
+        content = "".join(part["text"] for part in parts)
+    is_json = isinstance(content, str) and content.lstrip().startswith(("{", "["))
+    return tool_arguments(content) if is_json else content
+
+
+def _objects(items: Any) -> list[dict[str, Any]]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _body(call: ModelCall) -> dict[str, Any]:
+    try:
+        return dict(msgspec.json.decode(call.request or "{}"))
+    except (ValueError, RecursionError):  # hiding a key may have broken it
+        return {}

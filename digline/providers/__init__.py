@@ -1,1 +1,0 @@
-"""Models behind an API, which serve as targets and as judges."""

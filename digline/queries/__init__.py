@@ -1,0 +1,1 @@
+"""Reads what a page, a table or an export needs from a store."""

@@ -1,0 +1,108 @@
+"""A suite's marks, which are kept where its answers are, and the scores that they were given."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import msgspec
+
+from digline.core.analysis.marks import GradedAnswer, Mark, graded_answers
+from digline.core.analysis.scorings import CheckAgreement, Scoring, check_agreements, scoring_of
+from digline.core.formats import codec
+from digline.core.records.documents import FORMAT, Header
+from digline.queries.page_data import PageData
+from digline.store.case_data.answer_backends import LocalPlace, Place, RepositoryPlace, place_of
+from digline.store.suite_store import SuiteStore
+from digline.system import clock
+from digline.system.disk import append_line, refusing
+
+_FOLDER = "marks"
+_decode_mark = msgspec.json.Decoder(Mark).decode
+_decode_scoring = msgspec.json.Decoder(Scoring).decode
+
+
+class MarkStore:
+    """Reads and writes one suite's marks. Each is a file, so that two people's never conflict."""
+
+    def __init__(self, suite_store: SuiteStore) -> None:
+        self.suite_store = suite_store
+        self._data = PageData(suite_store)
+        self._scores_path = LocalPlace(suite_store).folder / "trials.jsonl"
+
+    @cached_property
+    def header(self) -> Header | None:
+        """The suite as it last was: in its latest run that can be read, or else its baseline."""
+        entries = (self._data.entries([key])[0] for key in self._data.run_keys())
+        latest = next((entry.header for entry in entries if entry.header), None)
+        return latest or self._data.baseline_header()
+
+    @cached_property
+    def _places(self) -> list[Place]:
+        """New marks go to the last. The others may hold some from before the setting changed."""
+        local = LocalPlace(self.suite_store)
+        shared = place_of(self.suite_store, self.header.answers if self.header else None)
+        if isinstance(shared, RepositoryPlace):
+            return [local, shared]
+        return [RepositoryPlace(self.suite_store), local, *([shared] if shared else [])]
+
+    def marks(self) -> dict[str, Mark]:
+        """By their answer's id. Of two on one answer, the later counts."""
+        files = (file for place in self._places for file in place.read_all(_FOLDER).items())
+        every = sorted((_mark(data, name) for name, data in files), key=lambda mark: mark.at)
+        return {mark.answer.id: mark for mark in every}
+
+    def put(self, marked: Iterable[tuple[GradedAnswer, bool]]) -> None:
+        """Mark each answer right, or wrong."""
+        now = clock.now()
+        marks = (Mark(FORMAT, right, now, answer) for answer, right in marked)
+        self._places[-1].write((_file_name(mark.answer.id), codec.encode(mark)) for mark in marks)
+
+    def remove(self, answer: GradedAnswer) -> None:
+        for place in self._places:
+            place.remove(_file_name(answer.id))
+
+    def add_scoring(self, scoring: Scoring) -> None:
+        """Scores of a trial stay on this machine, as runs do."""
+        self.suite_store.store.prepare()
+        append_line(self._scores_path, codec.encode(scoring))
+
+    def tried(self) -> list[Scoring]:
+        """The scores of every trial, oldest first. One that was torn is simply asked for again."""
+        if not self._scores_path.exists():
+            return []
+        scorings = []
+        with refusing("read", self._scores_path), self._scores_path.open("rb") as lines:
+            for line in lines:
+                with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                    scorings.append(_decode_scoring(line))
+        return scorings
+
+    def scorings(self, marks: Sequence[Mark]) -> list[Scoring]:
+        """What has scored these marks' answers since: trials, and the latest run."""
+        return [*self.tried(), *self._of_the_latest_run(marks)]
+
+    def agreements(self) -> list[CheckAgreement]:
+        marks = self.marks()
+        return check_agreements(marks, self.scorings(list(marks.values())))
+
+    def _of_the_latest_run(self, marks: Sequence[Mark]) -> Iterator[Scoring]:
+        if not marks or self.header is None or self.header.key not in self._data.run_keys():
+            return
+        run = self._data.run(self.header.key)
+        wanted = {(mark.answer.case, mark.answer.rule.name) for mark in marks}
+        for case_id, check in sorted(wanted):
+            if case := run.cases.get(case_id):
+                samples = self._data.samples(run.header.key, case_id)
+                yield from map(scoring_of, graded_answers(run.header, case, samples, check))
+
+
+def _file_name(answer_id: str) -> str:
+    return f"{_FOLDER}/{answer_id}.jsonl"
+
+
+def _mark(data: bytes, file: str) -> Mark:
+    mark: Mark = codec.decode_as(_decode_mark, data.removeprefix(b"\xef\xbb\xbf"), file, 1)
+    codec.check_format(mark.format, file, 1)
+    return mark

@@ -1,0 +1,1 @@
+"""What the operator reads in a terminal."""

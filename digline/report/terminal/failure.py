@@ -1,0 +1,167 @@
+"""What the operator reads when a case fails."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from digline.core.gate.case import WORSE, CaseComparison, Change
+from digline.core.records.conversation import said
+from digline.core.records.documents import CaseInput, Grade, Sample
+from digline.core.records.response import Passage, Response
+from digline.core.records.sample_choice import approved_to_show, reason_for, sample_to_show
+from digline.core.records.tool_steps import CALLED, WANTED, numbered_diff, step_text
+from digline.report.phrases import as_text, change_phrase
+from digline.store.case_data.approved_answers import ApprovedAnswers
+
+_HEADLINES = {
+    "worse": "got worse",
+    "failing": "fails, and no baseline excuses it",
+    "moved": "is a canary, and moved",
+    "error": "could not be judged",
+    "unconfirmed": "may have got worse, and that is unconfirmed",
+}
+_MOST_LINES = 40
+_WIDEST = 600
+_LONGEST_PASSAGE = 120
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with nothing in it that a terminal would obey or choke on."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def case_failure(
+    suite: str,
+    case: CaseComparison,
+    samples: Sequence[Sample],
+    answers: ApprovedAnswers | None,
+    *,
+    spared: bool = False,
+) -> str:
+    """The checks that are red, the input, and the answer beside one of the approved `answers`."""
+    now = sample_to_show(samples, case.red_checks)
+    paired = any(change.before for change in case.changes)
+    then = approved_to_show(answers.samples(case.result.id)) if answers and paired else None
+    answer, approved = _answer(now), _answer(then)
+    given = next((sample.given for sample in samples if sample.given), None)
+    result = case.result
+    headline = _HEADLINES[case.outcome]
+    if result.band and case.outcome in WORSE:
+        headline = f"left its calibration band of {result.band[0]:g} to {result.band[1]:g}"
+    if case.other_model:
+        headline = f"is a canary, and {case.other_model.phrase}"
+    red = [c for c in case.changes if c.rule.name in case.red_checks and c.outcome != "error"]
+    grades = {c.rule.name: reason_for(c.rule.name, samples, now) for c in red} if now else {}
+    rows = [(change.rule.name, _change_row(change, grades.get(change.rule.name))) for change in red]
+    if (shown := _input(given, answer)) is not None:
+        rows.append(("input", shown))
+    measured = [grade.metadata or {} for grade in grades.values() if grade is not None]
+    about_steps = [each for each in measured if CALLED in each]
+    if answer:
+        rows += _retrieved_rows(answer, approved)
+    if answer and about_steps:
+        rows.append(("steps", _steps(answer, approved, about_steps)))
+    reworded = answer and approved and as_text(answer.output) != as_text(approved.output)
+    # When only tool checks are red, another closing sentence is beside the point.
+    comparable = reworded and not (about_steps and len(about_steps) == len(red))
+    if answer and not comparable:
+        same = "  (as approved)" if approved and not reworded else ""
+        rows.append(("answer", as_text(answer.output) + same))
+    causes = [result.failure, *(verdict.failure for verdict in result.verdicts)]
+    failures = list(dict.fromkeys(failure for failure in causes if failure))
+    if failures and case.outcome == "error":
+        headline += f": {failures[0].headline.splitlines()[0][:_WIDEST]}"
+    lines = [f"{suite}[{result.id}] {headline}", *labelled_rows(rows)]
+    if answer and approved and comparable:
+        lines += (f"  {line}" for line in _clipped(_diff(approved.output, answer.output)))
+    if answers and answer and (why := answers.why_missing(result.id)):
+        lines.append(f"  {why[:_WIDEST]}")
+    for place, failure in enumerate(failures):
+        told = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
+        lines += (f"  {line}" for line in str(failure).splitlines()[told:])
+    if case.outcome == "unconfirmed":
+        why = ", as the suite is red anyway" if spared else ": --digline-resume draws them"
+        lines.append(f"  the samples that would tell it from noise were not drawn{why}")
+    return printable("\n".join(lines))
+
+
+def _answer(sample: Sample | None) -> Response | None:
+    kept = sample and sample.response and sample.response.output is not None
+    return sample.response if sample and kept else None
+
+
+def _steps(answer: Response, approved: Response | None, measured: Sequence[dict[str, Any]]) -> str:
+    """The steps beside the approved ones or, where those say nothing, beside the expected ones."""
+    now = [step_text(call) for call in answer.tool_calls or ()]
+    before = now
+    if approved and approved.tool_calls is not None:
+        before = [step_text(call) for call in approved.tool_calls]
+    if before == now:
+        before = next((each[WANTED] for each in measured if WANTED in each), now)
+    return "\n".join(numbered_diff(before, now)) or "none"
+
+
+def _retrieved_rows(answer: Response, approved: Response | None) -> list[tuple[str, str]]:
+    """The passages, when they are other ones than the approved answer rested on."""
+    known = approved.context if approved else None
+    if answer.context is None or (known is not None and list(known) == list(answer.context)):
+        return []
+    now = list(map(_passage_text, answer.context))
+    before = now if known is None else list(map(_passage_text, known))
+    return [("retrieved", "\n".join(numbered_diff(before, now)) or "nothing")]
+
+
+def _passage_text(passage: Passage) -> str:
+    line = " ".join(passage.text.split())
+    brief = line if len(line) <= _LONGEST_PASSAGE else f"{line[:_LONGEST_PASSAGE]}..."
+    return f"[{passage.id}] {brief}" if passage.id else brief
+
+
+def known_failure(case: CaseComparison) -> str:
+    """The reason shown for an xfailed case."""
+    failing = [change for change in case.changes if change.after.status == "fail"]
+    kind = "flaky" if all(change.flaky for change in failing) else "known failure"
+    return f"{kind}: " + ", ".join(f"{c.rule.name} {change_phrase(c)}" for c in failing)
+
+
+def labelled_rows(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
+    width = max((len(label) for label, _ in rows), default=0)
+    for label, text in rows:
+        for place, line in enumerate(_clipped(text.split("\n"))):
+            yield f"  {'' if place else label:<{width}}  {line}".rstrip()
+
+
+def _change_row(change: Change, grade: Grade | None) -> str:
+    reason = f"   {grade.reason}" if grade is not None and grade.reason else ""
+    return change_phrase(change) + (" (strict)" if change.rule.strict else "") + reason
+
+
+def _input(given: CaseInput | None, answer: Response | None) -> str | None:
+    if answer and answer.input is not None:
+        return as_text(answer.input)
+    if given and given.goal:
+        return f"goal: {given.goal}"
+    if given and given.turns and not answer:
+        return as_text([said("user", text) for text in given.turns])
+    if not given or not given.vars:
+        return None
+    if len(given.vars) == 1:
+        return as_text(*given.vars.values())
+    return "\n".join(f"{key}: {as_text(value)}" for key, value in given.vars.items())
+
+
+def _diff(before: object, after: object) -> list[str]:
+    old, new = (as_text(side).split("\n")[:2000] for side in (before, after))
+    hunks = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
+    return ["..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in hunks]
+
+
+def _clipped(lines: Sequence[str]) -> Iterator[str]:
+    for line in lines[:_MOST_LINES]:
+        yield line if len(line) <= _WIDEST else f"{line[:_WIDEST]}... ({len(line):,} characters)"
+    if len(lines) > _MOST_LINES:
+        yield f"... and {len(lines) - _MOST_LINES:,} more lines"

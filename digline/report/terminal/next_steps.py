@@ -1,0 +1,95 @@
+"""The commands that close a summary. Each can be pasted where the person is."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from digline.core.basics.refusal import RefusedError
+from digline.core.gate.suite import NOT_JUDGED, Comparison, is_fixed
+from digline.core.lifecycle.modes import run_to_resume
+from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.results import SuiteResult
+from digline.store.suite_store import Store
+from digline.system.shell import command_line, quoted
+from digline.wire.advice.deepening import TO_SETTLE, settling_command
+from digline.wire.advice.pytest_commands import cases_command, suite_file, typed_path
+
+_MOST_NAMED = 10
+
+
+def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
+    """What to type now, with the most likely step last."""
+    run, comparison, header = result.run, result.comparison, result.run.header
+    pytest = f"pytest {quoted(suite_file(result, here))}"
+    if command := settling_command(result, here):
+        yield f"{TO_SETTLE}: {command}"
+    shard = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
+    resume = f"{pytest}{shard} --digline-resume"
+    unconfirmed = "unconfirmed" in comparison.counts and comparison.exit_code == NOT_JUDGED
+    errored = any(case.errored for case in run.cases.values())
+    if header.running:
+        yield f"run {header.key} is running; details so far: {_show(result, here)}"
+    elif result.stale:
+        if header.recorded and _would_be_resumed(result):
+            yield f"if only checks or expected values changed, keep its answers: {resume}"
+        yield f"run {header.key} is out of date: {pytest} -m digline"
+    elif (run.in_state("pending") or errored or unconfirmed) and _would_be_resumed(result):
+        if errored:
+            yield f"if the application needs mending, run it anew after that: {pytest} -m digline"
+        yield f"finish run {header.key}: {resume}"
+    elif promotion_blockers(run) or not (comparison.exit_code or _gained(comparison)):
+        yield f"details: {_show(result, here)}"
+    else:
+        yield from _promotions(result, pytest, here)
+
+
+def _would_be_resumed(result: SuiteResult) -> bool:
+    """Whether this is the run that --digline-resume takes up, and not one that came after it."""
+    suite_store, header = Store.holding(result), result.run.header
+    assert suite_store
+    with contextlib.suppress(RefusedError):
+        run = run_to_resume(map(suite_store.run, suite_store.run_keys()), header.shard)
+        return run is not None and run.header.key == header.key
+    return False
+
+
+def _show(result: SuiteResult, here: Path) -> str:
+    """The suite is named in full where its bare name could mean another."""
+    suite_store, header = Store.holding(result), result.run.header
+    assert suite_store
+    store = suite_store.store
+    elsewhere = [] if Store.near(here) == store else ["-C", typed_path(store.project, here)]
+    shared = any(each.suite == header.suite and each != suite_store for each in store.suites())
+    suite = f"{header.tenant}/{header.suite}" if shared else header.suite
+    return command_line(["digline", *elsewhere, "show", "--suite", suite, "--run", header.key])
+
+
+def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
+    comparison, header = result.comparison, result.run.header
+    run, suite_store = header.key, Store.holding(result)
+    if result.ci and suite_store:
+        run = quoted(typed_path(suite_store.run_file(header.key).path, here))
+        yield "to approve this run at no cost, download its file to the same place in your clone"
+    flags = f"--digline-promote --digline-run={run}"
+    rules_changed = comparison.baseline and comparison.baseline.rules != header.rules
+    fixed = [case.result.id for case in comparison.cases if is_fixed(case)]
+    if fixed and not rules_changed:
+        yield f"accept what was fixed: {cases_command(result, fixed[:_MOST_NAMED], here)} {flags}"
+    # A stored run may hold more cases than were selected now, and those were not shown.
+    if header.summary and header.summary.counts.get("deselected") != comparison.counts.get(
+        "deselected"
+    ):
+        pytest = cases_command(result, (case.id for case in result.run.in_state("judged")), here)
+    question = "intended?" if comparison.exit_code and comparison.baseline else "approve it:"
+    yield f"{question} {pytest} {flags}"
+
+
+def _gained(comparison: Comparison) -> bool:
+    if comparison.baseline is None or comparison.baseline.source != comparison.run.source:
+        return True
+    rose = any(effect.outcome == "better" for effect in comparison.net)
+    if comparison.other_model or comparison.run.depth:
+        return True
+    return bool(rose or comparison.rule_changes or comparison.counts.keys() & {"better", "new"})

@@ -1,0 +1,169 @@
+"""The few lines that close a suite's run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from digline.core.basics.words import counted, listed
+from digline.core.gate.case import WORSE, Change, Gate, Outcome
+from digline.core.gate.replayed import replay_note
+from digline.core.gate.suite import Comparison, Finding
+from digline.core.lifecycle.results import SuiteResult
+from digline.core.lifecycle.review import Review
+from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
+from digline.report.terminal.call_changes import shared_lines
+from digline.report.terminal.next_steps import next_steps
+from digline.runs.flipping import ADVICE
+from digline.store.suite_store import Store
+from digline.wire.advice.deepening import sight_lines
+from digline.wire.advice.pytest_commands import typed_path
+
+_REVIEWED: dict[str, Outcome] = {"worse": "worse", "better": "better", "within noise": "noise"}
+
+
+def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) -> list[str]:
+    """The headline, and what stands under it. Paths are as a person in `here` would type them."""
+    comparison, key, suite_store = result.comparison, result.run.header.key, Store.holding(result)
+    if result.promoted and suite_store:
+        baseline = typed_path(suite_store.baseline_path, here)
+        lines = [f"run {key} changes nothing, so {baseline} stays as it is"]
+        if result.rewritten:
+            unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
+            lines = [*accepted(comparison, unguarded), *result.advice]
+            lines += sight_lines(result, result.promoted, here)
+            lines.append(f"promoted run {key}: review and commit {baseline}")
+        if note := replay_note(comparison.run):
+            lines.insert(0, note)
+    else:
+        lines = [*(red_cases(comparison) if naming_cases else ()), *details(comparison)]
+        lines += shared_lines(comparison, with_red_cases=naming_cases)
+        lines += [*result.advice, *([result.refusal.headline] if result.refusal else [])]
+        if suite_store:
+            lines += next_steps(result, here)
+    if result.review:
+        lines = [*review_lines(result.review), *lines]
+    approves = result.conclusion if result.conclusion.endswith("approved") else None
+    heading = " · ".join(filter(None, [headline(comparison), approves]))
+    return [heading, *(f"  {line}" for line in "\n".join(lines).split("\n"))]
+
+
+def review_lines(review: Review) -> Iterator[str]:
+    """What the baseline approves that the base branch's did not."""
+    found = [
+        *(
+            f"{label}: {_changes([(c.result.id, each) for c in cases for each in c.changes], 20)}"
+            for label, outcome in _REVIEWED.items()
+            if (cases := review.cases(outcome))
+        ),
+        *review.slipped,
+        *(f"{kind}: {listed(ids, 20)}" for kind, ids in review.named.items() if ids),
+    ]
+    if review.loosened:
+        found.append(f"rules loosened: {listed(review.loosened, 20, '; ')}")
+    yield f"since {review.ref}, this change approves" + (":" if found else " nothing new")
+    yield from (f"  {line}" for line in found)
+
+
+def headline(comparison: Comparison) -> str:
+    """As in "support: 1 worse, 38 unchanged · $0.09"."""
+    run = comparison.run
+    name = suite_phrase(run.tenant, run.suite)
+    cost = cost_phrase(run.totals)
+    model = comparison.other_model.phrase if comparison.other_model else None
+    return " · ".join(filter(None, [f"{name}: {counts_phrase(comparison.counts)}", cost, model]))
+
+
+def finding_text(finding: Finding) -> str:
+    return finding.sentence + (f": {finding.failure}" if finding.failure else "")
+
+
+def details(comparison: Comparison) -> Iterator[str]:
+    """What a person should know beyond the counts, a line each."""
+    for finding in comparison.findings:
+        yield finding.sentence + (f": {finding.failure.headline}" if finding.failure else "")
+    yield from comparison.notes
+    yield from _aggregates(comparison)
+    yield from _noise(comparison)
+
+
+def red_cases(comparison: Comparison) -> Iterator[str]:
+    """For a gate that has no pytest items to name them."""
+    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    if worse := [pair for pair in changes if pair[1].outcome in WORSE]:
+        yield f"worse: {_changes(worse, 10)}"
+    for label, outcomes in (("unconfirmed", {"unconfirmed"}), ("not judged", {"error", "pending"})):
+        if ids := [case.result.id for case in comparison.cases if case.outcome in outcomes]:
+            yield f"{label}: {listed(ids, 10)}"
+
+
+def _aggregates(comparison: Comparison) -> Iterator[str]:
+    shown = []
+    for change in comparison.aggregates:
+        sides = [side.score for side in (change.before, change.after) if side]
+        scores = " → ".join("undefined" if s is None else f"{s:.3g}" for s in dict.fromkeys(sides))
+        errors = f", {change.after.errors:,} errored" if change.after.errors else ""
+        remark = {"known": " (known failure)", "noise": " (within noise)"}.get(change.outcome, "")
+        if not change.gates:
+            remark = f" (of {counted(change.after.counted, 'case')}{errors}; does not gate)"
+        shown.append(f"{change.after.name} {scores}{remark}")
+    if shown:
+        yield listed(shown, 8)
+
+
+def _noise(comparison: Comparison) -> Iterator[str]:
+    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    if doubtful := [(id, change) for id, change in changes if change.outcome == "doubtful"]:
+        yield f"doubtful, as the baseline is too shallow to confirm it: {_changes(doubtful, 10)}"
+    if dips := [(id, change) for id, change in changes if change.outcome == "noise"]:
+        yield f"within noise: {_changes(dips, 3)}"
+    if flaky := sorted((pair for pair in changes if pair[1].flaky), key=_steadiness):
+        counts = (f"{id} {c.rule.name} {_passes(c)}/{len(c.after.samples)}" for id, c in flaky)
+        yield f"least stable: {listed(counts, 3)}"
+    if comparison.unguarded:
+        verdicts = counted(len(comparison.unguarded), "verdict")
+        yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {verdicts}"
+    told = any(note.endswith(ADVICE) for note in comparison.notes)
+    one_sample = comparison.run.rules.samples == 1 and not told
+    if one_sample and any(c.outcome == "worse" and not c.rule.strict for _, c in changes):
+        yield f"with one sample every drop counts; if answers vary, {ADVICE}"
+
+
+def _passes(change: Change) -> int:
+    return sum(score >= change.rule.threshold for score in change.after.samples)
+
+
+def _steadiness(pair: tuple[str, Change]) -> tuple[float, str]:
+    return abs(_passes(pair[1]) / len(pair[1].after.samples) - 0.5), pair[0]
+
+
+def _changes(changes: Sequence[tuple[str, Change]], most: int) -> str:
+    return listed((f"{id} {c.rule.name} {change_phrase(c)}" for id, c in changes), most)
+
+
+def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """What a promotion has made the new normal."""
+    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    fell = [
+        p for p in changes if p[1].before and p[1].outcome in WORSE | {"unconfirmed", "doubtful"}
+    ]
+    if fell:
+        yield f"accepted as worse: {_changes(fell, 20)}"
+    failing = [
+        f"{id} {change.rule.name}"
+        for id, change in changes
+        if change.after.status == "fail" and not (change.before and change.before.status == "fail")
+    ]
+    if failing:
+        yield f"now a known failure: {listed(failing, 20)}"
+    for finding in comparison.findings:
+        if finding.kind in ("drift", "aggregate", "errors"):
+            yield f"accepted: {finding.sentence}"
+    if (errored := comparison.errored_samples) and not errored.rose:
+        yield errored.sentence
+    yield from (f"accepted: {move.sentence}" for move in comparison.call_moves)
+    if comparison.rule_changes:
+        yield "accepted: " + listed((c.sentence for c in comparison.rule_changes), 20, "; ")
+    if unguarded:
+        names = listed((f"{id} {check}" for id, check in unguarded), 20)
+        yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {names}"

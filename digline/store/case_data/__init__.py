@@ -1,0 +1,1 @@
+"""The stored files that hold case data, or tell who saw it."""

@@ -1,0 +1,204 @@
+"""Where a suite shares its approved answers: in the repository, or at a URL."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+from digline.core.basics import values
+from digline.core.basics.refusal import RefusedError
+from digline.core.formats import answer_files
+from digline.core.records.documents import CaseResult
+from digline.store.location import FOLDER
+from digline.store.suite_store import SuiteStore
+from digline.system import git
+from digline.system.disk import refusing, when_free, write_whole
+from digline.system.paths import with_room
+from digline.transport.secrets import expand
+
+_UPLOADS_AT_ONCE = 64
+_TEXTS = "texts"
+_LONGEST_NAME = 60
+
+
+def text_name(digest: str) -> str:
+    """The file of a text that the model calls of several cases hold."""
+    return f"{_TEXTS}/{digest}.jsonl"
+
+
+class Place(Protocol):
+    """A folder of one suite's shared files. It raises a refusal when it cannot be reached."""
+
+    def name_of(self, entry: CaseResult) -> str:
+        """The file of an entry's answers."""
+
+    def read(self, name: str) -> bytes | None:
+        """None when there is no such file."""
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None: ...
+
+    def read_all(self, folder: str) -> dict[str, bytes]:
+        """The files in one of its folders, by their paths."""
+
+    def remove(self, name: str) -> None:
+        """The file need not be there."""
+
+
+def place_of(
+    suite_store: SuiteStore, setting: str | None, commit: str | None = None
+) -> Place | None:
+    """What a suite's `answers` setting means. None stands for "local"."""
+    if setting == "repository":
+        return RepositoryPlace(suite_store, commit)
+    return UrlPlace(suite_store, setting) if setting else None
+
+
+class RepositoryPlace:
+    """A file for each case, so that branches which approve different cases never conflict.
+
+    :param commit: Read the files as they were then.
+    """
+
+    def __init__(self, suite_store: SuiteStore, commit: str | None = None) -> None:
+        self._store = suite_store.store
+        self._commit = commit
+        folder = self._store.project / FOLDER / suite_store.folder.name / "answers"
+        self.folder = with_room(folder / suite_store.stem, _LONGEST_NAME)
+
+    def name_of(self, entry: CaseResult) -> str:
+        """The digest keeps apart ids that a file system would take for the same."""
+        readable = re.sub(r"[^A-Za-z0-9_-]+", "_", entry.id)[:40]
+        return f"{readable}-{values.digest(entry.id)[:8]}.jsonl"
+
+    def read(self, name: str) -> bytes | None:
+        path = self.folder / name
+        if self._commit:
+            return git.file_at(self._store.project, self._commit, path)
+        with refusing("read", path):
+            return path.read_bytes() if path.exists() else None
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        self._store.prepare(sharing=True)
+        for name, data in files:
+            write_whole(self.folder / name, [data])
+
+    def read_all(self, folder: str) -> dict[str, bytes]:
+        with refusing("read", self.folder / folder):
+            return {str(path): path.read_bytes() for path in self.folder.glob(f"{folder}/*.jsonl")}
+
+    def remove(self, name: str) -> None:
+        with refusing("remove", path := self.folder / name):
+            when_free(partial(path.unlink, missing_ok=True))
+
+    def keep_only(self, entries: Collection[CaseResult]) -> None:
+        """Remove the answers of the cases that the baseline no longer shares here."""
+        if not self.folder.is_dir():
+            return
+        kept = {self.name_of(entry) for entry in entries}
+        for path in self.folder.glob(f"*-{'[0-9a-f]' * 8}.jsonl"):
+            if path.name not in kept:
+                with refusing("remove", path):
+                    when_free(path.unlink)
+        if unused := self.texts():
+            for name in kept:
+                unused -= answer_files.digests_in(self.read(name) or b"")
+        for digest in unused:
+            with refusing("remove", path := self.folder / text_name(digest)):
+                when_free(path.unlink)
+
+    def texts(self) -> set[str]:
+        """The digests of the texts that have files of their own."""
+        return {path.stem for path in self.folder.glob(text_name("[0-9a-f]" * 16))}
+
+
+class LocalPlace(RepositoryPlace):
+    """For the marks of a suite that shares nothing. Git ignores it, and only its owner reads it."""
+
+    def __init__(self, suite_store: SuiteStore) -> None:
+        super().__init__(suite_store)
+        self.folder = with_room(suite_store.folder / "local" / suite_store.stem, _LONGEST_NAME)
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        self._store.prepare()
+        for name, data in files:
+            write_whole(self.folder / name, [data], private=True)
+
+
+class UrlPlace:
+    """Files named by their digest, so that each branch's baseline keeps finding its own."""
+
+    def __init__(self, suite_store: SuiteStore, url: str) -> None:
+        self._url = url
+        self._suite = suite_store.suite
+        self._folder = f"{suite_store.folder.name}/{suite_store.stem}"
+
+    def name_of(self, entry: CaseResult) -> str:
+        return f"{entry.answers_digest}.jsonl"
+
+    @cached_property
+    def _opened(self) -> tuple[Any, str]:
+        url = expand(self._url, "answers")
+        try:
+            import fsspec  # type: ignore[import-untyped]
+
+            with self._reaching():
+                file_system, root = fsspec.url_to_fs(url)
+        except ImportError as exc:
+            sentence = (
+                f"the answers of {self._suite} are at a URL, which needs fsspec and the package "
+                "for its scheme: install digline-harness with the extra [s3], or with [fsspec]"
+            )
+            raise RefusedError(sentence, cause=exc, loading=True) from None
+        return file_system, f"{root.rstrip('/')}/{self._folder}"
+
+    def preflight(self) -> None:
+        """Refuse, with no request, what no upload could get past."""
+        _ = self._opened
+
+    def read(self, name: str) -> bytes | None:
+        file_system, folder = self._opened
+        with self._reaching(), contextlib.suppress(FileNotFoundError):
+            return bytes(file_system.cat_file(f"{folder}/{name}"))
+        return None
+
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+        file_system, folder = self._opened
+        paths = ((f"{folder}/{name}", data) for name, data in files)
+        while batch := dict(itertools.islice(paths, _UPLOADS_AT_ONCE)):
+            with self._reaching():
+                if not file_system.async_impl:  # an object store has no folders, only buckets
+                    for parent in {path.rpartition("/")[0] for path in batch}:
+                        file_system.makedirs(parent, exist_ok=True)
+                file_system.pipe(batch)
+
+    def read_all(self, folder: str) -> dict[str, bytes]:
+        file_system, root = self._opened
+        with self._reaching():
+            file_system.invalidate_cache()  # others may have added to it
+            paths = [
+                path for path in file_system.find(f"{root}/{folder}") if path.endswith(".jsonl")
+            ]
+            return (
+                {path: bytes(data) for path, data in file_system.cat(paths).items()}
+                if paths
+                else {}
+            )
+
+    def remove(self, name: str) -> None:
+        file_system, folder = self._opened
+        with self._reaching(), contextlib.suppress(FileNotFoundError):
+            file_system.rm_file(f"{folder}/{name}")
+
+    @contextlib.contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except ImportError:
+            raise
+        except Exception as exc:  # each file system has exceptions of its own
+            sentence = f"the shared answers of {self._suite} cannot be reached"
+            raise RefusedError(sentence, cause=exc) from None

@@ -1,0 +1,1 @@
+"""A run's file: writing, reading and locking it."""

@@ -1,0 +1,1 @@
+"""Reads cases from CSV, Excel, JSON and YAML files."""

@@ -1,0 +1,82 @@
+"""Warns of digests and names that would change though the suite did not, or the reverse."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+
+from digline.core.basics.words import listed
+from digline.core.records.case import Case
+from digline.suites.check_rules import lookalikes, telling_mark
+from digline.suites.suite import Suite, distinct_checks
+
+_WORDS_OF_A_PROMPT = 5
+_ELSEWHERE = "an absolute path, which differs on another machine"
+
+
+def suite_warnings(suite: Suite) -> Iterator[str]:
+    """The sentences quote names, and no id that may be a prompt."""
+    checks = distinct_checks(suite.planned.values())
+    rooted = (rule.name for rule, check in checks if _has_absolute_path(check.built_from.texts))
+    if names := listed(dict.fromkeys(rooted)):
+        yield f"check {names} is built from {_ELSEWHERE}: give it a relative one, or the content"
+    shared = next(iter(suite.planned.values())).checks
+    for group in lookalikes(check for _, check in shared):
+        if len(set(map(telling_mark, group))) < len(group):
+            yield f"only their order tells the checks {group[0].label} apart: give each a name"
+    cases = [each.case for each in suite.planned.values()]
+    if suite.target:
+        yield from suite.target.idle_settings(cases)
+    if ids := [c.id for c in cases if _holds_absolute_path(c)]:
+        yield f"case {listed(ids)} holds {_ELSEWHERE}: make it relative to the suite's file"
+    if any(map(_is_named_by_its_prompt, cases)):
+        yield (
+            "a case's id is its whole input, so editing that makes it another case, and ids "
+            "reach agents: give it a short id"
+        )
+
+
+def variant_warnings(parameters: Mapping[str, object], label: str) -> Iterator[str]:
+    """`label` is what pytest made of a suite's `parameters`. It names the baseline."""
+    parts = label.split("-")
+    for name, value in parameters.items():
+        numbered = [part for part in parts if re.fullmatch(rf"{re.escape(name)}\d+", part)]
+        text = value if isinstance(value, str) else ""
+        if numbered and text not in numbered:
+            reason = f"the position of {name} in its list"
+        elif not text or text.encode("unicode_escape").decode() not in label:
+            continue
+        elif _has_absolute_path(text):
+            reason = _ELSEWHERE
+        elif _is_prompt(text):
+            reason = f"the whole text of {name}"
+        else:
+            continue
+        yield f"the baseline's name rests on {reason}: set ids= where {name} is parametrized"
+
+
+def _is_named_by_its_prompt(case: Case) -> bool:
+    return _is_prompt(case.id) and any(type(v) is str and v == case.id for v in case.vars.values())
+
+
+def _is_prompt(text: str) -> bool:
+    return len(text.split()) >= _WORDS_OF_A_PROMPT or len(text) > 100
+
+
+def _holds_absolute_path(case: Case) -> bool:
+    held = (*case.vars.values(), case.expected, *case.metadata.values())
+    return any(map(_has_absolute_path, held))
+
+
+def _has_absolute_path(value: object) -> bool:
+    if isinstance(value, str):
+        if os.sep not in value and "/" not in value:
+            return False
+        # A route such as /orders/7 is told from a path by whether its first folder is there.
+        parts = PurePath(value).parts if len(value) < 1000 and os.path.isabs(value) else ()
+        return len(parts) > 2 and os.path.isdir(os.path.join(*parts[:2]))
+    if isinstance(value, (dict, list, tuple)):
+        return any(map(_has_absolute_path, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, PurePath) and value.is_absolute()

@@ -1,0 +1,1 @@
+"""The commands that a reply or a summary offers."""

@@ -1,0 +1,1 @@
+"""Calls the cases as their items run."""

@@ -1,0 +1,1 @@
+"""Finds suites, and turns their cases into pytest items."""

@@ -1,0 +1,1 @@
+"""Stores the results, and reports them through pytest."""

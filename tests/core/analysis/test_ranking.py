@@ -1,0 +1,123 @@
+import itertools
+import random
+
+import pytest
+from msgspec.structs import replace
+
+import digline
+from digline.core.analysis.ranking import rank, tail_bound
+from digline.core.records.documents import (
+    FORMAT,
+    CaseResult,
+    CheckRule,
+    Header,
+    Rules,
+    Run,
+    Verdict,
+)
+from digline.core.stats.intervals import mean_score
+from digline.core.stats.permutation import Stratum
+
+
+def run_with(**checks):
+    """Each check has, for each case, its samples' scores, or None for an error."""
+    rules = Rules(tuple(CheckRule(name, name, 1.0) for name in checks))
+    cases = {}
+    for number, row in enumerate(zip(*checks.values(), strict=True)):
+        verdicts = tuple(
+            Verdict(name, "fail", sum(scores) / len(scores), tuple(scores))
+            if scores
+            else Verdict(name, "error")
+            for name, scores in zip(checks, row, strict=True)
+        )
+        cases[f"c{number:02}"] = CaseResult(f"c{number:02}", "d", verdicts=verdicts)
+    return Run(Header(FORMAT, "key", "default", "s", "local", "", "h", len(cases), rules), cases)
+
+
+def passing(count, of=40):
+    return [[1]] * count + [[0]] * (of - count)
+
+
+def test_the_best_is_named_with_those_that_cannot_be_told_from_it():
+    ranking = rank([run_with(ok=passing(count)) for count in (15, 38, 36)])
+    assert ranking.places == ranking.checks[0].places == ("worse", "best", "tied")
+    assert ranking.answer == "cannot tell"
+    assert rank([run_with(ok=passing(count)) for count in (15, 38)]).answer == "one is best"
+    assert rank([run_with(ok=passing(15))] * 2).answer == "same"
+
+
+def test_a_lead_that_convinces_between_two_runs_does_not_among_ten():
+    runs = [run_with(ok=passing(count)) for count in (37, *[30] * 9)]
+    assert rank(runs[:2]).places == ("best", "worse")
+    assert rank(runs).places == ("best", *["tied"] * 9)
+
+
+def test_equal_applications_are_seldom_told_apart():
+    draw = random.Random(1)
+    rankings = [
+        rank([run_with(ok=[[draw.random() < 0.5] for _ in range(40)]) for _ in range(6)])
+        for _ in range(200)
+    ]
+    assert sum("worse" in ranking.places for ranking in rankings) <= 10
+
+
+def test_runs_that_each_lose_a_check_are_a_trade_off():
+    one, other = run_with(a=passing(40), b=passing(5)), run_with(a=passing(5), b=passing(40))
+    assert (rank([one, other]).answer, rank([one, other]).places) == ("mixed", ("mixed", "mixed"))
+
+
+def test_only_what_every_run_scored_is_compared_and_the_rest_is_counted():
+    whole, errored = run_with(ok=[[1], [0], [0]]), run_with(ok=[[1], None, [1]])
+    edited = replace(
+        errored, cases={**errored.cases, "c02": replace(whole.cases["c02"], digest="e")}
+    )
+    ranking = rank([whole, edited])
+    assert (ranking.checks[0].cases, ranking.left_out, ranking.answer) == (1, (2, 2), "same")
+    nothing = rank([whole, run_with(other=[[1]])])
+    assert (nothing.answer, nothing.exit_code) == ("nothing to compare", 2)
+    with pytest.raises(digline.UsageError, match="from 2 to 20"):
+        rank([whole])
+
+
+def test_the_cases_that_differ_most_come_first():
+    one = run_with(a=[[1], [0.9], [1], [0]], b=[[1], [1], [1], [1]])
+    other = run_with(a=[[1], [1], [0], [1]], b=[[1], [1], [1], [0]])
+    assert [each.id for each in rank([one, other]).differences] == ["c03", "c02", "c01"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_shortcut_never_claims_more_than_the_exact_permutation_test(seed):
+    draw = random.Random(seed)
+
+    def scores(*levels):
+        return tuple(draw.choice(levels) for _ in range(draw.randint(1, 3)))
+
+    def fall(before, after):
+        return sum(before) / len(before) - sum(after) / len(after)
+
+    def deals(before, after, _):
+        pooled = before + after
+        for chosen in itertools.combinations(range(len(pooled)), len(before)):
+            rest = [score for at, score in enumerate(pooled) if at not in chosen]
+            yield fall([pooled[at] for at in chosen], rest)
+
+    strata = [Stratum(scores(1, 1, 0.6), scores(0, 0, 0.3, 1)) for _ in range(3)]
+    seen = sum(fall(each.before, each.after) for each in strata)
+    sums = [sum(deal) for deal in itertools.product(*(deals(*each) for each in strata))]
+    assert tail_bound(strata) >= sum(each >= seen - 1e-9 for each in sums) / len(sums)
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.95])
+def test_a_score_s_interval_covers_the_true_mean(rate):
+    draw = random.Random(2)
+    intervals = [mean_score([draw.random() < rate for _ in range(40)]) for _ in range(1_000)]
+    assert 930 <= sum(each.low <= rate <= each.high for each in intervals) <= 990
+
+
+def test_checks_pair_up_in_whatever_order_a_run_has_them():
+    a, b = [[1], [0], [1]], [[1], None, [0]]
+    same_order = rank([run_with(a=a, b=a), run_with(a=b, b=a)])
+    other_order = rank([run_with(a=a, b=a), run_with(b=a, a=b)])
+    assert [(check.check, check.cases) for check in same_order.checks] == [("a", 2), ("b", 3)]
+    assert other_order.checks == same_order.checks
+    assert other_order.differences == same_order.differences

@@ -92,7 +92,7 @@ def _tool(root: Root, name: str, method: Callable[..., Any]) -> Tool:
             return _result(wire.plain(facts))
         except (Exception, SystemExit) as exc:
             again = _as_a_person(root, command, {} if drives else arguments)
-            return _result(wire.plain(wire.refused(describe(exc), again)))
+            return _result(wire.plain(wire.refusal_reply(describe(exc), again)))
 
     tool = Tool.from_function(
         reply,

@@ -9,10 +9,10 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from digline.core.basics.refusal import UsageError
-from digline.driver.channel import Request
+from digline.driver.channel import ChildRequest
 from digline.driver.process import POLL, Child
 from digline.driver.root import Root
-from digline.queries.run_choice import stored_contest
+from digline.queries.run_choice import rank_stored_runs
 from digline.wire import Page, comparisons, diffs, history, rankings, runs
 from digline.wire.facts import ROWS
 from digline_mcp.progress import ProgressTeller
@@ -137,7 +137,7 @@ class Tools:
             if against or against_suite or run != "latest":
                 raise UsageError("runs and last go without run, against and against_suite")
             root = self._root
-            found = stored_contest(root.suites(None), lambda: root.suite(suite), runs or (), last)
+            found = rank_stored_runs(root.suites(None), lambda: root.suite(suite), runs or (), last)
             return rankings.ranking_facts(found, Page(offset, limit))
         other = self._root.suite(against_suite) if against_suite else None
         return diffs.diff_stored(self._root.suite(suite), run, against, other, Page(offset, limit))
@@ -149,7 +149,7 @@ class Tools:
         return history.history(self._root.suite(suite), case, Page(offset, limit))
 
     async def _drive(
-        self, request: Request, context: Context[Any, Any] | None = None
+        self, request: ChildRequest, context: Context[Any, Any] | None = None
     ) -> dict[str, Any]:
         child = Child(request, self._root.path, self._patience)
         teller = ProgressTeller(time.monotonic())

@@ -65,7 +65,7 @@ def _reporting_a_failed_start(config: pytest.Config, flags: object) -> Iterator[
             from pytest_digline.reporting import report_files
 
             with contextlib.suppress(RefusedError):  # the first failure is the one to show
-                result = report_files.refused(SessionResult(), exc)
+                result = report_files.add_refusal(SessionResult(), exc)
                 report_files.write(config.invocation_params.dir, summary, report, result)
         raise
 

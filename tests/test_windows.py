@@ -12,7 +12,7 @@ import time
 import pytest
 
 from digline import Case
-from digline.driver.channel import Request
+from digline.driver.channel import ChildRequest
 from digline.driver.process import Child
 from digline.system.disk import write_whole
 from digline.system.paths import relative
@@ -176,7 +176,7 @@ def test_a_cancelled_run_tears_its_fixtures_down(project, monkeypatch, in_the_ba
     fixture = "@pytest.fixture(autouse=True)\ndef torn():\n    yield\n    open('torn', 'w').close()"
     project.write("conftest.py", f"import pytest\n{fixture}")
     project.suite(body="ask(case); import time; time.sleep(60)")
-    with contextlib.closing(Child(Request(), project.path)) as child:
+    with contextlib.closing(Child(ChildRequest(), project.path)) as child:
         while not (project.path / "calls.log").exists() and not child.poll():
             time.sleep(0.02)
         child.stop()

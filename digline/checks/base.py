@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-from digline.checks.identity.digest import Parts, identity, parts_of
+from digline.checks.identity.digest import CheckParts, identity, parts_of
 from digline.core.basics import values
 from digline.core.basics.refusal import SettingPhrase, UsageError, describe
 from digline.core.records.case import Case, in_conversation
 from digline.core.records.conversation import with_last_reply
 from digline.core.records.documents import CheckRule, Grade
-from digline.core.records.response import Response, Score, Settings, Usage, as_response, shaped
+from digline.core.records.response import Response, Score, Settings, Usage, as_response, convert_to
 from digline.core.records.verdicts import status_of
-from digline.llm.providers.sdk_objects import unpacked
+from digline.llm.providers.sdk_objects import unpack_sdk_reply
 from digline.transport.routines import wait_for
 
 KINDS = ("text", "structured", "conversation")
@@ -162,7 +162,7 @@ class Check:
         )
 
     @cached_property
-    def built_from(self) -> Parts:
+    def built_from(self) -> CheckParts:
         """Taken once, before the check has run, so that nothing that it counts is among them."""
         parameters = {
             field.name: getattr(self, field.name)
@@ -204,7 +204,7 @@ class Check:
         """Judge an answer outside a suite. `fields`, such as `expected`, make up the case."""
         case = case or Case("alone", **fields)
         try:
-            scored = self.attempt(as_response(unpacked(output)), case)
+            scored = self.attempt(as_response(unpack_sdk_reply(output)), case)
             if inspect.isawaitable(scored):
                 scored = wait_for(scored)
             return grade(self.label, self.threshold, scored)
@@ -226,9 +226,9 @@ def grade(name: str, threshold: float, scored: object) -> Grade:
         value,
         None if scored.reason is None else str(scored.reason)[:_LONGEST_REASON],
         None if measured is None else values.number(measured, "a score's measured"),
-        shaped(scored.metadata or None, dict[str, Any], "a score's metadata"),
+        convert_to(scored.metadata or None, dict[str, Any], "a score's metadata"),
         None if cost is None else values.number(cost, "a score's cost_usd"),
-        shaped(scored.usage, Usage, "a score's usage"),
+        convert_to(scored.usage, Usage, "a score's usage"),
         declined=bool(scored.declined),
     )
 

@@ -31,7 +31,7 @@ def own_list(parameter: object, case: Case, *, names: bool = True) -> list[Any] 
     if isinstance(value, str):
         text = value.strip()
         if text.startswith(("[", "{")):
-            value = spelled(text)
+            value = parse_cell(text)
             if isinstance(value, str):
                 return None if names else [text]
         else:
@@ -42,7 +42,7 @@ def own_list(parameter: object, case: Case, *, names: bool = True) -> list[Any] 
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def spelled(cell: object) -> Any:
+def parse_cell(cell: object) -> Any:
     """The JSON value that a cell spells, or else the cell."""
     try:
         return json.loads(cell) if isinstance(cell, str) else cell

@@ -28,16 +28,16 @@ _UNSPACED = "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u0f40-\u0fbc\u1000-\u103f\u
 _HANGUL = "\uac00-\ud7a3"
 
 
-def composed(text: str) -> str:
+def compose_accents(text: str) -> str:
     """With each letter and its accent as one character."""
     return unicodedata.normalize("NFC", text)
 
 
-def as_read(text: str, *, case_sensitive: bool = True) -> str:
+def normalize_text(text: str, *, case_sensitive: bool = True) -> str:
     """The one spelling of all texts that read the same."""
     if not text.isascii():
-        text = composed(text.translate(_TRANSLATION))
-    return text if case_sensitive else composed(text.casefold())
+        text = compose_accents(text.translate(_TRANSLATION))
+    return text if case_sensitive else compose_accents(text.casefold())
 
 
 def read_alike(text: str, wanted: str, *, case_sensitive: bool) -> tuple[str, str]:
@@ -48,15 +48,17 @@ def read_alike(text: str, wanted: str, *, case_sensitive: bool) -> tuple[str, st
     if not any(map(str.isalnum, wanted)):
         return text, wanted
     return (
-        as_read(text, case_sensitive=case_sensitive),
-        as_read(wanted, case_sensitive=case_sensitive),
+        normalize_text(text, case_sensitive=case_sensitive),
+        normalize_text(wanted, case_sensitive=case_sensitive),
     )
 
 
 def pattern_as_read(pattern: str) -> str | None:
     """A regular expression for `as_read` text, or None when it is about characters themselves."""
     # A mark inside a word or a phrase, as in "can’t", is only how the pattern was typed.
-    typed = re.sub(rf"(?<=\w){_MARK}(?=\w)", lambda mark: _KEYBOARD[mark[0]], composed(pattern))
+    typed = re.sub(
+        rf"(?<=\w){_MARK}(?=\w)", lambda mark: _KEYBOARD[mark[0]], compose_accents(pattern)
+    )
     return None if re.search(rf"{_MARK}|\\[xuUN]| -~", typed) else typed
 
 

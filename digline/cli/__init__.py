@@ -74,7 +74,7 @@ def execute(arguments: Sequence[str]) -> int:
         if "--json" not in arguments:
             click.echo(printable(f"digline: {failure}"), err=True)
     as_a_person = (argument for argument in arguments if argument != "--json")
-    reply = wire.refused(failure, commands.command(start, *as_a_person))
+    reply = wire.refusal_reply(failure, commands.command(start, *as_a_person))
     if "--json" in arguments:
         click.echo(json.dumps(wire.plain(reply)))
     return reply.exit_code

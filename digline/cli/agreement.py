@@ -12,7 +12,7 @@ from digline.core.basics.refusal import UsageError
 from digline.core.basics.words import counted, listed
 from digline.core.gate.suite import FINE, NOT_JUDGED
 from digline.driver import run_in_suite
-from digline.driver.channel import Trying
+from digline.driver.channel import TrialRequest
 from digline.queries.mark_store import MarkStore
 from digline.report.agreement_text import agreement_lines
 from digline.report.phrases import dollars, suite_phrase
@@ -55,7 +55,7 @@ def _agreements(mark_store: MarkStore, check: str | None) -> list[CheckAgreement
 def _rejudge(mark_store: MarkStore, check: str | None) -> int:
     assert mark_store.header is not None
     earlier = len(mark_store.tried())
-    reply = run_in_suite(mark_store.suite_store, mark_store.header, trial=Trying(check))
+    reply = run_in_suite(mark_store.suite_store, mark_store.header, trial=TrialRequest(check))
     for error in reply.get("errors", ()):
         parts = [error["sentence"], error.get("message"), error.get("kind")]
         shared.print_lines([f"digline: {': '.join(filter(None, parts))}"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from digline.cli import shared
-from digline.queries.run_choice import stored_contest
+from digline.queries.run_choice import rank_stored_runs
 from digline.report.ranking_table import ranking_lines
 from digline.report.terminal import listings
 from digline.wire import Page
@@ -44,7 +44,7 @@ def command(
             raise click.UsageError(
                 "RUNS and --last go without --run, --against and --against-suite"
             )
-        found = stored_contest(workspace.named(None), lambda: workspace.pick(suite), runs, last)
+        found = rank_stored_runs(workspace.named(None), lambda: workspace.pick(suite), runs, last)
         table = ranking_facts(found, Page(offset, limit))
         shared.print_reply(table, ranking_lines(found, table), as_json)
         return table.exit_code

@@ -10,7 +10,7 @@ from digline.cli.shared import base_option, json_option, print_reply, workspace
 from digline.report import markdown
 from digline.report.terminal import summary
 from digline.runs.merging import merge
-from digline.runs.reviewing import reviewed_session
+from digline.runs.reviewing import add_reviews
 from digline.system import git
 from digline.wire.facts import MOST_ROWS
 from digline.wire.sessions import session_facts
@@ -34,7 +34,7 @@ def command(
     if base:  # before anything is stored
         git.merge_base(stores[0].project, base)
     session = merge(workspace(), paths, ci=ci)
-    session = reviewed_session(session, stores, base) if base else session
+    session = add_reviews(session, stores, base) if base else session
     lines = [summary.finding_text(orphan.finding) for orphan in session.orphans]
     for result in session.suites:
         lines += summary.suite_lines(result, Path.cwd(), naming_cases=True)

@@ -13,7 +13,7 @@ from digline.core.lifecycle.results import stored_result
 from digline.queries.page_data import PageData, ProjectedPageData
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.document import report, save
-from digline.runs.reviewing import reviewed
+from digline.runs.reviewing import add_review
 
 
 @click.command()
@@ -41,7 +41,7 @@ def command(
     result = stored_result(
         data.run(key), data.baseline(), None if projected else suite_store.store.root
     )
-    page = report([ComparisonPage(data, reviewed(result, base) if base else result)])
+    page = report([ComparisonPage(data, add_review(result, base) if base else result)])
     if output:
         save(output, page, private=not projected)
     else:

@@ -34,7 +34,7 @@ def command(
     elif as_json:
         shared.print_facts(runs.get_run(suite_store, key, page, case))
     else:
-        run = runs.approved(suite_store) if baseline else suite_store.run(key)
+        run = runs.require_baseline(suite_store) if baseline else suite_store.run(key)
         shared.print_lines(
             stored.case_lines(suite_store, run, case)
             if case

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from digline.core.records.documents import Header
-from digline.driver.channel import Request, Trying
+from digline.driver.channel import ChildRequest, TrialRequest
 from digline.driver.process import POLL, Child
 from digline.store.suite_store import SuiteStore
 
@@ -27,7 +27,7 @@ def run_pytest(
     :param quiet: Discard pytest's own output.
     :param suite: Run only the suite with this name, which may be "tenant/name[variant]".
     """
-    return _run(Request(tuple(arguments), suite=suite, detached=quiet), cwd or Path.cwd())
+    return _run(ChildRequest(tuple(arguments), suite=suite, detached=quiet), cwd or Path.cwd())
 
 
 def run_in_suite(
@@ -36,17 +36,19 @@ def run_in_suite(
     flags: Sequence[str] = (),
     *,
     cases: tuple[str, ...] | None = None,
-    trial: Trying | None = None,
+    trial: TrialRequest | None = None,
 ) -> dict[str, Any]:
     """Run pytest quietly on the one suite that `header` is a run of, or on these `cases` of it."""
     # With "./" before it, a file's name cannot be taken for a flag or an @file.
     node = f"./{header.source or ''}" + (f"::{header.function}" if header.function else "")
     suite = f"{suite_store.tenant}/{suite_store.suite}"
-    request = Request((node, *flags), suite=suite, cases=cases, imports_from_cwd=True, trial=trial)
+    request = ChildRequest(
+        (node, *flags), suite=suite, cases=cases, imports_from_cwd=True, trial=trial
+    )
     return _run(request, suite_store.store.project)
 
 
-def _run(request: Request, cwd: Path) -> dict[str, Any]:
+def _run(request: ChildRequest, cwd: Path) -> dict[str, Any]:
     child = Child(request, cwd)
     try:
         while True:

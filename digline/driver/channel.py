@@ -14,13 +14,13 @@ import msgspec
 from msgspec import Struct
 
 
-class Trying(Struct, frozen=True):
+class TrialRequest(Struct, frozen=True):
     """Which check a trial tries. None stands for all that have marks."""
 
     check: str | None = None
 
 
-class Request(Struct, frozen=True):
+class ChildRequest(Struct, frozen=True):
     """What the child is to do.
 
     :param arguments: pytest's. `suite` and `cases` select by name, and never become any.
@@ -42,7 +42,7 @@ class Request(Struct, frozen=True):
     for_agent: bool = False
     detached: bool = True
     imports_from_cwd: bool = False
-    trial: Trying | None = None
+    trial: TrialRequest | None = None
 
 
 class Progress(Struct, frozen=True, tag=True):
@@ -66,13 +66,13 @@ class Channel:
         self._records = folder / "records.jsonl"
         self._read = 0
 
-    def ask(self, request: Request) -> None:
+    def ask(self, request: ChildRequest) -> None:
         # Unlike msgspec, json carries the lone surrogates of an argument that is not UTF-8.
         self._request.write_text(json.dumps(msgspec.to_builtins(request)), "ascii")
         self._records.touch()
 
-    def request(self) -> Request:
-        return msgspec.convert(json.loads(self._request.read_bytes()), Request)
+    def request(self) -> ChildRequest:
+        return msgspec.convert(json.loads(self._request.read_bytes()), ChildRequest)
 
     def send(self, record: Progress | Done) -> None:
         with self._records.open("ab", buffering=0) as file:

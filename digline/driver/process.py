@@ -19,7 +19,7 @@ from digline import wire
 from digline.core.basics.refusal import Failure
 from digline.core.gate.suite import NOT_JUDGED
 from digline.core.lifecycle.results import SessionFailure, SessionResult
-from digline.driver.channel import Channel, Done, Progress, Request
+from digline.driver.channel import Channel, ChildRequest, Done, Progress
 from digline.system import processes
 from digline.system.disk import refusing
 from digline.wire.advice import commands
@@ -37,7 +37,7 @@ class Child:
     :param patience: The seconds after which a child that gives no sign of life counts as hung.
     """
 
-    def __init__(self, request: Request, cwd: Path, patience: float = math.inf) -> None:
+    def __init__(self, request: ChildRequest, cwd: Path, patience: float = math.inf) -> None:
         self._request = request
         self._cwd = cwd
         self._patience = patience

@@ -11,7 +11,7 @@ from digline.core.basics import values
 from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.basics.suite_names import answers_to
 from digline.core.basics.words import listed
-from digline.driver.channel import Request
+from digline.driver.channel import ChildRequest
 from digline.store.suite_store import SuiteStore, names_of, one_of
 from digline.store.workspace import Workspace
 from digline.system.paths import relative
@@ -25,8 +25,8 @@ class Root:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
 
-    def listing(self) -> Request:
-        return Request(listing=True, for_agent=True)
+    def listing(self) -> ChildRequest:
+        return ChildRequest(listing=True, for_agent=True)
 
     def running(
         self,
@@ -36,7 +36,7 @@ class Root:
         quick: bool,
         max_calls: int,
         resume: bool = False,
-    ) -> Request:
+    ) -> ChildRequest:
         """Only a file that exists becomes an argument, in a form that is no flag and no @file."""
         named = self._file(suite)
         # Where the store knows the suite's file, no other needs to load.
@@ -44,7 +44,7 @@ class Root:
             [named] if named else [self._source(suite_store) for suite_store in self._named(suite)]
         )
         found = {file for file in files if file and file.is_file()}
-        return Request(
+        return ChildRequest(
             tuple(f"./{file.relative_to(self.path).as_posix()}" for file in sorted(found)),
             suite=None if named else suite,
             cases=None if cases is None else tuple(cases),

@@ -25,7 +25,7 @@ from digline.suites.suite import PlannedCase
 _LONGEST_SHOWN = 20_000
 
 #: The case that a pool's thread or task is calling for, so that its output can be routed.
-WORKING_ON: ContextVar[Work | None] = ContextVar("digline_working_on", default=None)
+WORKING_ON: ContextVar[CaseState | None] = ContextVar("digline_working_on", default=None)
 
 Load = Callable[[], Mapping[int, Sample]]
 
@@ -33,7 +33,7 @@ Load = Callable[[], Mapping[int, Sample]]
 class Job(NamedTuple):
     """One sample to draw, and the checks to run on it."""
 
-    work: Work
+    work: CaseState
     number: int
     checks: tuple[tuple[CheckRule, Check], ...]
     confirming: bool = False
@@ -41,7 +41,7 @@ class Job(NamedTuple):
     redraws: int = 0
 
 
-class Work:
+class CaseState:
     """One case while it is being called.
 
     `comparison` is set when the case has a result, and `done` when nothing more will happen.

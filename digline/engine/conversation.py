@@ -11,20 +11,20 @@ from msgspec.structs import replace
 
 from digline.core.basics.refusal import Failure, RefusedError, describe
 from digline.core.records.case import Case, in_conversation
-from digline.core.records.conversation import Message, joined, reply_in, said, total
+from digline.core.records.conversation import Message, join_turns, make_message, reply_in, total
 from digline.core.records.documents import UserCalls
 from digline.core.records.model_calls import Bill, ModelCall
 from digline.core.records.response import Response, Usage, as_response
-from digline.engine.execution.steps import Asked, NoAnswer, Raised, bill_on
+from digline.engine.execution.steps import NoAnswer, Raised, TargetResult, bill_on
 from digline.engine.redraws import was_lost
-from digline.engine.watcher import Seen
+from digline.engine.watcher import StepResult
 from digline.suites.simulated_user import SimulatedUser, message_in
 from digline.suites.suite import PlannedCase
 
 _USER = "the simulated user"
 
 
-class Caller(NamedTuple):
+class TurnServices(NamedTuple):
     """What the sampler lends to a conversation.
 
     :param ask: Calls the target once, and pays for it.
@@ -34,8 +34,8 @@ class Caller(NamedTuple):
     :param stopped: Says why no more calls may be made, if so.
     """
 
-    ask: Callable[[Case], Generator[Any, Any, Asked]]
-    step: Callable[[Callable[[], Any]], Generator[Any, Any, Seen]]
+    ask: Callable[[Case], Generator[Any, Any, TargetResult]]
+    step: Callable[[Callable[[], Any]], Generator[Any, Any, StepResult]]
     pay: Callable[[Bill, Sequence[ModelCall]], None]
     failure: Callable[[BaseException, str], Failure]
     stopped: Callable[[], Failure | None]
@@ -44,17 +44,17 @@ class Caller(NamedTuple):
 class Conversation:
     """One sample of a case that has turns or a simulated user."""
 
-    def __init__(self, planned: PlannedCase, caller: Caller) -> None:
+    def __init__(self, planned: PlannedCase, caller: TurnServices) -> None:
         self._case, self._user = planned.case, planned.user
         self._caller = caller
         self._id = uuid.uuid4().hex
         self._messages: list[Message] = []
         self._replies: list[Response] = []
-        self._asked: list[Asked] = []
+        self._asked: list[TargetResult] = []
         self._lost = False
         self._user_bills: list[tuple[Bill, tuple[ModelCall, ...]]] = []
 
-    def hold(self) -> Generator[Any, Any, Asked]:
+    def hold(self) -> Generator[Any, Any, TargetResult]:
         for number in range(1, self._case.most_turns + 1):
             text = yield from self._next_message(number)
             if isinstance(text, Failure):
@@ -63,7 +63,7 @@ class Conversation:
                 break
             if self._user and (why := self._caller.stopped()):
                 return self._broken_off(_stop(why), number)
-            self._messages.append(said("user", text))
+            self._messages.append(make_message("user", text))
             asked = yield from self._caller.ask(
                 in_conversation(self._case, self._messages, self._id)
             )
@@ -75,8 +75,8 @@ class Conversation:
             if isinstance(asked.answer, NoAnswer):
                 return self._broken_off(asked.answer.failure, number)
             self._replies.append(reply := reply_in(asked.answer))
-            self._messages.append(said("assistant", reply.output))
-        return self._result(joined(self._messages, self._replies))
+            self._messages.append(make_message("assistant", reply.output))
+        return self._result(join_turns(self._messages, self._replies))
 
     def _next_message(self, number: int) -> Generator[Any, Any, str | Failure | None]:
         """None when the user is done."""
@@ -107,21 +107,21 @@ class Conversation:
             self._user_bills.append((bill, seen.calls))
             self._caller.pay(bill, seen.calls)
 
-    def _broken_off(self, failure: Failure, number: int) -> Asked:
+    def _broken_off(self, failure: Failure, number: int) -> TargetResult:
         """No answer, with what the turns so far have cost."""
         answers = [each.answer for each in self._asked if each.answer is not None]
         bill = _sum([Bill(each.cost_usd, each.usage) for each in answers])
         failure = replace(failure, sentence=f"{failure.sentence} in turn {number}")
         return self._result(NoAnswer(failure, *bill))
 
-    def _result(self, answer: Response | NoAnswer) -> Asked:
+    def _result(self, answer: Response | NoAnswer) -> TargetResult:
         user = None
         if self._user_bills:
             bill = _sum([bill for bill, _ in self._user_bills])
             calls = tuple(call for _, calls in self._user_bills for call in calls)
             user = UserCalls(len(self._user_bills), *bill, model_calls=calls)
         calls = tuple(call for each in self._asked for call in each.calls)
-        return Asked(answer, calls, turns=len(self._asked), user=user, lost=self._lost)
+        return TargetResult(answer, calls, turns=len(self._asked), user=user, lost=self._lost)
 
 
 def _stop(why: Failure) -> Failure:

@@ -46,6 +46,6 @@ def _complete(function: Callable[[], Any], get_loop: GetLoop) -> Any:
     value = function()
     if type(value) in (bool, str) or not inspect.isawaitable(value):
         return value
-    from digline.engine.execution.awaiting import awaited
+    from digline.engine.execution.awaiting import run_awaitable
 
-    return awaited(value, get_loop())
+    return run_awaitable(value, get_loop())

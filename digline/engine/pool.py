@@ -15,10 +15,10 @@ from functools import partial
 from typing import Any
 
 from digline.core.basics.refusal import describe
-from digline.engine.case_state import WORKING_ON, Job, Work
+from digline.engine.case_state import WORKING_ON, CaseState, Job
 from digline.engine.execution.alarm import Alarm
 from digline.engine.execution.awaiting import settled
-from digline.engine.execution.steps import Overdue, Raised, Steps
+from digline.engine.execution.steps import CallTimeout, Raised, Steps
 from digline.engine.inline import GetLoop
 from digline.engine.sampler import Sampler
 from digline.transport.deadline import DEADLINE
@@ -68,7 +68,7 @@ class Pool:
         self._closed = self._abandoned = False
         self._progress = threading.Event()
         self._wake: Callable[[], object] = self._progress.set
-        self._awaited: Work | None = None
+        self._awaited: CaseState | None = None
         self._held: list[Job] | None = None
         self.finished = 0
 
@@ -77,7 +77,7 @@ class Pool:
             self._queue += jobs
             self._start_threads()
 
-    def wait(self, work: Work, tick: Callable[[], object] = lambda: None) -> None:
+    def wait(self, work: CaseState, tick: Callable[[], object] = lambda: None) -> None:
         """Return when `work` is done, calling `tick` now and then."""
         self._awaited = work
         while not work.done and not self._abandoned:
@@ -123,7 +123,7 @@ class Pool:
 
     def _serve(self, overdue: _Call | None) -> None:
         try:
-            if overdue and not self._carry(overdue.job, overdue.steps, Raised(Overdue())):
+            if overdue and not self._carry(overdue.job, overdue.steps, Raised(CallTimeout())):
                 return
             while job := self._next():
                 if not self._carry(job, self._sampler.steps(job), None):
@@ -161,7 +161,7 @@ class Pool:
                     return False
                 self._calls.remove(call)
             if time.monotonic() > call.deadline and not isinstance(value, Raised):
-                value = Raised(Overdue())
+                value = Raised(CallTimeout())
 
     def _make(self, function: Callable[[], Any], call: _Call) -> Any:
         try:

@@ -6,8 +6,8 @@ import threading
 
 from digline.core.basics.frames import frames_of, is_library
 from digline.core.basics.refusal import StopSuite
-from digline.engine.execution.steps import Overdue, Raised
-from digline.engine.watcher import Seen
+from digline.engine.execution.steps import CallTimeout, Raised
+from digline.engine.watcher import StepResult
 from digline.transport.faults import Lost
 
 #: A suite may make one call again for every so many that it plans, and always the least.
@@ -33,12 +33,12 @@ def allowance_for(planned_calls: int) -> int:
     return max(LEAST_REDRAWS, planned_calls // CALLS_PER_REDRAW)
 
 
-def was_lost(seen: Seen) -> bool:
+def was_lost(seen: StepResult) -> bool:
     """Whether a step failed on a 429, a 5xx or a dropped connection, and on nothing else."""
     if not isinstance(seen.value, Raised):
         return False
     raised = seen.value.exception
-    if isinstance(raised, Overdue | StopSuite):
+    if isinstance(raised, CallTimeout | StopSuite):
         return False
     if isinstance(raised, Lost):
         return True

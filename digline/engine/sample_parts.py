@@ -10,7 +10,7 @@ from digline.checks.base import Check
 from digline.checks.function import Function
 from digline.checks.user_code import code_of
 from digline.core.records.documents import CheckRule, Grade, Sample
-from digline.core.records.sample_parts import has_answer, joined, later_part, scored_checks
+from digline.core.records.sample_parts import has_answer, join_parts, later_part, scored_checks
 
 Checks = tuple[tuple[CheckRule, Check], ...]
 
@@ -33,7 +33,7 @@ class SampleInParts:
             part = self.whole = replace(self.whole, grades=tuple(self._grades))
         elif self._grades:
             part = later_part(self.whole, self._grades)
-            self.whole = joined(self.whole, part)
+            self.whole = join_parts(self.whole, part)
         else:
             return
         self._stored, self._grades = True, []

@@ -18,20 +18,27 @@ from digline.core.gate.case import WORSE, CaseComparison, Change, Gate
 from digline.core.gate.replayed import with_approved_verdicts
 from digline.core.records.case import Case, own_copy
 from digline.core.records.documents import CaseResult, CheckRule, Grade, Sample
-from digline.core.records.model_calls import Bill, ModelCall, is_billed, paid
+from digline.core.records.model_calls import Bill, ModelCall, is_billed, paid_share
 from digline.core.records.response import Response, as_response
 from digline.core.records.verdicts import forgiven_errors
 from digline.engine.budget import Budget
-from digline.engine.case_state import Job, Load, Work
-from digline.engine.conversation import Caller, Conversation
-from digline.engine.execution.steps import Asked, NoAnswer, Overdue, Raised, Steps, bill_on
+from digline.engine.case_state import CaseState, Job, Load
+from digline.engine.conversation import Conversation, TurnServices
+from digline.engine.execution.steps import (
+    CallTimeout,
+    NoAnswer,
+    Raised,
+    Steps,
+    TargetResult,
+    bill_on,
+)
 from digline.engine.redraws import MOST_IN_A_ROW, Redraws, was_lost
 from digline.engine.sample_parts import SampleInParts, may_take_long, still_needed
-from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, Seen
-from digline.llm.providers.sdk_objects import unpacked
+from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, StepResult
+from digline.llm.providers.sdk_objects import unpack_sdk_reply
 from digline.llm.replay.http_clients import wrap_clients
 from digline.suites.suite import Suite, distinct_checks
-from digline.transport.secrets import has_leaked, masked
+from digline.transport.secrets import has_leaked, mask_secrets
 
 #: With this many cases confirmed the suite is red, and more confirmation would only cost money.
 ENOUGH_CONFIRMED = 10
@@ -79,10 +86,10 @@ class Sampler:
 
     def begin(
         self, case_id: str, target: Callable[[Case], Any], load: Load | None = None
-    ) -> tuple[Work, list[Job]]:
+    ) -> tuple[CaseState, list[Job]]:
         planned = self.suite.planned[case_id]
         watcher = CaseWatcher(planned.case, self.recordings, sees=self.suite.see_model_calls)
-        work = Work(planned, target, load, watcher)
+        work = CaseState(planned, target, load, watcher)
         work.drawn = work.waiting = self.samples
         return work, [Job(work, number, work.planned.checks) for number in range(self.samples)]
 
@@ -135,10 +142,10 @@ class Sampler:
         """A sample with its answer, or with the reason why it has none."""
         work, case = job.work, job.work.planned.case
         if calibration := case.calibration:
-            asked = Asked(as_response(Response(calibration.output, input=calibration.input)))
+            asked = TargetResult(as_response(Response(calibration.output, input=calibration.input)))
         elif self.rejudge:
             earlier = work.earlier.get(job.number)
-            asked = Asked(_recorded(work, earlier), earlier.model_calls if earlier else ())
+            asked = TargetResult(_recorded(work, earlier), earlier.model_calls if earlier else ())
         else:
             asked = yield from self._draw(work, watcher)
         if (answer := asked.answer) is None:
@@ -159,7 +166,7 @@ class Sampler:
 
     def _judge(
         self,
-        work: Work,
+        work: CaseState,
         watcher: SampleWatcher,
         rule: CheckRule,
         attempt: Callable[[], Any],
@@ -187,11 +194,11 @@ class Sampler:
             and self._admit(calls, planned=False)
         )
 
-    def _draw(self, work: Work, watcher: SampleWatcher) -> Generator[Any, Any, Asked]:
+    def _draw(self, work: CaseState, watcher: SampleWatcher) -> Generator[Any, Any, TargetResult]:
         """One answer, which may be a whole conversation."""
         if work.planned.case.most_turns:
             ask, failure = partial(self._ask, work, watcher), partial(self.failure, work)
-            caller = Caller(ask, watcher.step, self._pay_if_billed, failure, self._is_stopped)
+            caller = TurnServices(ask, watcher.step, self._pay_if_billed, failure, self._is_stopped)
             asked = yield from Conversation(work.planned, caller).hold()
         else:
             asked = yield from self._ask(work, watcher, own_copy(work.planned.case))
@@ -203,14 +210,16 @@ class Sampler:
         self.stopped = self.stopped or self.budget.out_of_money()
         return self.stopped
 
-    def _ask(self, work: Work, watcher: SampleWatcher, case: Case) -> Generator[Any, Any, Asked]:
+    def _ask(
+        self, work: CaseState, watcher: SampleWatcher, case: Case
+    ) -> Generator[Any, Any, TargetResult]:
         seen = yield from watcher.step(partial(work.target, case))
-        return Asked(self._answer(work, seen), seen.calls, lost=was_lost(seen))
+        return TargetResult(self._answer(work, seen), seen.calls, lost=was_lost(seen))
 
-    def _answer(self, work: Work, seen: Seen) -> Response | NoAnswer | None:
+    def _answer(self, work: CaseState, seen: StepResult) -> Response | NoAnswer | None:
         if not isinstance(seen.value, Raised):
             try:
-                returned = unpacked(seen.value, calls_were_seen=bool(seen.calls))
+                returned = unpack_sdk_reply(seen.value, calls_were_seen=bool(seen.calls))
                 answer = seen.completed(as_response(returned, seen.took_ms))
             except RefusedError as exc:
                 self._pay_if_billed(Bill(), seen.calls)
@@ -226,7 +235,7 @@ class Sampler:
         failure = self.failure(work, raised, "the target")
         return None if isinstance(raised, StopSuite) else NoAnswer(failure, *billed)
 
-    def _grade(self, work: Work, rule: CheckRule, scored: object) -> Grade:
+    def _grade(self, work: CaseState, rule: CheckRule, scored: object) -> Grade:
         name = rule.name
         if isinstance(scored, Raised):
             cost, usage = bill_on(scored.exception)
@@ -241,19 +250,19 @@ class Sampler:
         """Count against the cap what was not replayed."""
         if not self.budget.has_caps:
             return
-        cost = paid(stated, calls).cost_usd if calls else stated.cost_usd
+        cost = paid_share(stated, calls).cost_usd if calls else stated.cost_usd
         self.stopped = self.budget.spend(cost) or self.stopped
 
     def _pay_if_billed(self, stated: Bill, calls: Sequence[ModelCall]) -> None:
         if is_billed(stated, calls):
             self._pay(stated, calls)
 
-    def failure(self, work: Work | None, exc: BaseException, who: str) -> Failure:
+    def failure(self, work: CaseState | None, exc: BaseException, who: str) -> Failure:
         """Describe what `who` raised, and stop the suite if that is what it asks for."""
         if work and self.keep_exceptions:
             work.exception = work.exception or exc
         failure = describe(exc, f"{who} failed")
-        if isinstance(exc, Overdue):
+        if isinstance(exc, CallTimeout):
             sentence = f"{who} timed out after {self.suite.timeout:g} s"
             return Failure(sentence, "TimeoutError", locations=failure.locations)
         if isinstance(exc, StopSuite):
@@ -275,7 +284,7 @@ class Sampler:
             work.waiting -= 1
             return [] if work.waiting else self._advance(work)
 
-    def _advance(self, work: Work) -> list[Job]:
+    def _advance(self, work: CaseState) -> list[Job]:
         result = work.result(self.suite.rules, self.samples)
         if result is None and work.skipped is not None:
             why = work.skipped
@@ -296,14 +305,16 @@ class Sampler:
         work.done = True
         return []
 
-    def _compare(self, work: Work, result: CaseResult) -> CaseComparison:
+    def _compare(self, work: CaseState, result: CaseResult) -> CaseComparison:
         compared = self.gate.compare_case(result)
         if not work.watcher.replays or self.rejudge:
             return compared
         twins = work.watcher.twins(work.samples.values())
         return self.gate.compare_case(with_approved_verdicts(compared, twins))
 
-    def _confirmation(self, work: Work, result: CaseResult, changes: Sequence[Change]) -> list[Job]:
+    def _confirmation(
+        self, work: CaseState, result: CaseResult, changes: Sequence[Change]
+    ) -> list[Job]:
         if not self.confirm or self.stopped:
             return []
         # A suspect that lost more samples to errors than are forgiven stays unconfirmed.
@@ -335,11 +346,11 @@ def _without_secrets(sample: Sample) -> Sample:
     """The answer has been judged as it came. What is kept of it shows no key that it held."""
     if not has_leaked():
         return sample
-    grades = tuple(replace(masked(grade), check=grade.check) for grade in sample.grades)
-    return replace(masked(sample), case=sample.case, given=sample.given, grades=grades)
+    grades = tuple(replace(mask_secrets(grade), check=grade.check) for grade in sample.grades)
+    return replace(mask_secrets(sample), case=sample.case, given=sample.given, grades=grades)
 
 
-def _recorded(work: Work, earlier: Sample | None) -> Response | NoAnswer:
+def _recorded(work: CaseState, earlier: Sample | None) -> Response | NoAnswer:
     first, planned = work.earlier.get(0), work.planned
     if earlier is None or earlier.confirming or earlier.response is None:
         return NoAnswer(Failure("the stored run has no answer for this case"))

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple, Protocol
 from msgspec.structs import replace
 
 from digline.core.gate.case import CaseComparison
-from digline.core.gate.replayed import Twins, fell_on_the_same_replies, twins_of
+from digline.core.gate.replayed import SamplePair, fell_on_the_same_replies, pair_samples
 from digline.core.records.case import Case
 from digline.core.records.documents import Grade, Sample
 from digline.core.records.model_calls import CallChange, ModelCall, bill_of
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import sample_to_show
 from digline.llm.replay.changes import call_change
-from digline.llm.replay.observed_usage import filled, priced, with_recorded_time
+from digline.llm.replay.observed_usage import add_list_price, add_observed_usage, with_recorded_time
 from digline.llm.replay.recorded_replies import RecordedReplies
 from digline.llm.replay.step import Step
 
@@ -36,7 +36,7 @@ class Recordings(Protocol):
     def recent_samples(self, case_id: str) -> Sequence[Sample]: ...
 
 
-class Seen(NamedTuple):
+class StepResult(NamedTuple):
     """What a step returned, or `Raised`, with its model calls and the time that it took.
 
     :param uncertain: The step may have made more calls, from a thread of the application's own.
@@ -50,9 +50,9 @@ class Seen(NamedTuple):
     def completed(self, answer: Response) -> Response:
         """`answer` with what the calls tell of it. Part of a cost would pass for the whole."""
         if self.calls:
-            answer = answer if self.uncertain else filled(answer, self.calls)
+            answer = answer if self.uncertain else add_observed_usage(answer, self.calls)
             answer = with_recorded_time(answer, self.calls, self.took_ms)
-        return priced(answer)
+        return add_list_price(answer)
 
     def charged(self, grade: Grade) -> Grade:
         """`grade` with its judge's calls, and what they cost if the check did not say."""
@@ -81,18 +81,18 @@ class SampleWatcher:
         self._replies = replies
         self._approved = approved
 
-    def step(self, function: Callable[[], Any]) -> Generator[Callable[[], Any], Any, Seen]:
+    def step(self, function: Callable[[], Any]) -> Generator[Callable[[], Any], Any, StepResult]:
         """Have `function` called: write `seen = yield from watcher.step(function)`."""
         started = time.perf_counter()
         if not self._sees:
-            return Seen((yield function), round((time.perf_counter() - started) * 1000, 3))
+            return StepResult((yield function), round((time.perf_counter() - started) * 1000, 3))
         step = Step(function, self._replies)
         try:
             value = yield step
             took_ms = (time.perf_counter() - started) * 1000 - step.overhead_ms
         finally:
             calls = step.finish()
-        return Seen(value, round(max(took_ms, 0.0), 3), calls, step.uncertain)
+        return StepResult(value, round(max(took_ms, 0.0), 3), calls, step.uncertain)
 
     def steadied(self, answer: Response, calls: Sequence[ModelCall]) -> Response:
         """`answer` with its approved latency, if it replayed whole and took about as long.
@@ -134,9 +134,9 @@ class CaseWatcher:
         replies = RecordedReplies(approved, partial(self._recent_samples, number))
         return SampleWatcher(replies=replies, approved=approved)
 
-    def twins(self, drawn: Collection[Sample]) -> list[Twins]:
+    def twins(self, drawn: Collection[Sample]) -> list[SamplePair]:
         planned = [each for each in drawn if not each.confirming]
-        return twins_of(planned, self._approved_samples())
+        return pair_samples(planned, self._approved_samples())
 
     def change(self, case: CaseComparison, drawn: Collection[Sample]) -> CallChange | None:
         """Where a case that is red, dipped or could not be replayed parts from what is approved."""

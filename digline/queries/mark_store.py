@@ -13,7 +13,12 @@ from digline.core.analysis.scorings import CheckAgreement, Scoring, check_agreem
 from digline.core.formats import codec
 from digline.core.records.documents import FORMAT, Header
 from digline.queries.page_data import PageData
-from digline.store.case_data.answer_backends import LocalPlace, Place, RepositoryPlace, place_of
+from digline.store.case_data.answer_backends import (
+    AnswerBackend,
+    LocalBackend,
+    RepositoryBackend,
+    backend_of,
+)
 from digline.store.suite_store import SuiteStore
 from digline.system import clock
 from digline.system.disk import append_line, refusing
@@ -29,7 +34,7 @@ class MarkStore:
     def __init__(self, suite_store: SuiteStore) -> None:
         self.suite_store = suite_store
         self._data = PageData(suite_store)
-        self._scores_path = LocalPlace(suite_store).folder / "trials.jsonl"
+        self._scores_path = LocalBackend(suite_store).folder / "trials.jsonl"
 
     @cached_property
     def header(self) -> Header | None:
@@ -39,13 +44,13 @@ class MarkStore:
         return latest or self._data.baseline_header()
 
     @cached_property
-    def _places(self) -> list[Place]:
+    def _places(self) -> list[AnswerBackend]:
         """New marks go to the last. The others may hold some from before the setting changed."""
-        local = LocalPlace(self.suite_store)
-        shared = place_of(self.suite_store, self.header.answers if self.header else None)
-        if isinstance(shared, RepositoryPlace):
+        local = LocalBackend(self.suite_store)
+        shared = backend_of(self.suite_store, self.header.answers if self.header else None)
+        if isinstance(shared, RepositoryBackend):
             return [local, shared]
-        return [RepositoryPlace(self.suite_store), local, *([shared] if shared else [])]
+        return [RepositoryBackend(self.suite_store), local, *([shared] if shared else [])]
 
     def marks(self) -> dict[str, Mark]:
         """By their answer's id. Of two on one answer, the later counts."""

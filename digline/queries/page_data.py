@@ -28,7 +28,7 @@ from digline.store.suite_store import SuiteStore
 from digline.system.disk import refusing
 
 
-class Entry(NamedTuple):
+class ListedRun(NamedTuple):
     """A run in a list, with one of its cases. A file that cannot be read has no `header`."""
 
     key: str
@@ -87,7 +87,7 @@ class PageData:
             return ApprovedAnswers(self._suite_store, run, commit)
         return RunAnswers(self._file(run.header.key))
 
-    def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
+    def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[ListedRun]:
         """These runs, without reading them whole. One that is damaged hides no other."""
         return [self._entry(key, case_id) for key in keys]
 
@@ -118,13 +118,15 @@ class PageData:
             self._files[key] = self._suite_store.find(key)
         return self._files[key]
 
-    def _entry(self, key: str, case_id: str | None) -> Entry:
+    def _entry(self, key: str, case_id: str | None) -> ListedRun:
         try:
             file = self._suite_store.run_file(key)
             header = file.header()
-            return Entry(key, header, None if case_id is None else find_case(file, header, case_id))
+            return ListedRun(
+                key, header, None if case_id is None else find_case(file, header, case_id)
+            )
         except RefusedError as exc:
-            return Entry(key, problem=exc.failure.headline)
+            return ListedRun(key, problem=exc.failure.headline)
 
 
 class ProjectedPageData(PageData):
@@ -159,15 +161,15 @@ class ProjectedPageData(PageData):
         header = super().baseline_header()
         return header and _projected(self._name_table, Run(header, {})).header
 
-    def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[Entry]:
+    def entries(self, keys: Sequence[str], case_id: str | None = None) -> list[ListedRun]:
         found = super().entries(keys, case_id and self._case_id(case_id))
         entries = []
         with self._name_table.minting() as names:
             for key, header, case, _ in found:
                 if header is None:
-                    entries.append(Entry(key))
+                    entries.append(ListedRun(key))
                 else:
-                    entries.append(Entry(key, *_served(header, case, names)))
+                    entries.append(ListedRun(key, *_served(header, case, names)))
         return entries
 
     def approvals(self, case_id: str) -> list[Approval]:

@@ -17,7 +17,7 @@ from digline.queries.run_labels import RunLabel, label_of, run_labels
 from digline.store.suite_store import SuiteStore
 
 
-class Contender(NamedTuple):
+class RankedRunData(NamedTuple):
     """One run in a table, with the suite's `data` that it came from."""
 
     data: PageData
@@ -27,19 +27,19 @@ class Contender(NamedTuple):
     answers: Answers
 
 
-class Contest(NamedTuple):
+class RankedRuns(NamedTuple):
     """Some runs, in the order of their `ranking`'s columns."""
 
-    contenders: list[Contender]
+    contenders: list[RankedRunData]
     ranking: Ranking
 
 
-def contest(
+def rank_runs(
     suites: Sequence[PageData],
     home: Callable[[], PageData],
     names: Sequence[str],
     last: int | None = None,
-) -> Contest:
+) -> RankedRuns:
     """Rank the runs that `names` mean among `suites`, and the `last` few whole runs of `home`.
 
     A name is a run's key, "latest" or "baseline" of `home`, or a suite's name, which stands for
@@ -59,18 +59,18 @@ def contest(
         here = key in data.run_keys()
         label = run_labels(data, [key])[key] if here else label_of(run.header)
         costs = data.answer_costs(run.header, ranking.cases)
-        contenders.append(Contender(data, run, label, costs, data.answers(run)))
-    return Contest(contenders, ranking)
+        contenders.append(RankedRunData(data, run, label, costs, data.answers(run)))
+    return RankedRuns(contenders, ranking)
 
 
-def stored_contest(
+def rank_stored_runs(
     suite_stores: Sequence[SuiteStore],
     home: Callable[[], SuiteStore],
     names: Sequence[str],
     last: int | None,
-) -> Contest:
+) -> RankedRuns:
     """`contest`, in clear."""
-    return contest(list(map(PageData, suite_stores)), lambda: PageData(home()), names, last)
+    return rank_runs(list(map(PageData, suite_stores)), lambda: PageData(home()), names, last)
 
 
 def _meant(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from digline.core.analysis.agreement import Agreement
-from digline.core.analysis.scorings import CheckAgreement, Judged
+from digline.core.analysis.scorings import CheckAgreement, GradedMark
 from digline.core.basics.words import counted
 from digline.core.stats.intervals import Estimate
 from digline.report.phrases import as_text
@@ -81,12 +81,12 @@ def agreement_lines(found: CheckAgreement, suite: str, page: Page) -> Iterator[s
     yield from (f"  {line}".rstrip() for line in lines)
 
 
-def disagreement_phrase(each: Judged) -> str:
+def disagreement_phrase(each: GradedMark) -> str:
     kind = "right, and it fails" if each.mark.right else "wrong, and it passes"
     return f"marked {kind} with {each.grade.score:g}"
 
 
-def _disagreement(each: Judged) -> Iterator[str]:
+def _disagreement(each: GradedMark) -> Iterator[str]:
     yield f"{each.mark.answer.case}: {disagreement_phrase(each)}"
     yield f"  answer  {_one_line(as_text(each.mark.answer.response.output))}"
     if each.grade.reason:

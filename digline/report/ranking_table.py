@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from digline.core.analysis.ranking import Ranking
 from digline.core.basics.words import counted
-from digline.queries.run_choice import Contest
+from digline.queries.run_choice import RankedRuns
 from digline.report.phrases import dollars
 from digline.report.terminal.listings import LABEL_HEADS, columns, label_cells, more
 from digline.wire.rankings import RankedRun, RankedScore, RankingFacts
@@ -53,7 +53,7 @@ def milliseconds(latency_ms: float | None) -> str:
     return "" if latency_ms is None else f"{latency_ms:,.0f} ms"
 
 
-def ranking_lines(contest: Contest, facts: RankingFacts) -> Iterator[str]:
+def ranking_lines(contest: RankedRuns, facts: RankingFacts) -> Iterator[str]:
     """The `contest` adds the runs' notes to the `facts`."""
     yield ranking_headline(contest.ranking)
     checks = [f"{check} ({counted(cases, 'case')})" for check, cases in facts.cases.items()]

@@ -19,7 +19,7 @@ from digline.core.lifecycle.promotion import (
 )
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import Run
-from digline.store.case_data.answer_backends import RepositoryPlace, UrlPlace, place_of
+from digline.store.case_data.answer_backends import RepositoryBackend, UrlBackend, backend_of
 from digline.store.case_data.approved_answers import digests_of, share
 from digline.store.suite_store import SuiteStore
 from digline.system import clock
@@ -31,7 +31,7 @@ NO_PROMOTION = "DIGLINE_NO_PROMOTION"
 def check_promotable(suite_store: SuiteStore, planned: Run, baseline: Run | None) -> None:
     """Refuse, before any call, a run that could never be promoted."""
     _refuse(f"a run of {suite_store.suite}", blockers_before_calls(planned, baseline))
-    if isinstance(place := place_of(suite_store, planned.header.answers), UrlPlace):
+    if isinstance(place := backend_of(suite_store, planned.header.answers), UrlBackend):
         place.preflight()
 
 
@@ -51,7 +51,7 @@ def promote(
     run = Run(header, run.cases)
     _refuse(f"run {key}", promotion_blockers(run, current, baseline))
     old = baseline and paired_with(run, baseline)
-    place, file = place_of(suite_store, header.answers), suite_store.run_file(key)
+    place, file = backend_of(suite_store, header.answers), suite_store.run_file(key)
     new = to_baseline(run, old, clock.now(), digests_of(run, file) if place else None)
     approved = new or old
     assert approved
@@ -61,7 +61,9 @@ def promote(
         if new:
             suite_store.write_baseline(new)
             shared = [case for case in new.cases.values() if case.answers_digest]
-            RepositoryPlace(suite_store).keep_only(shared if header.answers == "repository" else ())
+            RepositoryBackend(suite_store).keep_only(
+                shared if header.answers == "repository" else ()
+            )
     accepted = rule_changes(approved, old) if old else ()
     left = [each.sentence for each in rule_changes(run, approved) if each.needs_promotion]
     return replace(

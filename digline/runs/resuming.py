@@ -50,7 +50,9 @@ def mending_of(
     edited = [path for path in edited if path not in case_files]
     outlines = _outlines(project, then.files) if edited else {}
     check_names = {id(check): _names(check) for check in _checks(suite)}
-    answering = code_outline.answering(outlines.values(), set().union(*check_names.values()))
+    answering = code_outline.target_definitions(
+        outlines.values(), set().union(*check_names.values())
+    )
     edited_names: set[str] = set()
     harmful = []
     for path in edited:
@@ -67,7 +69,7 @@ def mending_of(
     rewritten = {
         check
         for check, names in check_names.items()
-        if names and edited_names & code_outline.reached(names, outlines.values())
+        if names and edited_names & code_outline.reachable_names(names, outlines.values())
     }
     every = (pair for each in suite.planned.values() for pair in each.checks)
     return Mending(

@@ -22,7 +22,7 @@ def base_of(suite_store: SuiteStore, ref: str) -> tuple[str, Run | None]:
     return commit, suite_store.baseline_at(commit)
 
 
-def reviewed(result: SuiteResult, ref: str) -> SuiteResult:
+def add_review(result: SuiteResult, ref: str) -> SuiteResult:
     """`result` with what its baseline approves beyond the one at the merge base with `ref`."""
     suite_store = Store.holding(result)
     assert suite_store
@@ -30,8 +30,8 @@ def reviewed(result: SuiteResult, ref: str) -> SuiteResult:
     return replace(result, review=review(ref, commit, base, approved, result.run))
 
 
-def reviewed_session(session: SessionResult, stores: Iterable[Store], ref: str) -> SessionResult:
-    suites = tuple(reviewed(result, ref) for result in session.suites)
+def add_reviews(session: SessionResult, stores: Iterable[Store], ref: str) -> SessionResult:
+    suites = tuple(add_review(result, ref) for result in session.suites)
     deleted = (orphan for store in stores for orphan in _deleted(store, ref))
     return replace(session, suites=suites, orphans=(*session.orphans, *deleted))
 

@@ -16,7 +16,7 @@ from digline.core.formats.unrecorded import without_payload
 from digline.core.gate.case import WORSE, Gate
 from digline.core.gate.suite import NOT_JUDGED, Finding, compare
 from digline.core.lifecycle import modes
-from digline.core.lifecycle.closing import closing_header, tallied
+from digline.core.lifecycle.closing import add_totals, closing_header
 from digline.core.lifecycle.modes import Mending, Mode
 from digline.core.lifecycle.promotion import is_stale
 from digline.core.lifecycle.results import SuiteResult
@@ -215,7 +215,7 @@ class SuiteRun:
         run = Run(self._header, self._cases)
         if self._writer:
             header = replace(self._header, stopped=self._write_failure or self._stopped)
-            run = tallied(Run(header, self._cases), self._tally)
+            run = add_totals(Run(header, self._cases), self._tally)
         comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked, gate=self.gate)
         stale = is_stale(run.header, self.opening.header)
         findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from digline.checks.base import Check
-from digline.core.analysis.marks import GradedAnswer, bare
+from digline.core.analysis.marks import GradedAnswer, without_details
 from digline.core.analysis.scorings import Scoring, scoring_of, versions
 from digline.core.basics.refusal import Failure
 from digline.core.gate.case import Gate
 from digline.core.records.case import Case
 from digline.core.records.documents import CaseResult, CheckRule, Sample
-from digline.engine.case_state import WORKING_ON, Job, Work
+from digline.engine.case_state import WORKING_ON, CaseState, Job
 from digline.engine.execution.loops import Loops
 from digline.engine.pool import Pool
 from digline.engine.sampler import Sampler
 from digline.engine.watcher import CaseWatcher
 from digline.queries.mark_store import MarkStore
-from digline.suites.suite import PlannedCase, Suite, given
+from digline.suites.suite import PlannedCase, Suite, case_input
 from digline.system import clock
 
 
@@ -46,7 +46,7 @@ class Trial:
         marks = mark_store.marks().values()
         self._marks = [mark for mark in marks if check in (None, mark.answer.rule.name)]
         self._tasks = list(self._todays_tasks())
-        self._task_of: dict[Work, _Task] = {}
+        self._task_of: dict[CaseState, _Task] = {}
         self._rules = {(task.answer.case, task.rule.name): task.rule for task in self._tasks}
 
     @property
@@ -101,10 +101,10 @@ class Trial:
         own = () if rule in self._suite.rules.checks else (rule,)
         blank = CaseResult(answer.case, None, checks=own)
         case = self._case_as_marked(answer)
-        planned = PlannedCase(case, blank, ((rule, check),), given(case))
+        planned = PlannedCase(case, blank, ((rule, check),), case_input(case))
         stored = {0: Sample(answer.case, 0, answer.response)}
         watcher = CaseWatcher(planned.case, None, sees=self._suite.see_model_calls)
-        work = Work(planned, lambda case: None, lambda: stored, watcher)
+        work = CaseState(planned, lambda case: None, lambda: stored, watcher)
         work.drawn = work.waiting = 1
         self._task_of[work] = task
         return Job(work, 0, planned.checks)
@@ -113,7 +113,7 @@ class Trial:
         today = self._suite.planned.get(answer.case)
         case = dataclasses.replace(today.case, calibration=None) if today else Case(answer.case)
         then = answer.given
-        if given(case) == then:
+        if case_input(case) == then:
             return case
         return dataclasses.replace(
             case,
@@ -129,5 +129,5 @@ class Trial:
         if isinstance(record, Sample) and work:
             task = self._task_of[work]
             for grade in record.grades:
-                scoring = Scoring(task.rule, self._key, {task.answer.id: bare(grade)})
+                scoring = Scoring(task.rule, self._key, {task.answer.id: without_details(grade)})
                 self._mark_store.add_scoring(scoring)

@@ -260,7 +260,7 @@ class SuiteStore:
         header = RunFile(path).read().header
         self._check_belongs(header, path)
         if not RUN_KEY.fullmatch(header.key):
-            raise codec.damaged(path, 1, "its key has the wrong form")
+            raise codec.damage_refusal(path, 1, "its key has the wrong form")
         copy = self.runs_folder / f"{header.key}.jsonl"
         with refusing("read", path), path.open("rb") as lines:
             if not copy.exists():

@@ -16,7 +16,7 @@ from digline.core.basics.refusal import UsageError
 from digline.llm.prices.pricing import Pricing
 from digline.llm.providers.builtin import PROVIDERS
 from digline.llm.providers.provider import Provider, find_provider
-from digline.suites.table import Table, parameters_of
+from digline.suites.table import SettingsTable, parameters_of
 
 CHECKS = tuple(getattr(checks, name) for name in dir(checks) if name != "Check")
 
@@ -35,7 +35,7 @@ class Catalogue:
         self._checks = _by_name(checks, _check_type, "check")
         self._providers = _by_name(providers, _provider_name, "provider")
 
-    def rule(self, table: Table) -> Check | Aggregate:
+    def rule(self, table: SettingsTable) -> Check | Aggregate:
         """What one of a suite's assertions stands for."""
         maker = self._checks[table.choose("type", self._checks)]
         if not inspect.isclass(maker):
@@ -52,12 +52,12 @@ class Catalogue:
         made: Check | Aggregate = table.build(maker, **given)
         return made
 
-    def check(self, table: Table) -> Check:
+    def check(self, table: SettingsTable) -> Check:
         if isinstance(made := self.rule(table), Aggregate):
             raise table.refusal(f"{made.type} is an aggregate, which only a suite can have", "type")
         return made
 
-    def provider(self, table: Table, *others: str) -> Provider:
+    def provider(self, table: SettingsTable, *others: str) -> Provider:
         """The provider that a table names and sets up. `others` are keys that are not its own."""
         if "api_key" in table.data:
             way = "name its environment variable in api_key_env"
@@ -70,7 +70,7 @@ class Catalogue:
         )
         return table.without("provider", *others).build(kind, model=model, **given)
 
-    def model(self, table: Table, key: str) -> Provider:
+    def model(self, table: SettingsTable, key: str) -> Provider:
         """The provider at `key`, which is "name/model" or a table."""
         if isinstance(table.data[key], dict):
             return self.provider(table.table(key))
@@ -78,11 +78,11 @@ class Catalogue:
             kind, model = find_provider(table.data[key], self._providers, key)
             return kind(model)
 
-    def _inner(self, table: Table, key: str) -> Check:
+    def _inner(self, table: SettingsTable, key: str) -> Check:
         return self.check(table.table(key))
 
 
-def _warn_of_retired_key(table: Table) -> None:
+def _warn_of_retired_key(table: SettingsTable) -> None:
     sentence = f"{_RETIRED} is ignored: set samples, and the gate measures noise itself"
     try:
         warnings.warn(table.refusal(sentence, _RETIRED).sentence, stacklevel=1)

@@ -11,16 +11,16 @@ from msgspec.structs import replace
 from digline.checks.base import Check
 from digline.checks.function import as_check
 from digline.checks.identity.built_from import code_of
-from digline.checks.identity.source_code import spelling
+from digline.checks.identity.source_code import normalized_source
 from digline.core.basics import values
 from digline.core.records.documents import AggregateRule, CheckRule
-from digline.core.records.keys import keyed
+from digline.core.records.keys import keyed_digest
 
 AnyRule = TypeVar("AnyRule", CheckRule, AggregateRule)
 Ruled = tuple[tuple[CheckRule, Check], ...]
 
 
-def ruled(candidates: Sequence[Any], shared: Ruled = ()) -> Ruled:
+def assign_rules(candidates: Sequence[Any], shared: Ruled = ()) -> Ruled:
     """Each check with its rule. A case's own checks come after the suite's `shared` ones."""
     checks = [as_check(candidate) for candidate in candidates]
     rules = [_keyed(check.rule()) for check in checks]
@@ -29,13 +29,15 @@ def ruled(candidates: Sequence[Any], shared: Ruled = ()) -> Ruled:
     alike = {id(check) for group in lookalikes(holding) for check in group}
     for at, check in enumerate(checks):
         if id(check) in alike:
-            digest = values.digest([rules[at].digest, telling_mark(check)])
+            digest = values.digest([rules[at].digest, distinguishing_suffix(check)])
             rules[at] = replace(rules[at], digest=digest, former=rules[at].first_digest)
     return tuple(zip(distinct(rules, [rule for rule, _ in shared]), checks, strict=True))
 
 
 def _keyed(rule: CheckRule) -> CheckRule:
-    return replace(rule, digest=keyed(rule.digest), former=rule.former and keyed(rule.former))
+    return replace(
+        rule, digest=keyed_digest(rule.digest), former=rule.former and keyed_digest(rule.former)
+    )
 
 
 def lookalikes(checks: Iterable[Check]) -> list[list[Check]]:
@@ -52,10 +54,10 @@ def lookalikes(checks: Iterable[Check]) -> list[list[Check]]:
     ]
 
 
-def telling_mark(check: Check) -> str:
+def distinguishing_suffix(check: Check) -> str:
     """What tells a check from its lookalikes wherever it stands: its name, or else its code."""
     codes = filter(None, map(code_of, check.built_from.functions))
-    return check.name or values.digest([spelling(code) for code in codes])
+    return check.name or values.digest([normalized_source(code) for code in codes])
 
 
 def distinct(rules: Sequence[AnyRule], taken: Sequence[AnyRule] = ()) -> list[AnyRule]:

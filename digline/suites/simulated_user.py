@@ -12,7 +12,7 @@ from digline.checks.identity.digest import identity
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case, in_conversation
-from digline.core.records.conversation import Message, said
+from digline.core.records.conversation import Message, make_message
 from digline.core.records.response import Response
 from digline.llm.providers.builtin import as_provider
 from digline.llm.providers.provider import Provider
@@ -50,9 +50,11 @@ class SimulatedUser:
         """Ask for the next message. `message_in` reads what this returns."""
         if self.provider:
             # To the model that plays the user, the application is the one who asks.
-            swapped = [said(_SWAPPED[each["role"]], each["content"] or "...") for each in messages]
+            swapped = [
+                make_message(_SWAPPED[each["role"]], each["content"] or "...") for each in messages
+            ]
             task = _TASK.format(goal=self._case.goal)
-            return self.provider([said("user", _GREETING), *swapped], task)
+            return self.provider([make_message("user", _GREETING), *swapped], task)
         case = in_conversation(self._case, messages)
         given = {"goal": case.goal, "messages": case.messages, "case": case}
         return self._player(*(given[name] for name in self._arguments))

@@ -24,7 +24,7 @@ from digline.core.formats.baselines import config_hash
 from digline.core.formats.format1 import former_hash
 from digline.core.gate.aggregates import NEED_LABELS
 from digline.core.records.case import Case, in_conversation
-from digline.core.records.conversation import said
+from digline.core.records.conversation import make_message
 from digline.core.records.documents import (
     AggregateRule,
     Artifact,
@@ -34,13 +34,13 @@ from digline.core.records.documents import (
     Disclosure,
     Rules,
 )
-from digline.core.records.keys import keyed, keying
-from digline.core.records.response import shaped
+from digline.core.records.keys import keyed_digest, keying
+from digline.core.records.response import convert_to
 from digline.core.stats import noise
 from digline.core.stats.alarm_budget import even_part
 from digline.llm.providers.provider import Provider
 from digline.suites.case_files.columns import Vars
-from digline.suites.check_rules import distinct, ruled
+from digline.suites.check_rules import assign_rules, distinct
 from digline.suites.simulated_user import SimulatedUser
 from digline.system.files import read_bytes
 from digline.system.paths import relative
@@ -113,7 +113,7 @@ class Suite:
         put = partial(object.__setattr__, self)
         self._validate_settings()
         listed_checks = _listed(self.checks, "checks")
-        shared = ruled([c for c in listed_checks if not isinstance(c, Aggregate)])
+        shared = assign_rules([c for c in listed_checks if not isinstance(c, Aggregate)])
         put("planned", self._plan(shared))
         aggregates = [c for c in listed_checks if isinstance(c, Aggregate)]
         aggregates += _listed(self.aggregates, "aggregates")
@@ -178,7 +178,7 @@ class Suite:
             raise UsageError("preflight must be a function with no parameters", key="preflight")
         if not isinstance(self.disclosure, Disclosure | None):
             raise UsageError("disclosure must be a digline.Disclosure", key="disclosure")
-        put("disclosure", shaped(self.disclosure, Disclosure, "disclosure"))
+        put("disclosure", convert_to(self.disclosure, Disclosure, "disclosure"))
         if not isinstance(self.suspended, Mapping):
             raise UsageError("suspended must map case ids to reasons", key="suspended")
 
@@ -205,7 +205,7 @@ class Suite:
             if case.id in planned:
                 raise UsageError(f"suite {self.name} has two cases with the duplicate id {case.id}")
             listed_checks = [*case.checks, *checks_of_turns(case)] if case.turns else case.checks
-            own = ruled(listed_checks, shared) if listed_checks else ()
+            own = assign_rules(listed_checks, shared) if listed_checks else ()
             user = SimulatedUser(case) if case.goal else None
             checks = shared + own
             if not checks:
@@ -287,7 +287,7 @@ class Suite:
         for path in sorted({*_paths(self.artifacts, "artifacts"), *pinned, *prompts}):
             data = read_bytes(self.folder / path)
             label = relative(self.folder / path, self.folder)
-            files.append(Artifact(label, keyed(values.digest_bytes(data)), path in pinned))
+            files.append(Artifact(label, keyed_digest(values.digest_bytes(data)), path in pinned))
             texts[label] = data[:1_000_000].decode("utf-8-sig", "replace")
         object.__setattr__(self, "files", tuple(files))
         object.__setattr__(self, "texts", texts)
@@ -310,10 +310,10 @@ def calls_of(cases: Sequence[PlannedCase]) -> tuple[int, int]:
 
 def _at_first_turn(case: Case) -> Case:
     """The case as its target will be given it, in form if not in words."""
-    return in_conversation(case, [said("user", "...")], "...") if case.most_turns else case
+    return in_conversation(case, [make_message("user", "...")], "...") if case.most_turns else case
 
 
-def given(case: Case, user: SimulatedUser | None = None) -> CaseInput:
+def case_input(case: Case, user: SimulatedUser | None = None) -> CaseInput:
     """The payload of a case, as plain values."""
     return CaseInput(
         values.plain(dict(case.vars), "a case's vars") if case.vars else {},
@@ -329,7 +329,7 @@ def given(case: Case, user: SimulatedUser | None = None) -> CaseInput:
 def _digested(case: Case, user: SimulatedUser | None) -> tuple[CaseInput, str]:
     """The payload of a case, and the digest of all that makes it the case that it is."""
     try:
-        payload = given(case, user)
+        payload = case_input(case, user)
         calibration = values.plain(case.calibration, "a calibration")
     except UsageError as exc:
         raise UsageError(f"case {case.id}", cause=exc) from None

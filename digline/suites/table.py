@@ -23,7 +23,7 @@ def did_you_mean(written: object, known: Collection[str]) -> str | None:
     return f"did you mean {near[0]}?" if near else None
 
 
-def spelled(keys: Keys) -> str:
+def key_path(keys: Keys) -> str:
     """As in "assertions #2, judge"."""
     words = "".join(f" #{key + 1}" if isinstance(key, int) else f", {key}" for key in keys)
     return words.removeprefix(", ")
@@ -34,7 +34,7 @@ class SettingError(UsageError):
 
 
 @dataclass(frozen=True)
-class Table:
+class SettingsTable:
     """A table of settings in a TOML file, which knows where it stands.
 
     `locate` words the place of a table, or of one of its keys, without quoting that key.
@@ -69,21 +69,23 @@ class Table:
         hint = did_you_mean(value, choices) or among
         raise self.refusal(f"unknown {key} ({hint})", key, private=str(value))
 
-    def table(self, key: str) -> Table:
+    def table(self, key: str) -> SettingsTable:
         """The table at `key`, which is empty when the key is not there."""
         if not isinstance(value := self.data.get(key, {}), dict):
             raise self.refusal(f"{key} must be a table", key)
-        return Table(value, self.locate, (*self.keys, key))
+        return SettingsTable(value, self.locate, (*self.keys, key))
 
-    def tables(self, key: str) -> list[Table]:
+    def tables(self, key: str) -> list[SettingsTable]:
         every = self.data.get(key, [])
         if not isinstance(every, list) or not all(isinstance(each, dict) for each in every):
             raise self.refusal(f"{key} must be a list of tables, in TOML each under [[{key}]]", key)
-        return [Table(each, self.locate, (*self.keys, key, at)) for at, each in enumerate(every)]
+        return [
+            SettingsTable(each, self.locate, (*self.keys, key, at)) for at, each in enumerate(every)
+        ]
 
-    def without(self, *keys: str) -> Table:
+    def without(self, *keys: str) -> SettingsTable:
         rest = {key: value for key, value in self.data.items() if key not in keys}
-        return Table(rest, self.locate, self.keys)
+        return SettingsTable(rest, self.locate, self.keys)
 
     def build(self, maker: Callable[..., Made], **given: Any) -> Made:
         """Call `maker` with the table's keys as its arguments, `given` in place of their values."""

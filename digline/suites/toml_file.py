@@ -12,7 +12,7 @@ from typing import Any
 from digline.core.basics.refusal import UsageError
 from digline.core.basics.values import DEEPEST
 from digline.suites.case_files.nesting import TOO_DEEP, first_flaw
-from digline.suites.table import Keys, Table, spelled
+from digline.suites.table import Keys, SettingsTable, key_path
 from digline.system.files import read_text
 
 LARGEST_SUITE = 10_000_000
@@ -25,18 +25,18 @@ _TOKEN = re.compile(
 )
 
 
-def read_toml(path: Path) -> Table:
+def read_toml(path: Path) -> SettingsTable:
     text = read_text(path, largest=LARGEST_SUITE)
     ends = list(_statement_ends(text, path))
 
     def locate(keys: Keys, key: str | None) -> str:
         line = _line_of((*keys, key) if key else keys, text, ends) or _line_of(keys, text, ends)
-        return ", ".join(filter(None, [str(path), f"line {line}" if line else "", spelled(keys)]))
+        return ", ".join(filter(None, [str(path), f"line {line}" if line else "", key_path(keys)]))
 
     data = _parse(text, path)
     if flaw := first_flaw(data):
         raise UsageError(f"{path}, line {_line_of(flaw[0], text, ends)}: {flaw[1]}")
-    return Table(data, locate)
+    return SettingsTable(data, locate)
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:

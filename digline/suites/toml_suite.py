@@ -14,7 +14,7 @@ from digline.suites.case_files.loading import load_cases, make_cases
 from digline.suites.catalogue import Catalogue
 from digline.suites.declare import Function, declare
 from digline.suites.suite import Suite
-from digline.suites.table import Table, parameters_of
+from digline.suites.table import SettingsTable, parameters_of
 from digline.suites.toml_file import read_toml
 from digline.system.files import require_file
 from digline.targets import Command, Http, Prompt
@@ -81,7 +81,7 @@ class _SuiteLoader:
             with next((place for place, each in made if each is exc.owner), table).placing():
                 raise
 
-    def _cases(self, top: Table, table: Table) -> list[Case]:
+    def _cases(self, top: SettingsTable, table: SettingsTable) -> list[Case]:
         cases = []
         files = self._paths(table, "cases")
         with table.placing("columns"):
@@ -98,7 +98,7 @@ class _SuiteLoader:
             raise table.refusal("there are no cases: name their file in cases, or add [[cases]]")
         return cases
 
-    def _target(self, table: Table) -> Target | Function:
+    def _target(self, table: SettingsTable) -> Target | Function:
         kind = table.choose("type", ("http", "provider", "command", "python"))
         table = table.without("type")
         folder = self.path.parent
@@ -120,20 +120,20 @@ class _SuiteLoader:
             tools = [self._tool(each) for each in table.tables("tools")]
             return Prompt(provider, folder=folder, tools=tools, **given)
 
-    def _tool(self, table: Table) -> Tool:
+    def _tool(self, table: SettingsTable) -> Tool:
         if "function" not in table.data:
             return table.build(Tool)
         with table.placing("function"):
             function = import_function(table.data["function"], self.path.parent, self.project)
         return table.build(Tool, function=function)
 
-    def _paths(self, table: Table, key: str) -> list[str]:
+    def _paths(self, table: SettingsTable, key: str) -> list[str]:
         given = table.data.get(key, [])
         return [
             self._path(table, key, each) for each in (given if type(given) is list else [given])
         ]
 
-    def _path(self, table: Table, key: str, given: Any) -> str:
+    def _path(self, table: SettingsTable, key: str, given: Any) -> str:
         if not (isinstance(given, str) and given.strip() and "\0" not in given):
             raise table.refusal(f"{key} takes a file's path, in quotes", key)
         path = self.path.parent / given
@@ -146,7 +146,7 @@ class _SuiteLoader:
         return given
 
 
-def _own_timeout(target: Table) -> float:
+def _own_timeout(target: SettingsTable) -> float:
     """A suite's default time-out must not cut short the one that its target asks for."""
     seconds = target.data.get("timeout")
     return seconds if isinstance(seconds, int | float) else 0

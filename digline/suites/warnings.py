@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from digline.core.basics.words import listed
 from digline.core.records.case import Case
-from digline.suites.check_rules import lookalikes, telling_mark
+from digline.suites.check_rules import distinguishing_suffix, lookalikes
 from digline.suites.suite import Suite, distinct_checks
 
 _WORDS_OF_A_PROMPT = 5
@@ -24,7 +24,7 @@ def suite_warnings(suite: Suite) -> Iterator[str]:
         yield f"check {names} is built from {_ELSEWHERE}: give it a relative one, or the content"
     shared = next(iter(suite.planned.values())).checks
     for group in lookalikes(check for _, check in shared):
-        if len(set(map(telling_mark, group))) < len(group):
+        if len(set(map(distinguishing_suffix, group))) < len(group):
             yield f"only their order tells the checks {group[0].label} apart: give each a name"
     cases = [each.case for each in suite.planned.values()]
     if suite.target:

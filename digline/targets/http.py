@@ -15,7 +15,7 @@ from digline.core.records.response import LONGEST_ANSWER, Response
 from digline.targets.bodies import Body
 from digline.targets.replies import Application
 from digline.transport import connection
-from digline.transport.faults import Reply
+from digline.transport.faults import ServerReply
 from digline.transport.retry import time_allowed, with_retries
 from digline.transport.secrets import Secrets, expand, has_variables
 from digline.transport.watching import TO_APPLICATION, setting
@@ -108,7 +108,7 @@ class _Unreachable(ConnectionError):
 
 def _send(
     method: str, url: str, headers: dict[str, str], content: bytes | None, seconds: float
-) -> Reply:
+) -> ServerReply:
     import httpx2
 
     sent = {"content-type": "application/json", **headers} if content else headers
@@ -130,4 +130,4 @@ def _send(
         raise _Unreachable(str(exc)) from None
     except httpx2.HTTPError as exc:
         raise ConnectionError(str(exc)) from None
-    return Reply(response.status_code, response.headers, bytes(body))
+    return ServerReply(response.status_code, response.headers, bytes(body))

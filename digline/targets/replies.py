@@ -23,7 +23,7 @@ from digline.core.records.response import (
 )
 from digline.llm.apis.inline_reasoning import split_reasoning
 from digline.llm.apis.replies import ModelReply, read_any, read_tool_call
-from digline.llm.apis.stream_assembly import assembled
+from digline.llm.apis.stream_assembly import assemble_reply
 from digline.llm.apis.usage import read_usage
 from digline.targets.base import Target
 from digline.targets.formats import Stream, decode
@@ -108,7 +108,7 @@ class Application(Target):
         raise RefusedError(sentence, private=secrets.excerpt(body))
 
     def _response(self, reply: Any, latency_ms: float) -> Response:
-        whole = assembled(reply.events) if isinstance(reply, Stream) else reply
+        whole = assemble_reply(reply.events) if isinstance(reply, Stream) else reply
         model = read_any(whole)
         found = {
             key: _found(reply, path, key, whole, model)

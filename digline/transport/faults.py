@@ -37,7 +37,7 @@ _STATUS_OF = {
 }
 
 
-class Reply(NamedTuple):
+class ServerReply(NamedTuple):
     """What a server answered to one attempt."""
 
     status: int
@@ -72,7 +72,7 @@ class CutOff(Unusable):
     """The reply reached a limit of tokens, as it would again."""
 
 
-def refuse_if_final(reply: Reply, problem: str, said: str | None, has_key: bool) -> None:
+def refuse_if_final(reply: ServerReply, problem: str, said: str | None, has_key: bool) -> None:
     """Raise, unless another attempt may fare better."""
     status, advice = reply.status, reply.headers.get("x-should-retry")
     if status in (400, 403) and _FLAGGED.search(reply.body):
@@ -92,7 +92,7 @@ def refuse_if_final(reply: Reply, problem: str, said: str | None, has_key: bool)
         raise Lost(f"{problem}, and asks not to be tried again", private=said)
 
 
-def status_inside(reply: Reply) -> int:
+def status_inside(reply: ServerReply) -> int:
     """A reply's real status. OpenRouter gives it inside a 200 once the model has begun."""
     if reply.status != 200 or b'"error"' not in reply.body:
         return reply.status
@@ -105,7 +105,7 @@ def status_inside(reply: Reply) -> int:
     return _STATUS_OF.get(code, reply.status)
 
 
-def lasting_fault(reply: Reply, settings: Collection[str]) -> str | None:
+def lasting_fault(reply: ServerReply, settings: Collection[str]) -> str | None:
     """Why a model's server will turn every case away as it did this one, if it says so.
 
     :param settings: The fields of the request that are the same for every case.

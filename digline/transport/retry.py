@@ -15,7 +15,7 @@ from digline.core.basics.words import counted
 from digline.transport.connection import one_request
 from digline.transport.deadline import seconds_left
 from digline.transport.faults import Lost as Lost
-from digline.transport.faults import Reply, refuse_if_final
+from digline.transport.faults import ServerReply, refuse_if_final
 from digline.transport.faults import Unusable as Unusable
 from digline.transport.secrets import Secrets
 
@@ -38,8 +38,8 @@ def time_allowed(timeout: float | None) -> float:
 
 
 def with_retries(
-    send: Callable[[float], Reply], who: str, secrets: Secrets, timeout: float | None
-) -> tuple[Reply, float]:
+    send: Callable[[float], ServerReply], who: str, secrets: Secrets, timeout: float | None
+) -> tuple[ServerReply, float]:
     """A 2xx reply, and the milliseconds that the attempt which got it took.
 
     A busy server is tried until the deadline, and one that fails `ATTEMPTS` times.

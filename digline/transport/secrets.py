@@ -112,7 +112,7 @@ def has_leaked() -> bool:
     return bool(_leaked)
 
 
-def masked(value: Value) -> Value:
+def mask_secrets(value: Value) -> Value:
     """`value`, which is plain data or a struct, without any secret that an answer has held."""
     if not _leaked:
         return value

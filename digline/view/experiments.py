@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from digline.core.analysis.ranking import MOST_RUNS
-from digline.queries.run_choice import contest
+from digline.queries.run_choice import rank_runs
 from digline.report import ranking_table
 from digline.report.html import ranking_page
 from digline.view.page_request import PageRequest
@@ -20,7 +20,7 @@ def ranking(request: PageRequest) -> Response:
     if not last and (not names or len(names) > MOST_RUNS):
         raise HTTPException(400, f"Choose from 2 to {MOST_RUNS} runs in the list of runs.")
     suites = request.all_data()
-    found = contest(suites, request.data, names, last)
+    found = rank_runs(suites, request.data, names, last)
     paged = request.paged(found.ranking.differences, _CASES_A_PAGE)
     return request.page(
         "ranking.html",

@@ -16,10 +16,10 @@ from digline.core.gate.case import Gate
 from digline.core.gate.suite import compare
 from digline.core.lifecycle.results import SuiteResult, stored_result
 from digline.core.records.documents import Header, Run
-from digline.queries.page_data import Entry, PageData
+from digline.queries.page_data import ListedRun, PageData
 from digline.queries.run_labels import RunLabel, run_labels
 from digline.report.html import charts, labels
-from digline.report.html.case_history import case_history, ruled
+from digline.report.html.case_history import case_history, verdicts_with_rules
 from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.evidence import FULL, gather
 from digline.report.html.filtering import Filter
@@ -42,7 +42,7 @@ class _SuiteRuns(NamedTuple):
     baseline: Header | None
     unreadable: bool
     total: int
-    entries: list[Entry]
+    entries: list[ListedRun]
     labels: dict[str, RunLabel]
     charts: list[charts.Chart]
 
@@ -209,7 +209,7 @@ def history(request: PageRequest) -> Response:
         entries=entries,
         history=past,
         approvals=approvals,
-        ruled=ruled,
+        ruled=verdicts_with_rules,
         named=run_labels(data, keys.items),
         charts=charts.case_charts(entries, past, key),
         baseline=key,

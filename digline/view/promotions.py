@@ -17,7 +17,7 @@ from digline.report.html.comparison_page import promotion_flags
 from digline.store.suite_store import SuiteStore
 from digline.system.shell import command_line
 from digline.view.page_request import PageRequest
-from digline.wire.advice.deepening import sight_lines
+from digline.wire.advice.deepening import detection_limit_lines
 from digline.wire.advice.pytest_commands import cases_command
 
 
@@ -66,7 +66,7 @@ class Promotions:
             promoted=promoted,
             changed=now != asked.reviewed,
             errors=errors,
-            sight=list(sight_lines(result, baseline)) if baseline else [],
+            sight=list(detection_limit_lines(result, baseline)) if baseline else [],
             command=_command(asked, run, suite_store.store.project),
         )
 

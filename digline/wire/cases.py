@@ -55,7 +55,7 @@ class CaseFacts(Facts, frozen=True, kw_only=True):
     metadata: DisclosedMetadata | None = None
 
 
-class Origin:
+class RunLocation:
     """Where a run is kept, which is what the command beside each of its errors needs."""
 
     def __init__(self, suite_store: SuiteStore | None, header: Header) -> None:
@@ -74,7 +74,7 @@ class Origin:
 
 
 def case_facts(
-    case: CaseResult, origin: Origin, metadata: DisclosedMetadata | None = None
+    case: CaseResult, origin: RunLocation, metadata: DisclosedMetadata | None = None
 ) -> CaseFacts:
     return CaseFacts(
         id=case.id,
@@ -105,7 +105,9 @@ def _verdict(verdict: Verdict, cause: Error | None) -> VerdictFacts:
     )
 
 
-def disclosed(samples: Iterable[Sample], keys: tuple[str, ...]) -> DisclosedMetadata | None:
+def disclosed_metadata(
+    samples: Iterable[Sample], keys: tuple[str, ...]
+) -> DisclosedMetadata | None:
     def named(metadata: Mapping[str, Any] | None) -> dict[str, Any] | None:
         return {key: value for key, value in (metadata or {}).items() if key in keys} or None
 

@@ -18,8 +18,8 @@ from digline.core.records.documents import Status, Totals, Verdict
 from digline.core.records.model_calls import Cause
 from digline.store.suite_store import Store
 from digline.wire.advice import commands
-from digline.wire.advice.deepening import settling_command, sight_lines
-from digline.wire.cases import Origin
+from digline.wire.advice.deepening import detection_limit_lines, settling_command
+from digline.wire.cases import RunLocation
 from digline.wire.error_groups import ErrorGroup, error_groups
 from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error
@@ -29,7 +29,7 @@ from digline.wire.reviews import ReviewFacts, review_facts
 _AS_BEFORE = frozenset({"unchanged", "known", "suspended", "deselected", "pending"})
 
 
-class Side(Facts, frozen=True, kw_only=True):
+class VerdictSide(Facts, frozen=True, kw_only=True):
     """A verdict in one of two runs.
 
     `score` is the mean of the planned samples, and `measured` is in the check's `unit`.
@@ -48,8 +48,8 @@ class CheckChange(Facts, frozen=True, kw_only=True):
 
     check: str
     outcome: Outcome
-    before: Side | None = None
-    after: Side
+    before: VerdictSide | None = None
+    after: VerdictSide
     unit: str | None = None
     error: Error | None = None
 
@@ -146,7 +146,7 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     approves: ReviewFacts | None = None
 
 
-def changed_cases(comparison: Comparison) -> list[CaseComparison]:
+def case_changes(comparison: Comparison) -> list[CaseComparison]:
     changed = (case for case in comparison.cases if case.outcome not in _AS_BEFORE)
     return sorted(changed, key=lambda case: OUTCOMES.index(case.outcome))
 
@@ -154,10 +154,14 @@ def changed_cases(comparison: Comparison) -> list[CaseComparison]:
 def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
     comparison, suite_store = result.comparison, Store.holding(result)
     header, baseline = comparison.run, comparison.baseline
-    origin = Origin(suite_store, header)
-    changed, next_offset = page.of(changed_cases(comparison))
+    origin = RunLocation(suite_store, header)
+    changed, next_offset = page.of(case_changes(comparison))
     aggregates = sorted(comparison.aggregates, key=lambda change: OUTCOMES.index(change.outcome))
-    sight = sight_lines(result, result.promoted) if result.promoted and result.rewritten else ()
+    sight = (
+        detection_limit_lines(result, result.promoted)
+        if result.promoted and result.rewritten
+        else ()
+    )
     worse = [case for case in comparison.cases if case.outcome in WORSE]
     return ComparisonFacts(
         verdict=result.conclusion,
@@ -196,7 +200,7 @@ def _commonest(names: Iterable[str]) -> dict[str, int] | None:
     return dict(Counter(names).most_common(MOST_ROWS)) or None
 
 
-def _findings(findings: Sequence[Finding], origin: Origin) -> tuple[FindingFacts, ...]:
+def _findings(findings: Sequence[Finding], origin: RunLocation) -> tuple[FindingFacts, ...]:
     shown = [
         FindingFacts(kind=each.kind, sentence=each.sentence, error=origin.error(each.failure))
         for each in findings[:MOST_ROWS]
@@ -218,7 +222,7 @@ def _notes(comparison: Comparison) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _case_change(case: CaseComparison, origin: Origin) -> CaseChange:
+def _case_change(case: CaseComparison, origin: RunLocation) -> CaseChange:
     result = case.result
     # When the target gave no answer, that is said once and not for each check.
     unanswered = result.failure is not None
@@ -249,10 +253,10 @@ def _check_change(change: Change, cause: Error | None) -> CheckChange:
     )
 
 
-def side(verdict: Verdict) -> Side:
+def side(verdict: Verdict) -> VerdictSide:
     scores = verdict.scores + verdict.confirmation
     countable = len(scores) > 1 and set(scores) <= {0, 1}
-    return Side(
+    return VerdictSide(
         status=verdict.status,
         score=verdict.score,
         passed=f"{sum(scores):.0f}/{len(scores)}" if countable else None,

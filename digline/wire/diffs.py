@@ -13,9 +13,9 @@ from digline.core.gate.case import Change
 from digline.core.records.documents import Header, Run, Totals, Verdict
 from digline.core.records.response import Settings
 from digline.store.suite_store import SuiteStore
-from digline.wire.comparisons import Side, side
+from digline.wire.comparisons import VerdictSide, side
 from digline.wire.facts import MOST_ROWS, Facts, Page
-from digline.wire.runs import approved
+from digline.wire.runs import require_baseline
 
 
 class RunIdentity(Facts, frozen=True, kw_only=True):
@@ -47,8 +47,8 @@ class Move(Facts, frozen=True, kw_only=True):
 
     id: str
     check: str
-    before: Side
-    after: Side
+    before: VerdictSide
+    after: VerdictSide
     unit: str | None = None
 
 
@@ -112,7 +112,7 @@ def _sides(
 ) -> tuple[Run, Run, list[str]]:
     """The two runs, and the keys of the partial and quick ones that were passed over."""
     if against:
-        other = approved(other_store) if against == "baseline" else other_store.run(against)
+        other = require_baseline(other_store) if against == "baseline" else other_store.run(against)
         return suite_store.run(key), other, []
     skipped: list[str] = []
     run = _newest_whole(suite_store, None, skipped) if key == "latest" else suite_store.run(key)

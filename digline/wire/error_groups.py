@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from digline.core.basics.refusal import Failure
 from digline.core.records.documents import CaseResult
-from digline.wire.cases import Origin
+from digline.wire.cases import RunLocation
 from digline.wire.facts import MOST_ROWS, Facts
 from digline.wire.failures import Error, error
 
@@ -23,7 +23,7 @@ class ErrorGroup(Facts, frozen=True, kw_only=True):
     error: Error | None
 
 
-def error_groups(cases: Iterable[CaseResult], origin: Origin) -> tuple[ErrorGroup, ...]:
+def error_groups(cases: Iterable[CaseResult], origin: RunLocation) -> tuple[ErrorGroup, ...]:
     """The commonest first. There are none unless several cases have an error.
 
     Errors are equal when a program is told the same of them, whatever their messages say.
@@ -40,6 +40,6 @@ def error_groups(cases: Iterable[CaseResult], origin: Origin) -> tuple[ErrorGrou
     return tuple(_group(failures, origin) for failures in commonest)
 
 
-def _group(failures: dict[str, Failure], origin: Origin) -> ErrorGroup:
+def _group(failures: dict[str, Failure], origin: RunLocation) -> ErrorGroup:
     ids = tuple(failures)[:_MOST_IDS]
     return ErrorGroup(cases=len(failures), ids=ids, error=origin.error(failures[ids[0]], ids[0]))

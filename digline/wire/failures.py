@@ -63,7 +63,7 @@ def error(failure: Failure, reproduce: str | None = None) -> Error:
     )
 
 
-def refused(failure: Failure, reproduce: str | None = None) -> Refused:
+def refusal_reply(failure: Failure, reproduce: str | None = None) -> Refused:
     """`reproduce` is the command that makes the same request as a person."""
     code = BUG if failure.unexpected else REFUSED
     errors = (error(failure, reproduce if withholds(failure) else None),)

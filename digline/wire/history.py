@@ -19,7 +19,7 @@ from digline.queries.run_labels import RunLabel, run_labels
 from digline.store.run_files.run_lookup import find_case
 from digline.store.suite_store import SuiteStore
 from digline.wire.advice import commands
-from digline.wire.cases import CaseFacts, Origin, case_facts
+from digline.wire.cases import CaseFacts, RunLocation, case_facts
 from digline.wire.facts import Facts, Page
 from digline.wire.failures import Error, error
 from digline.wire.runs import Ending
@@ -127,7 +127,7 @@ def history(
 
 def _approved_row(approval: Approval) -> ApprovedRow:
     commit, at, header, case, scores = approval
-    facts = case_facts(case, Origin(None, header)) if case and header else None
+    facts = case_facts(case, RunLocation(None, header)) if case and header else None
     return ApprovedRow(commit=commit[:12], committed_at=at, scores=scores, case=facts)
 
 
@@ -189,7 +189,7 @@ def _history_row(
             tally.add(sample)
     except RefusedError as exc:
         return replace(row, error=_unreadable(suite_store, key, exc))
-    facts = case_facts(case, Origin(suite_store, header))
+    facts = case_facts(case, RunLocation(suite_store, header))
     return replace(row, model=model_of(tally.settings), totals=tally.totals, case=facts)
 
 

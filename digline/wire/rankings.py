@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from digline.core.analysis.ranking import Answer, Place
-from digline.queries.run_choice import Contest
+from digline.queries.run_choice import RankedRuns
 from digline.wire.facts import Facts, Page
 
 
@@ -55,7 +55,7 @@ class RankingFacts(Facts, frozen=True, kw_only=True):
     next_offset: int | None = None
 
 
-def ranking_facts(contest: Contest, page: Page) -> RankingFacts:
+def ranking_facts(contest: RankedRuns, page: Page) -> RankingFacts:
     ranking = contest.ranking
     shown, next_offset = page.of(ranking.differences)
     return RankingFacts(
@@ -75,7 +75,7 @@ def ranking_facts(contest: Contest, page: Page) -> RankingFacts:
     )
 
 
-def _run(contest: Contest, column: int) -> RankedRun:
+def _run(contest: RankedRuns, column: int) -> RankedRun:
     (data, run, label, costs, _), ranking = contest.contenders[column], contest.ranking
     scores = {}
     for check in ranking.checks:

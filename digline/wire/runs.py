@@ -11,7 +11,7 @@ from digline.core.records.documents import CaseResult, CheckRule, Disclosure, Ru
 from digline.core.records.response import Settings
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
-from digline.wire.cases import CaseFacts, Origin, case_facts, disclosed
+from digline.wire.cases import CaseFacts, RunLocation, case_facts, disclosed_metadata
 from digline.wire.facts import Facts, Page
 from digline.wire.failures import Error
 
@@ -82,10 +82,10 @@ def get_run(suite_store: SuiteStore, key: str, page: Page, case_id: str | None =
 
 
 def get_baseline(suite_store: SuiteStore, page: Page, case_id: str | None = None) -> RunFacts:
-    return _run_facts(approved(suite_store), suite_store, None, page, case_id)
+    return _run_facts(require_baseline(suite_store), suite_store, None, page, case_id)
 
 
-def approved(suite_store: SuiteStore) -> Run:
+def require_baseline(suite_store: SuiteStore) -> Run:
     if (baseline := suite_store.baseline_with_aggregates()) is None:
         raise UsageError(
             f"suite {suite_store.suite} has no baseline: a person has yet to promote a run"
@@ -111,14 +111,14 @@ def _run_facts(
     run: Run, suite_store: SuiteStore, file: RunFile | None, page: Page, case_id: str | None
 ) -> RunFacts:
     header = run.header
-    origin = Origin(suite_store, header)
+    origin = RunLocation(suite_store, header)
     released = header.disclosure or Disclosure()
     texts = file.plan().texts if file and released.artifacts else {}
     cases, next_offset = page.of(chosen_cases(run, case_id))
 
     def described(case: CaseResult) -> CaseFacts:
         samples = file.samples(case.id).values() if file and released.metadata else ()
-        return case_facts(case, origin, disclosed(samples, released.metadata))
+        return case_facts(case, origin, disclosed_metadata(samples, released.metadata))
 
     return RunFacts(
         verdict=recorded_conclusion(header, suite_store.baseline_key()) if file else None,

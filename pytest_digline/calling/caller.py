@@ -21,7 +21,7 @@ from digline.core.gate.case import CaseComparison
 from digline.core.lifecycle.modes import Mode
 from digline.core.records.case import Case
 from digline.core.records.documents import Sample, Verdict
-from digline.engine.case_state import Job, Work
+from digline.engine.case_state import CaseState, Job
 from digline.engine.execution.steps import Raised
 from digline.engine.inline import GetLoop, Inline
 from digline.engine.redraws import Redraws, allowance_for
@@ -100,7 +100,7 @@ class Caller:
         self._batch: contextlib.ExitStack | None = None
         self._first_function: Any = None
         self._fresh: fixtures.FreshFixtures | None = None
-        self._works: dict[str, Work] = {}
+        self._works: dict[str, CaseState] = {}
         self._results: dict[str, CaseComparison] = {}
         self._setup_failures: dict[str, str] = {}
         self._begun = 0
@@ -192,7 +192,7 @@ class Caller:
         self._tell_stop()
         outcome.report(item, self.suite_run, self._result(item.case_id), work)
 
-    def _call(self, item: CaseItem) -> Work | None:
+    def _call(self, item: CaseItem) -> CaseState | None:
         if not self._checked:
             self._checked = True
             self._preflight(self._loops(item)[1])
@@ -207,7 +207,7 @@ class Caller:
         loop = fixtures.owning_loop(item, self._loop_scope)
         return loop, lambda: loop or self._schedule.loops.inline()
 
-    def _call_in_turn(self, item: CaseItem) -> Work:
+    def _call_in_turn(self, item: CaseItem) -> CaseState:
         """Draw the case's samples one after another, each on fixtures that no other has used."""
         fresh = None
         if self._per_case and not self._suite.shared_fixtures:
@@ -262,7 +262,7 @@ class Caller:
         arguments = {name: item.funcargs[name] for name in self._parameters if name != "case"}
         return lambda case: function(**arguments, case=case)
 
-    def _begin(self, case_id: str, target: Callable[[Case], Any]) -> tuple[Work, list[Job]]:
+    def _begin(self, case_id: str, target: Callable[[Case], Any]) -> tuple[CaseState, list[Job]]:
         earlier = partial(self.suite_run.kept_samples, case_id) if self.suite_run.stored else None
         work, jobs = self._sampler.begin(case_id, target, earlier)
         self._works[case_id] = work
@@ -274,12 +274,12 @@ class Caller:
 
         schedule = self._schedule
         if self._batch and self._pool is None:
-            self._batch.enter_context(capture.routed(self._config))
+            self._batch.enter_context(capture.route_output(self._config))
         driven = (loop, schedule.alarm) if loop else None
         self._pool = Pool(self._sampler, size, self._timeout, schedule.loops.background, driven)
         return self._pool
 
-    def _call_ahead(self, item: CaseItem, loop: Any) -> Work | None:
+    def _call_ahead(self, item: CaseItem, loop: Any) -> CaseState | None:
         """Queue this case and those that follow it, and wait for this one."""
         schedule, target = self._schedule, self._target(item)
         pool = self._pool or self._new_pool(self.concurrency, loop)

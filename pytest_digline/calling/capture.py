@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
-from digline.engine.case_state import WORKING_ON, Work
+from digline.engine.case_state import WORKING_ON, CaseState
 from pytest_digline import internals
 
 
@@ -40,8 +40,8 @@ def _diverted(name: str, write: Callable[[str], int]) -> Callable[[str], int]:
 
 
 @contextlib.contextmanager
-def routed(config: pytest.Config) -> Iterator[None]:
-    """While this is open, the pool's output goes to each case's `Work`."""
+def route_output(config: pytest.Config) -> Iterator[None]:
+    """While this is open, the pool's output goes to each case's `CaseState`."""
     with contextlib.ExitStack() as undo:
         for name in ("stdout", "stderr") if config.getoption("capture", "no") != "no" else ():
             found = internals.stream_between_phases(config, name)
@@ -59,7 +59,7 @@ def routed(config: pytest.Config) -> Iterator[None]:
         yield
 
 
-def replay(config: pytest.Config, work: Work) -> None:
+def replay(config: pytest.Config, work: CaseState) -> None:
     """Print and log it all again, now that the case's item is the one being captured."""
     output, work.output = work.output, []
     for entry in output:

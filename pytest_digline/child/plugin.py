@@ -12,7 +12,7 @@ from digline.core.basics.refusal import Failure, RefusedError, UsageError
 from digline.core.basics.words import listed
 from digline.core.gate.suite import REFUSED
 from digline.core.lifecycle.results import SessionFailure, SessionResult
-from digline.driver.channel import Request
+from digline.driver.channel import ChildRequest
 from digline.system.paths import relative
 from digline.wire import Facts
 from digline.wire.advice import commands
@@ -26,9 +26,9 @@ from pytest_digline.reporting.reporter import Reporter
 
 
 class DrivenSession:
-    """The plugin that applies a `Request`, and gathers the reply."""
+    """The plugin that applies a `ChildRequest`, and gathers the reply."""
 
-    def __init__(self, request: Request, cwd: Path) -> None:
+    def __init__(self, request: ChildRequest, cwd: Path) -> None:
         self._request = request
         self._cwd = cwd
         self._arguments = request.arguments

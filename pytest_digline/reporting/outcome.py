@@ -1,4 +1,4 @@
-"""Routine a case's comparison into a pytest outcome."""
+"""Turns a case's comparison into a pytest outcome."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Generator
 import pytest
 
 from digline.core.gate.case import CaseComparison
-from digline.engine.case_state import Work
+from digline.engine.case_state import CaseState
 from digline.report.terminal.call_changes import ShownDifferences
 from digline.report.terminal.failure import case_failure, known_failure
 from digline.runs.suite_run import SuiteRun
@@ -18,7 +18,9 @@ _ERROR = "digline_error"
 _SHOWN = pytest.StashKey[dict[SuiteRun, ShownDifferences]]()
 
 
-def report(item: CaseItem, run: SuiteRun, case: CaseComparison | None, work: Work | None) -> None:
+def report(
+    item: CaseItem, run: SuiteRun, case: CaseComparison | None, work: CaseState | None
+) -> None:
     """Return if the case passes, and otherwise raise what pytest should show."""
     __tracebackhide__ = True
     if case is None:
@@ -44,7 +46,7 @@ def report(item: CaseItem, run: SuiteRun, case: CaseComparison | None, work: Wor
     pytest.fail("\n  ".join([failure, *shown.lines(case.result)]), pytrace=False)
 
 
-def is_error(run: SuiteRun, case: CaseComparison, work: Work | None) -> bool:
+def is_error(run: SuiteRun, case: CaseComparison, work: CaseState | None) -> bool:
     """Whether a red case shows as an error. A suspect in a suite that is red anyway does not."""
     if case.outcome == "unconfirmed":
         return not (work.spared if work else run.stored_got_worse)

@@ -23,7 +23,7 @@ def write(here: Path, summary: str | None, report: str | None, result: SessionRe
         document.save(here / report, document.session_report(result))
 
 
-def refused(result: SessionResult, ending: BaseException) -> SessionResult:
+def add_refusal(result: SessionResult, ending: BaseException) -> SessionResult:
     """`result` for a session that ended in an exception. Only digline's own words are kept."""
     cause = ending.__cause__
     if isinstance(ending, pytest.UsageError) and isinstance(cause, RefusedError) and is_ours(cause):

@@ -16,7 +16,7 @@ from digline.core.lifecycle.results import Orphan, SessionResult, SuiteResult
 from digline.report.terminal import summary
 from digline.report.terminal.failure import printable
 from digline.runs.opening import baseline_for
-from digline.runs.reviewing import reviewed_session
+from digline.runs.reviewing import add_reviews
 from digline.runs.suite_run import SuiteRun
 from digline.store.location import stores_above, stores_below
 from digline.store.orphans import Coverage, find_orphans
@@ -109,7 +109,7 @@ class Reporter:
                 [self._locator.default, *(r.suite_store.store for r in self._runs.values())]
             )
             try:
-                self.result = reviewed_session(self.result, stores, options.base)
+                self.result = add_reviews(self.result, stores, options.base)
             except RefusedError as exc:
                 raise pytest.UsageError(exc.failure.headline) from exc
         failing = [orphan for orphan in self.result.orphans if orphan.finding.exit_code]
@@ -183,7 +183,7 @@ class Reporter:
         result = replace(self.result, pytest_status=int(session.exitstatus))
         options, here = self._config.stash[OPTIONS], self._config.invocation_params.dir
         if isinstance(ending := sys.exception(), pytest.UsageError):
-            result = report_files.refused(result, ending)
+            result = report_files.add_refusal(result, ending)
         self._config.stash[REPORTED] = True
         try:
             report_files.write(here, options.markdown, options.html, result)

@@ -17,7 +17,7 @@ from digline.checks import (
     ToolsCalled,
 )
 from digline.checks.at_turn import AtTurn
-from digline.core.records.conversation import joined, said
+from digline.core.records.conversation import join_turns, make_message
 from digline.core.records.response import Passage
 from digline.suites.suite import Suite
 from tests.suites.case_files.test_case_files import read
@@ -30,12 +30,12 @@ REPLIES = [
 MESSAGES = [
     message
     for text, reply in zip(["Hi", "4111 1111 1111 1111", "Go"], REPLIES, strict=True)
-    for message in (said("user", text), said("assistant", reply.output))
+    for message in (make_message("user", text), make_message("assistant", reply.output))
 ]
 
 
 def passes(check, turns=3):
-    scored = check.attempt(joined(MESSAGES[: 2 * turns], REPLIES[:turns]), Case("a"))
+    scored = check.attempt(join_turns(MESSAGES[: 2 * turns], REPLIES[:turns]), Case("a"))
     return getattr(scored, "value", scored) == 1
 
 
@@ -52,7 +52,7 @@ def test_judges_and_the_checks_of_steps_see_all_of_it():
     assert passes(LlmRubric("r", lambda prompt: "Hi" in prompt and "done" in prompt, threshold=1))
     assert passes(ToolsCalled(["find", "refund"]))
     assert passes(RecallAtK(1, ["a", "b"]))
-    found = PiiAbsent().attempt(joined(MESSAGES, REPLIES), Case("a"))
+    found = PiiAbsent().attempt(join_turns(MESSAGES, REPLIES), Case("a"))
     assert found.reason == "found: email in turn 1"
     with pytest.raises(UsageError, match="cost is unknown"):
         passes(CostBudget(5))

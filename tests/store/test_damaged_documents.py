@@ -10,7 +10,7 @@ import pytest
 
 from digline.core.analysis.diff import diff
 from digline.core.basics.refusal import RefusedError
-from digline.core.formats.baselines import migrated
+from digline.core.formats.baselines import migrate_format1
 from digline.core.gate.suite import compare
 from digline.core.lifecycle.entries import to_baseline
 from digline.core.lifecycle.promotion import promotion_blockers
@@ -86,7 +86,7 @@ def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(suite_store):
     refused, trials = 0, 600
     for seed in range(trials):
         if seed == trials // 2:
-            suite_store.write_baseline(migrated(suite_store.baseline().run))
+            suite_store.write_baseline(migrate_format1(suite_store.baseline().run))
         draw = random.Random(seed)
         key = draw.choice(suite_store.run_keys())
         path = draw.choice([suite_store.baseline_path, suite_store.run_file(key).path])

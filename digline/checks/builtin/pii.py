@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from digline.checks.base import KINDS, Check, Scored
-from digline.checks.normalize import as_read
+from digline.checks.normalize import normalize_text
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
@@ -177,7 +177,7 @@ def _plainly(text: str) -> str:
     text = re.sub(r"\\{1,2}([-+.()_])", r"\1", re.sub(r"\\[nrt]", "\n", text))
     if text.isascii():
         return text
-    text = re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", as_read(text)))
+    text = re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", normalize_text(text)))
     return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
 
 

@@ -76,7 +76,9 @@ class RecallAtK(Check):
     def _is(self, wanted: str, passage: Passage) -> bool:
         if not self._by_text:
             return wanted == passage.id
-        whole, part = (" ".join(normalize.as_read(each).split()) for each in (passage.text, wanted))
+        whole, part = (
+            " ".join(normalize.normalize_text(each).split()) for each in (passage.text, wanted)
+        )
         return normalize.holds_whole(whole, part)
 
 

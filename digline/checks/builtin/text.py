@@ -15,7 +15,7 @@ from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
 from digline.core.records.response import Response, Score
-from digline.transport.secrets import HIDDEN, masked
+from digline.transport.secrets import HIDDEN, mask_secrets
 
 
 @dataclass(frozen=True)
@@ -98,12 +98,14 @@ class Equals(Check):
 
     def _as_read(self, value: object) -> object:
         if isinstance(value, dict):
-            return {normalize.composed(key): self._as_read(item) for key, item in value.items()}
+            return {
+                normalize.compose_accents(key): self._as_read(item) for key, item in value.items()
+            }
         if isinstance(value, list | tuple):
             return [self._as_read(item) for item in value]
         if not isinstance(value, str):
             return value
-        text = normalize.as_read(value, case_sensitive=self.case_sensitive)
+        text = normalize.normalize_text(value, case_sensitive=self.case_sensitive)
         return text.strip() if self.strip else text
 
 
@@ -169,7 +171,7 @@ class NotContains(Contains):
 
     def score(self, response: Response, case: Case) -> Scored:
         # The mask's own text is how a suite looks for a leaked key without holding the key.
-        output = masked(response.output) if self.needle == HIDDEN else response.output
+        output = mask_secrets(response.output) if self.needle == HIDDEN else response.output
         found = [needle for needle in self._needles(case) if self._is_in(output, needle)]
         return not found or Score(0, f'"{found[0]}" is there')
 
@@ -229,7 +231,7 @@ class Regex(_TextCheck):
         if (pattern := normalize.pattern_as_read(compiled.pattern)) is None:
             pattern, text = compiled.pattern, response.output
         else:
-            text = normalize.as_read(response.output)
+            text = normalize.normalize_text(response.output)
         return matches(pattern, text, compiled.flags) or Score(
             0, f"no match for {compiled.pattern}"
         )
@@ -257,7 +259,7 @@ class Length(_TextCheck):
             raise UsageError(f"{self.label} cannot fail: give it a minimum or a maximum")
 
     def score(self, response: Response, case: Case) -> Scored:
-        text = normalize.composed(response.output)
+        text = normalize.compose_accents(response.output)
         size = normalize.count_words(text) if self.unit == "words" else len(text)
         if self.minimum is not None and size < self.minimum:
             return Score(0, f"{size} {self.unit}, under {self.minimum}", {"length": size})
@@ -280,7 +282,7 @@ class Levenshtein(_TextCheck):
     def score(self, response: Response, case: Case) -> Scored:
         from rapidfuzz.distance.Levenshtein import distance
 
-        text, expected = map(normalize.as_read, (response.output, expected_text(case) or ""))
+        text, expected = map(normalize.normalize_text, (response.output, expected_text(case) or ""))
         edits = distance(text, expected)
         closeness = 1 - edits / max(len(text), len(expected), 1)
         return Score(closeness, f"{edits} edits from the expected text", {"distance": edits})

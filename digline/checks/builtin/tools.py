@@ -8,7 +8,7 @@ from typing import Any
 
 from digline.checks.base import Check, Scored
 from digline.checks.builtin.text import same_json
-from digline.checks.expectations import is_reference, own_list, own_value, spelled
+from digline.checks.expectations import is_reference, own_list, own_value, parse_cell
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.basics.words import counted, listed
@@ -103,7 +103,7 @@ def _expected_calls(entries: Sequence[Any] | None) -> list[ToolCall] | None:
         if isinstance(entry, ToolCall):
             given = {"tool": entry.tool, "arguments": entry.arguments}
         tool = given.pop("tool", None) or given.pop("name", None)
-        arguments = values.plain(spelled(given.pop("arguments", None)), "a tool's arguments")
+        arguments = values.plain(parse_cell(given.pop("arguments", None)), "a tool's arguments")
         if given or not (tool and isinstance(tool, str) and isinstance(arguments, dict | None)):
             return None
         calls.append(ToolCall(tool, arguments))
@@ -157,7 +157,7 @@ class ToolCalledWith(Check):
         object.__setattr__(self, "arguments", plain)
 
     def _arguments(self, case: Case) -> Any:
-        return spelled(own_value(self.arguments, case))
+        return parse_cell(own_value(self.arguments, case))
 
     def lacks(self, case: Case) -> str | None:
         tool, arguments = own_value(self.tool, case), self._arguments(case)
@@ -181,7 +181,7 @@ class ToolCalledWith(Check):
     def _matches(self, given: object, wanted: object, case: Case, subset: bool = True) -> bool:
         if is_reference(wanted):  # a cell is text, and stands for the number that it spells too
             own = own_value(wanted, case)
-            return same_json(given, own) or same_json(given, spelled(own))
+            return same_json(given, own) or same_json(given, parse_cell(own))
         subset = subset and self.match == "subset"
         if isinstance(given, dict) and isinstance(wanted, dict):
             fit = wanted.keys() <= given.keys() if subset else wanted.keys() == given.keys()

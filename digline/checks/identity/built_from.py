@@ -131,7 +131,7 @@ class BuiltFrom:
             names = []
         names += map(str, range(len(names), len(partial.args)))
         code = code_of(partial.func)
-        state = source_code.changed_by(code) if code else set()
+        state = source_code.mutated_variables(code) if code else set()
         return self._named(dict(zip(names, partial.args, strict=False)) | partial.keywords, state)
 
     def _of_function(self, function: FunctionType) -> dict[str, Any]:
@@ -151,8 +151,8 @@ class BuiltFrom:
         found.pop("__class__", None)
         if not found:
             return inner
-        made_up = source_code.made_up_around(code) & set(code.co_freevars)
-        own = self._named(found, source_code.changed_by(code) | made_up)
+        made_up = source_code.volatile_closure_variables(code) & set(code.co_freevars)
+        own = self._named(found, source_code.mutated_variables(code) | made_up)
         return {**own, "__wrapped__": inner} if own and inner else own or inner
 
 
@@ -164,7 +164,7 @@ def name_of(function: Any) -> object:
     while isinstance(function, functools.partial):
         function = function.func
     if is_lambda(function) and (code := code_of(function)):
-        return source_code.spelling(code)
+        return source_code.normalized_source(code)
     return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
@@ -205,9 +205,9 @@ def _state_of(thing: object) -> set[str]:
             paths.add(f"self.{name}")
         elif isinstance(member, FunctionType) and (code := code_of(member)):
             if name in _CONSTRUCTORS:
-                paths |= source_code.made_up_by(code)
+                paths |= source_code.volatile_attributes(code)
             elif not name.startswith(("set", "with")):
-                paths |= source_code.changed_by(code)
+                paths |= source_code.mutated_variables(code)
     state = _under("self", paths)
     for field in dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ():
         # A factory of one value, as opposed to a list's or a dict's, makes a time or an id.

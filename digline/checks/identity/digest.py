@@ -11,7 +11,7 @@ from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 
 
-class Parts(NamedTuple):
+class CheckParts(NamedTuple):
     """What a check was built from.
 
     :param digest: Covers the values inside its functions and objects. None when there are none,
@@ -41,7 +41,7 @@ def identity(value: object) -> object:
         return getattr(value, "__name__", type(value).__name__)
 
 
-def parts_of(kind: str, name: str | None, parameters: Mapping[str, Any]) -> Parts:
+def parts_of(kind: str, name: str | None, parameters: Mapping[str, Any]) -> CheckParts:
     """Of a check of this `kind`, with the `name` that it was given."""
     reader, functions = BuiltFrom(), []
     hidden = False
@@ -58,7 +58,7 @@ def parts_of(kind: str, name: str | None, parameters: Mapping[str, Any]) -> Part
                 if callable(item):
                     functions.append(item)
                 hidden = hidden or _hides_values(item, reader)
-    return Parts(values.digest([kind, described]) if hidden else None, functions, reader.texts)
+    return CheckParts(values.digest([kind, described]) if hidden else None, functions, reader.texts)
 
 
 def _is_check(value: object) -> bool:

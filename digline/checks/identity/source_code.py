@@ -24,7 +24,7 @@ _UNSTEADY = frozenset(
 )
 
 
-def spelling(code: CodeType) -> object:
+def normalized_source(code: CodeType) -> object:
     """The function's code, whatever its layout, its comments and the version of Python."""
     if nesting := _nesting(code, code.co_filename):
         return _spelled(nesting[-1])
@@ -32,7 +32,7 @@ def spelling(code: CodeType) -> object:
     return [code.co_names, constants, code.co_code.hex()]
 
 
-def changed_by(code: CodeType) -> set[str]:
+def mutated_variables(code: CodeType) -> set[str]:
     """The variables that the function assigns or adds to, such as counters and caches."""
     nesting = _nesting(code, code.co_filename)
     changed = set()
@@ -46,13 +46,13 @@ def changed_by(code: CodeType) -> set[str]:
     return changed
 
 
-def made_up_by(code: CodeType) -> set[str]:
+def volatile_attributes(code: CodeType) -> set[str]:
     """The variables that a constructor sets from neither its arguments nor a literal."""
     nesting = _nesting(code, code.co_filename)
     return _made_up(nesting[-1]) if nesting else set()
 
 
-def made_up_around(code: CodeType) -> set[str]:
+def volatile_closure_variables(code: CodeType) -> set[str]:
     """The same, of the functions that a closure is written in."""
     return {name for outer in _nesting(code, code.co_filename)[:-1] for name in _made_up(outer)}
 

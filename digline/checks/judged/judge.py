@@ -16,7 +16,7 @@ from digline.llm.providers.provider import Provider, Schema
 from digline.transport.costs import CallCosts
 from digline.transport.faults import CutOff, Rejected, Unusable
 from digline.transport.routines import Routine
-from digline.transport.secrets import masked
+from digline.transport.secrets import mask_secrets
 
 ATTEMPTS = 3
 
@@ -69,7 +69,7 @@ class Judge:
     def ask(self, question: Question) -> Routine[Score]:
         material = {title: values.as_text(value) for title, value in question.material.items()}
         if self.provider:
-            material = masked(material)  # a key that the application leaked goes to no vendor
+            material = mask_secrets(material)  # a key that the application leaked goes to no vendor
         system, prompt = _prompts(question.task, material)
         costs = CallCosts()
         opening = None

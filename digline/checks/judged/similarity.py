@@ -10,7 +10,7 @@ from typing import Any
 from digline.checks.base import Check, Scored
 from digline.checks.builtin.text import accepted_texts
 from digline.checks.identity.digest import identity
-from digline.checks.normalize import as_read
+from digline.checks.normalize import normalize_text
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
 from digline.core.records.response import Response, Score, Settings
@@ -75,7 +75,7 @@ class Similarity(Check):
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         if not response.output.strip():  # which the endpoints refuse
             return Score(0, "the answer is empty")
-        texts = [as_read(text) for text in (response.output, *accepted_texts(case))]
+        texts = [normalize_text(text) for text in (response.output, *accepted_texts(case))]
         return run_routine(self._routine(texts))
 
     def _routine(self, texts: list[str]) -> Routine[Score]:

@@ -64,11 +64,17 @@ def graded_answers(
         grade = next((each for each in sample.grades if each.check == check), None)
         if grade is not None and sample.response and sample.response.output is not None:
             yield GradedAnswer(
-                case.id, given, sample.response, rule, bare(grade), header.key, sample.index
+                case.id,
+                given,
+                sample.response,
+                rule,
+                without_details(grade),
+                header.key,
+                sample.index,
             )
 
 
-def bare(grade: Grade) -> Grade:
+def without_details(grade: Grade) -> Grade:
     """The part of a grade that is kept for a marked answer."""
     failure = grade.failure and replace(grade.failure, traceback=None, locations=())
     return Grade(

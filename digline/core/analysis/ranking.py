@@ -37,7 +37,7 @@ class CheckRanking(Struct, frozen=True):
     places: tuple[Place, ...]
 
 
-class Difference(NamedTuple):
+class DifferingScores(NamedTuple):
     """A case whose scores differ between the runs. `size` adds up each check's range."""
 
     id: str
@@ -56,7 +56,7 @@ class Ranking(Struct, frozen=True):
     answer: Answer
     places: tuple[Place, ...]
     checks: tuple[CheckRanking, ...]
-    differences: tuple[Difference, ...]
+    differences: tuple[DifferingScores, ...]
     left_out: tuple[int, ...]
     cases: frozenset[str]
 
@@ -202,7 +202,7 @@ def _places(checks: Sequence[CheckRanking], runs: int) -> tuple[Place, ...]:
     )
 
 
-def _answer(places: Sequence[Place], differences: Sequence[Difference]) -> Answer:
+def _answer(places: Sequence[Place], differences: Sequence[DifferingScores]) -> Answer:
     if not differences:
         return "same"
     if "mixed" in places:
@@ -210,12 +210,12 @@ def _answer(places: Sequence[Place], differences: Sequence[Difference]) -> Answe
     return "one is best" if places.count("worse") == len(places) - 1 else "cannot tell"
 
 
-def _differences(rows: Sequence[_Row]) -> tuple[Difference, ...]:
-    found: dict[str, Difference] = {}
+def _differences(rows: Sequence[_Row]) -> tuple[DifferingScores, ...]:
+    found: dict[str, DifferingScores] = {}
     for row in rows:
         if len(set(row.scores)) > 1:
-            known = found.get(row.case) or Difference(row.case, 0.0, {})
+            known = found.get(row.case) or DifferingScores(row.case, 0.0, {})
             size = round(known.size + (max(row.scores) - min(row.scores)), 6)
             checks = {**known.verdicts, row.rule.name: row.verdicts}
-            found[row.case] = Difference(row.case, size, checks)
+            found[row.case] = DifferingScores(row.case, size, checks)
     return tuple(sorted(found.values(), key=lambda each: (-each.size, each.id)))

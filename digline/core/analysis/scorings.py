@@ -18,7 +18,7 @@ class Scoring(Document, frozen=True):
     grades: dict[str, Grade] = {}
 
 
-class Judged(NamedTuple):
+class GradedMark(NamedTuple):
     """A mark beside a check's grade of its answer."""
 
     mark: Mark
@@ -30,7 +30,7 @@ class CheckVersion(NamedTuple):
     """How one version of a check agrees with the marks that it scored, which `judged` has by id."""
 
     agreement: Agreement
-    judged: dict[str, Judged]
+    judged: dict[str, GradedMark]
 
 
 class CheckAgreement(NamedTuple):
@@ -50,7 +50,7 @@ class CheckAgreement(NamedTuple):
         return self.marks - len(self.now.judged)
 
     @property
-    def disagreements(self) -> list[Judged]:
+    def disagreements(self) -> list[GradedMark]:
         """Wrong answers that pass come first, and of each kind the furthest from the threshold."""
         threshold = self.now.agreement.threshold
         return sorted(
@@ -117,6 +117,6 @@ def _version(marks: Mapping[str, Mark], scoring: Scoring) -> CheckVersion:
     for id, mark in marks.items():
         grade = scoring.grades.get(id)
         if grade is not None and grade.score is not None:
-            judged[id] = Judged(mark, grade, (grade.score >= threshold) == mark.right)
+            judged[id] = GradedMark(mark, grade, (grade.score >= threshold) == mark.right)
             scored.append(ScoredMark(mark.right, grade.score))
     return CheckVersion(agreement(scored, threshold), judged)

@@ -16,7 +16,7 @@ from digline.core.basics import values
 from digline.core.formats import codec
 from digline.core.formats.shared_texts import Find, with_digests, with_each_call, with_texts
 from digline.core.records.documents import FORMAT, Record, Sample, Text
-from digline.core.records.keys import keyed
+from digline.core.records.keys import keyed_digest
 from digline.core.records.response import Response
 
 
@@ -43,7 +43,9 @@ def _shareable(sample: Sample) -> Sample:
 
 def answers_digest(samples: Sequence[Sample]) -> str:
     """Ties the answers to their entry. It leaves out what differs between two equal answers."""
-    return keyed(values.digest(msgspec.to_builtins([_essence(sample) for sample in samples])))
+    return keyed_digest(
+        values.digest(msgspec.to_builtins([_essence(sample) for sample in samples]))
+    )
 
 
 def _essence(sample: Sample) -> object:
@@ -80,7 +82,7 @@ def dump_text(digest: str, text: str) -> bytes:
 def load_text(data: bytes, file: object) -> str:
     record = codec.decode_as(_decode, data.removeprefix(b"\xef\xbb\xbf"), file, 1)
     if not isinstance(record, Text):
-        raise codec.damaged(file, 1, "it is not a text")
+        raise codec.damage_refusal(file, 1, "it is not a text")
     return record.text
 
 

@@ -89,14 +89,16 @@ def header_of(header: Header, origin: Origin) -> BaselineHeader:
     )
 
 
-def migrated(old: Run) -> Baseline:
+def migrate_format1(old: Run) -> Baseline:
     """A baseline of format 1, whose every case came from one run, as one of format 2."""
     origin = origin_of(old.header, old.header.promoted_at or old.header.started_at)
     entries = {id: replace(case, origin=origin) for id, case in old.cases.items()}
-    return assemble(header_of(old.header, origin), placed({}, entries))
+    return assemble(header_of(old.header, origin), keep_file_order({}, entries))
 
 
-def placed(old: Mapping[str, CaseResult], new: Mapping[str, CaseResult]) -> dict[str, CaseResult]:
+def keep_file_order(
+    old: Mapping[str, CaseResult], new: Mapping[str, CaseResult]
+) -> dict[str, CaseResult]:
     """The `new` entries in the order of a file that held the `old` ones."""
     kept = [id for id in old if id in new]
     added = sorted(new.keys() - old.keys(), key=values.digest)
@@ -184,7 +186,7 @@ def load(data: bytes, file: object) -> Run:
     run = codec.load(lines, file)
     if not run.header.projection:
         if not run.header.promoted_at:
-            raise codec.damaged(file, 1, "it was never promoted")
+            raise codec.damage_refusal(file, 1, "it was never promoted")
         for case in run.cases.values():
             _check_approved(case, file, 1)
     return run
@@ -198,7 +200,7 @@ def load_header(lines: Iterable[bytes], file: object) -> Header | BaselineHeader
             header: Header | BaselineHeader = codec.decode_as(_decode_header, first, file, number)
             codec.check_format(header.format, file, number)
             return header
-    raise codec.damaged(file, 1, "it is empty")
+    raise codec.damage_refusal(file, 1, "it is empty")
 
 
 def is_format_2(lines: Iterable[bytes]) -> bool:
@@ -228,7 +230,7 @@ def _load(lines: list[bytes], file: object) -> Baseline:
         elif isinstance(record := codec.decode_as(_decode, line, file, number), BaselineHeader):
             codec.check_format(record.format, file, number)
             if headers and not in_conflict:
-                raise codec.damaged(file, number, "it has two headers")
+                raise codec.damage_refusal(file, number, "it has two headers")
             headers.append(record)
         elif isinstance(record, _End):
             ended = True
@@ -243,9 +245,9 @@ def _load(lines: list[bytes], file: object) -> Baseline:
             elif other.origin and entry.origin and _age(other.origin) < _age(entry.origin):
                 entries[entry.id] = entry  # two branches added it, and the later approval stands
     if labelled_at and not has_markers:
-        raise codec.damaged(file, labelled_at, "a case's id has no record under it")
+        raise codec.damage_refusal(file, labelled_at, "a case's id has no record under it")
     if not (headers and ended):
-        raise codec.damaged(file, number, "its header or its last line is missing")
+        raise codec.damage_refusal(file, number, "its header or its last line is missing")
     if not all(same_header(headers[0], other) for other in headers):
         conflicts.add(None)
     baseline = assemble(headers[0], entries)
@@ -260,7 +262,7 @@ def _entry(case: CaseResult, origins: dict[str, Origin], file: object, number: i
     """`case`, checked, and sharing its origin with the entries before it to save memory."""
     _check_approved(case, file, number)
     if case.origin is None:
-        raise codec.damaged(file, number, "a case does not say where it came from")
+        raise codec.damage_refusal(file, number, "a case does not say where it came from")
     codec.check_verdicts(case, list(case.origin.checks), file, number)
     known = origins.setdefault(case.origin.run, case.origin)
     return replace(case, origin=known) if known == case.origin else case
@@ -268,9 +270,9 @@ def _entry(case: CaseResult, origins: dict[str, Origin], file: object, number: i
 
 def _check_approved(case: CaseResult, file: object, number: int) -> None:
     if case.state not in ("judged", "suspended"):
-        raise codec.damaged(file, number, "it was never promoted")
+        raise codec.damage_refusal(file, number, "it was never promoted")
     if case.errored:
-        raise codec.damaged(file, number, "it holds an errored verdict")
+        raise codec.damage_refusal(file, number, "it holds an errored verdict")
 
 
 def same_header(one: BaselineHeader, other: BaselineHeader) -> bool:

@@ -56,14 +56,14 @@ def decode_as(decoder: Callable[[bytes], Any], line: bytes, file: object, number
         if line.startswith(LFS_POINTER):
             raise lfs_refusal(file) from None
         if line.startswith(CONFLICT_MARKERS):
-            raise damaged(file, number, "it holds a merge conflict marker") from None
-        raise damaged(file, number, "it is not a digline record", private=str(exc)) from None
+            raise damage_refusal(file, number, "it holds a merge conflict marker") from None
+        raise damage_refusal(file, number, "it is not a digline record", private=str(exc)) from None
 
 
 def check_format(version: int, file: object, number: int) -> None:
     check_version(version, file)
     if version < 1:
-        raise damaged(file, number, "its format version does not exist")
+        raise damage_refusal(file, number, "its format version does not exist")
 
 
 def check_version(version: int, file: object) -> None:
@@ -78,7 +78,7 @@ def lfs_refusal(file: object) -> UsageError:
     return UsageError(f"{file} is a Git LFS pointer, not the file itself: run `git lfs pull`")
 
 
-def damaged(file: object, number: int, why: str, private: str | None = None) -> RefusedError:
+def damage_refusal(file: object, number: int, why: str, private: str | None = None) -> RefusedError:
     return RefusedError(
         f"{file} is damaged at line {number}: {why}. Restore the file, or delete it to start anew",
         private=private,
@@ -102,19 +102,21 @@ def load(lines: Iterable[bytes], file: object) -> Run:
         if header is None and isinstance(record, Header):
             header = record
         elif header is None or not isinstance(record, CaseResult):
-            raise damaged(file, number, "one header must come first, and then only cases")
+            raise damage_refusal(file, number, "one header must come first, and then only cases")
         elif record.id in cases:
-            raise damaged(file, number, "a case is there twice")
+            raise damage_refusal(file, number, "a case is there twice")
         else:
-            cases[record.id] = consistent(record, header, file, number)
+            cases[record.id] = require_consistent(record, header, file, number)
     if header is None:
-        raise damaged(file, number, "it is empty")
+        raise damage_refusal(file, number, "it is empty")
     if len(cases) != header.size:
-        raise damaged(file, number, f"it has {len(cases)} cases, and its header says {header.size}")
+        raise damage_refusal(
+            file, number, f"it has {len(cases)} cases, and its header says {header.size}"
+        )
     return Run(header, cases)
 
 
-def consistent(case: CaseResult, header: Header, file: object, number: int) -> CaseResult:
+def require_consistent(case: CaseResult, header: Header, file: object, number: int) -> CaseResult:
     """`case`, unless its verdicts do not match the checks that it was judged by."""
     if case.state == "judged" or case.verdicts:
         check_verdicts(case, list(map(_name, header.rules.checks)), file, number)
@@ -132,4 +134,4 @@ def check_verdicts(case: CaseResult, shared: list[str], file: object, number: in
     else:
         fits = names == rules
     if not fits:
-        raise damaged(file, number, "a case's verdicts do not match its checks")
+        raise damage_refusal(file, number, "a case's verdicts do not match its checks")

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from digline.core.gate.model_changes import OtherModel, other_model
-from digline.core.gate.model_refusals import declines_more, zeroed
+from digline.core.gate.model_refusals import declines_more, score_refusals_as_zero
 from digline.core.records.documents import CaseResult, CheckRule, Rules, Run, Verdict
 from digline.core.records.verdicts import mean, status_of
 from digline.core.stats import noise
@@ -133,7 +133,10 @@ class Gate:
             stored = None
             if before and after.declined and not case.band and declines_more(before, after):
                 stored = Change(rule, "unchanged", before, after)
-                before, after = zeroed(rule, before), zeroed(rule, after)
+                before, after = (
+                    score_refusals_as_zero(rule, before),
+                    score_refusals_as_zero(rule, after),
+                )
             outcome, wanted = self._outcome(case, rule, before, after)
             changes.append(Change(rule, outcome, before, after, wanted, stored=stored))
             if outcome == "noise" and before and before.status == after.status == "fail":

@@ -31,7 +31,7 @@ _FAILURES = (
 _SEEN = 0.9
 
 
-class Sight(NamedTuple):
+class DetectionLimit(NamedTuple):
     """The mildest failure of one steady case that is seen, among the `cases` of one `depth`.
 
     `failing` is None where not even a case that breaks outright can be told from chance.
@@ -52,7 +52,7 @@ def deeper_than(depth: int) -> int:
     return min(max(noise.DEEP, 2 * depth), noise.MOST_SAMPLES)
 
 
-def sights(gate: Gate, approved: Iterable[CaseResult]) -> list[Sight]:
+def detection_limits(gate: Gate, approved: Iterable[CaseResult]) -> list[DetectionLimit]:
     """What `gate` sees in its `approved` cases, by depth from the shallowest."""
     cases: Counter[int] = Counter()
     # One verdict stands for each check at each depth. The check that sees least decides.
@@ -63,7 +63,7 @@ def sights(gate: Gate, approved: Iterable[CaseResult]) -> list[Sight]:
             for verdict in case.verdicts if depth > 1 and not case.canary else ():
                 checks.setdefault(depth, {})[verdict.check] = case
     return [
-        Sight(depth, cases[depth], _mildest_seen(gate, depth, checks.get(depth, {})))
+        DetectionLimit(depth, cases[depth], _mildest_seen(gate, depth, checks.get(depth, {})))
         for depth in sorted(cases)
     ]
 

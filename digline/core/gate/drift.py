@@ -38,7 +38,7 @@ class Drift(Struct, frozen=True):
     group: str | None = None
 
 
-class Pair(Struct, frozen=True, gc=False):
+class VerdictPair(Struct, frozen=True, gc=False):
     """A verdict that has a score in both runs, and its case."""
 
     case: CaseResult
@@ -50,17 +50,17 @@ class Pair(Struct, frozen=True, gc=False):
         return round((after.score or 0.0) - (before.score or 0.0), 6) if before else 0.0
 
 
-def pairs_by_check(cases: Iterable[CaseComparison]) -> dict[str, list[Pair]]:
-    pairs: dict[str, list[Pair]] = {}
+def pairs_by_check(cases: Iterable[CaseComparison]) -> dict[str, list[VerdictPair]]:
+    pairs: dict[str, list[VerdictPair]] = {}
     for case in cases:
         if not case.result.canary and not case.result.band:
             for change in case.changes:
                 if change.before and change.after.score is not None:
-                    pairs.setdefault(change.rule.name, []).append(Pair(case.result, change))
+                    pairs.setdefault(change.rule.name, []).append(VerdictPair(case.result, change))
     return pairs
 
 
-def slips(by_check: dict[str, list[Pair]], alpha: float) -> Iterator[Drift]:
+def slips(by_check: dict[str, list[VerdictPair]], alpha: float) -> Iterator[Drift]:
     """Test each check for a fall that no single case accounts for."""
     for check, pairs in by_check.items():
         # A verdict that is known to be worse, or one lone suspect, is not everything slipping.
@@ -71,7 +71,7 @@ def slips(by_check: dict[str, list[Pair]], alpha: float) -> Iterator[Drift]:
             yield measure(check, rest, fall=alpha)
 
 
-def measure(check: str, pairs: Sequence[Pair], *, fall: float = 0, rise: float = 0) -> Drift:
+def measure(check: str, pairs: Sequence[VerdictPair], *, fall: float = 0, rise: float = 0) -> Drift:
     """Test one check's planned samples.
 
     :param fall: The false-alarm rate at which a fall is tested. At 0 it is not tested.
@@ -112,7 +112,7 @@ def measure(check: str, pairs: Sequence[Pair], *, fall: float = 0, rise: float =
     )
 
 
-def _main_group(pairs: Sequence[Pair], moves: Sequence[float]) -> str | None:
+def _main_group(pairs: Sequence[VerdictPair], moves: Sequence[float]) -> str | None:
     whole = math.fsum(moves)
     shares: dict[str, list[float]] = {}
     for pair, move in zip(pairs, moves, strict=True):

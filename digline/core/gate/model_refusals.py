@@ -26,7 +26,7 @@ def _share(verdict: Verdict) -> float:
     return sum(place < planned for place in verdict.declined) / max(planned, 1)
 
 
-def zeroed(rule: CheckRule, verdict: Verdict) -> Verdict:
+def score_refusals_as_zero(rule: CheckRule, verdict: Verdict) -> Verdict:
     """`verdict` with a score of 0 for each answer that declined.
 
     It is never stored. So once a refusal is approved, a bad answer in its place is still a drop.

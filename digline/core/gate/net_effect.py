@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from digline.core.gate.case import CaseComparison
-from digline.core.gate.drift import Drift, Pair, drift_sentence, measure
+from digline.core.gate.drift import Drift, VerdictPair, drift_sentence, measure
 
 
 def net_effects(
-    by_check: dict[str, list[Pair]], slips: Sequence[Drift], alpha: float
+    by_check: dict[str, list[VerdictPair]], slips: Sequence[Drift], alpha: float
 ) -> tuple[Drift, ...]:
     """The checks whose move is worth saying, each over all its cases, the broken ones too.
 
@@ -37,7 +37,7 @@ def net_effects(
     return tuple(effects)
 
 
-def _rose(pair: Pair) -> bool:
+def _rose(pair: VerdictPair) -> bool:
     return pair.move > pair.change.rule.tolerance
 
 

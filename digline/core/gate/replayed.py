@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from digline.core.basics.words import counted, listed
 from digline.core.gate.case import CaseComparison, Change
 from digline.core.records.documents import CaseResult, Grade, Header, Sample, Verdict
-from digline.core.records.model_calls import CallCounts, Cause, Difference
+from digline.core.records.model_calls import CallCounts, Cause, RequestDifference
 from digline.core.records.verdicts import status_of
 
 CAUSES: dict[Cause, str] = {
@@ -27,11 +27,11 @@ _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 class SharedDifference(NamedTuple):
     """A difference, and the ids of the cases whose requests have it."""
 
-    difference: Difference
+    difference: RequestDifference
     cases: set[str]
 
 
-class Twins(NamedTuple):
+class SamplePair(NamedTuple):
     """A planned sample, and the one of the same number among the approved answers."""
 
     now: Sample
@@ -53,13 +53,13 @@ class Twins(NamedTuple):
         return (now.output, *(now.tool_calls or ())) == (then.output, *(then.tool_calls or ()))
 
 
-def twins_of(planned: Sequence[Sample], approved: Mapping[int, Sample]) -> list[Twins]:
+def pair_samples(planned: Sequence[Sample], approved: Mapping[int, Sample]) -> list[SamplePair]:
     """One for each of the `planned` samples, or none at all if one has no twin."""
-    found = [Twins(each, approved[each.index]) for each in planned if each.index in approved]
+    found = [SamplePair(each, approved[each.index]) for each in planned if each.index in approved]
     return found if len(found) == len(planned) else []
 
 
-def with_approved_verdicts(case: CaseComparison, twins: Sequence[Twins]) -> CaseResult:
+def with_approved_verdicts(case: CaseComparison, twins: Sequence[SamplePair]) -> CaseResult:
     """The case's result, in which a verdict that only repeats the approved one is that one.
 
     Its samples are no new draw, but the first few of the baseline's. Beside a deeper baseline
@@ -70,7 +70,7 @@ def with_approved_verdicts(case: CaseComparison, twins: Sequence[Twins]) -> Case
     return replace(case.result, verdicts=verdicts)
 
 
-def _approved_verdict(change: Change, twins: Sequence[Twins]) -> Verdict | None:
+def _approved_verdict(change: Change, twins: Sequence[SamplePair]) -> Verdict | None:
     rule, before, after = change.rule, change.before, change.after
     if before is None or before.score is None or after.score is None or after.errors:
         return None
@@ -96,7 +96,7 @@ def _approved_verdict(change: Change, twins: Sequence[Twins]) -> Verdict | None:
     return None
 
 
-def _repeats_its_twins(change: Change, twins: Sequence[Twins]) -> bool:
+def _repeats_its_twins(change: Change, twins: Sequence[SamplePair]) -> bool:
     """An entry that kept its scores through a promotion has answers with scores of their own."""
     if change.rule.strict and change.after.status == "fail":
         return False
@@ -108,7 +108,7 @@ def _repeats_its_twins(change: Change, twins: Sequence[Twins]) -> bool:
     )
 
 
-def fell_on_the_same_replies(case: CaseComparison, twins: Sequence[Twins]) -> bool:
+def fell_on_the_same_replies(case: CaseComparison, twins: Sequence[SamplePair]) -> bool:
     """Whether a dip that the noise test let pass is no chance, since no reply has changed."""
     for change in case.changes:
         if change.outcome in ("noise", "doubtful") and _replayed_whole(twins, change.rule.name):
@@ -127,7 +127,7 @@ def _alike(old: float, new: float, threshold: float, tolerance: float) -> bool:
     return status_of(old, threshold) == status_of(new, threshold) and abs(old - new) <= tolerance
 
 
-def _replayed_whole(twins: Sequence[Twins], check: str) -> bool:
+def _replayed_whole(twins: Sequence[SamplePair], check: str) -> bool:
     """Whether every reply that this check's scores rest on is an approved one."""
     return bool(twins) and all(_has_approved_replies(each.now, check) for each in twins)
 

@@ -10,7 +10,7 @@ from digline.core.records.documents import Header, Run, Summary
 from digline.core.records.verdicts import Tally, mean
 
 
-def tallied(run: Run, tally: Tally) -> Run:
+def add_totals(run: Run, tally: Tally) -> Run:
     """`run` with what its samples cost, and the settings that they reported."""
     return Run(replace(run.header, totals=tally.totals, settings=tally.settings), run.cases)
 

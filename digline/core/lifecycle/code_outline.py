@@ -100,7 +100,7 @@ def _names_in(tree: ast.AST) -> set[str]:
     return names
 
 
-def reached(names: Iterable[str], outlines: Iterable[Outline]) -> set[str]:
+def reachable_names(names: Iterable[str], outlines: Iterable[Outline]) -> set[str]:
     """`names`, and all that their definitions lead to."""
     graphs = [outline.mentions for outline in outlines]
     found: set[str] = set()
@@ -112,12 +112,14 @@ def reached(names: Iterable[str], outlines: Iterable[Outline]) -> set[str]:
     return found
 
 
-def answering(outlines: Iterable[Outline], check_names: Iterable[str]) -> set[str]:
+def target_definitions(outlines: Iterable[Outline], check_names: Iterable[str]) -> set[str]:
     """The names that the answers may rest on: all but those that only judging leads to."""
     outlines = list(outlines)
-    judging = reached([*check_names, *(name for o in outlines for name in o.judging)], outlines)
+    judging = reachable_names(
+        [*check_names, *(name for o in outlines for name in o.judging)], outlines
+    )
     others = {name for outline in outlines for name in outline.digests} - judging
-    return reached(others, outlines)
+    return reachable_names(others, outlines)
 
 
 def edited_names(then: Mapping[str, str], now: Outline) -> set[str]:

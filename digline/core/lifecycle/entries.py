@@ -10,9 +10,9 @@ from digline.core.formats.baselines import (
     Baseline,
     assemble,
     header_of,
-    migrated,
+    keep_file_order,
+    migrate_format1,
     origin_of,
-    placed,
     same_header,
 )
 from digline.core.gate.case import Change, Gate
@@ -32,7 +32,7 @@ def to_baseline(
 
     :param answers: The digest of each case's answers, when they are shared.
     """
-    previous = old if old is None or isinstance(old, Baseline) else migrated(old)
+    previous = old if old is None or isinstance(old, Baseline) else migrate_format1(old)
     new = _promoted(run, previous, now, answers or {}, keep_jitter=True)
     if run.header.rules.aggregates and _falls_short(run, new):
         new = _promoted(run, previous, now, answers or {}, keep_jitter=False)
@@ -83,7 +83,7 @@ def _promoted(
         header = replace(old.stored, answers=header.answers)
     elif old and same_header(old.stored, header):
         header = old.stored
-    return assemble(header, placed(before, entries))
+    return assemble(header, keep_file_order(before, entries))
 
 
 def _stands(old: CaseResult, new: CaseResult, case: CaseResult) -> bool:

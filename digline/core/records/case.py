@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
-from digline.core.records.keys import keyed
+from digline.core.records.keys import keyed_digest
 
 _USUAL_TURNS, _MOST_TURNS = 5, 100
 #: The default of a case's lists. It is told by identity, since an array's `==` gives no bool.
@@ -105,7 +105,7 @@ class Case:
         if self.turns is not _NONE or (self.goal, self.user, self.max_turns) != (None, None, None):
             self._validate_conversation()
         if self.id is None or self.id == "":
-            put("id", keyed(values.digest(self._input()))[:10])
+            put("id", keyed_digest(values.digest(self._input()))[:10])
         id: object = self.id
         put("id", values.name(str(id) if type(id) is int else id, "a case's id"))
         if self.context is not _NONE:

@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Message = dict[str, Any]
 
 
-def said(role: str, content: object) -> Message:
+def make_message(role: str, content: object) -> Message:
     return {"role": role, "content": values.as_text(content)}
 
 
@@ -47,7 +47,7 @@ def reply_in(answer: Response) -> Response:
     return replace(answer, output=last_words(answer.output))
 
 
-def joined(messages: Sequence[Message], replies: Sequence[Response]) -> Response:
+def join_turns(messages: Sequence[Message], replies: Sequence[Response]) -> Response:
     """The answer of a whole conversation. One unknown cost makes its cost unknown."""
     usages = [reply.usage for reply in replies if reply.usage]
     return Response(

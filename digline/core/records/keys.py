@@ -17,7 +17,7 @@ VARIABLE = "DIGLINE_KEY"
 _SHORTEST = 16
 
 
-def keyed(digest: str) -> str:
+def keyed_digest(digest: str) -> str:
     """`digest` under the key, or as it is when none is set."""
     return keying()(digest)
 
@@ -37,7 +37,7 @@ def keying() -> Callable[[str], str]:
 def key_check() -> str | None:
     """What a document records of the key, by which another one shows."""
     plain = "0" * 16
-    return None if keyed(plain) == plain else keyed(plain)
+    return None if keyed_digest(plain) == plain else keyed_digest(plain)
 
 
 def check_same_key(run: Header, other: Header) -> None:

@@ -94,7 +94,7 @@ class CallCounts(_Stored, frozen=True):
     newest: int | None = None
 
 
-class Difference(_Stored, frozen=True):
+class RequestDifference(_Stored, frozen=True):
     """Words of a request that were `removed` and `added` in one `part` of it, such as a tool.
 
     `lead` and `tail` are the words around them, which may differ from case to case.
@@ -116,7 +116,7 @@ class CallChange(_Stored, frozen=True):
     """How a case's model calls differ from the approved ones. The `differences` are payload."""
 
     cause: Cause
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[RequestDifference, ...] = ()
 
 
 class Bill(NamedTuple):
@@ -149,7 +149,7 @@ def is_billed(stated: Bill, calls: Sequence[ModelCall]) -> bool:
     return stated != Bill() or any(call.billed for call in calls)
 
 
-def paid(stated: Bill, calls: Sequence[ModelCall]) -> Bill:
+def paid_share(stated: Bill, calls: Sequence[ModelCall]) -> Bill:
     """The part of a target's or a check's `stated` bill that was paid for this time.
 
     The stated cost wins over the list prices of its `calls`, which then only give the share.
@@ -183,7 +183,7 @@ def with_calls(counts: CallCounts, stated: Bill, calls: Sequence[ModelCall]) -> 
     replayed = [call for call in calls if call.replayed]
     saved = bill_of(replayed).cost_usd if replayed else None
     if replayed and stated.cost_usd is not None:
-        saved = stated.cost_usd - (paid(stated, calls).cost_usd or 0.0)
+        saved = stated.cost_usd - (paid_share(stated, calls).cost_usd or 0.0)
     ages = [call.age for call in replayed]
     ages += [age for age in (counts.oldest, counts.newest) if age is not None]
     return CallCounts(

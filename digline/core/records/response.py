@@ -135,12 +135,12 @@ def as_response(returned: object, latency_ms: float | None = None) -> Response:
     return Response(
         _output(returned.output),
         input=values.plain(returned.input, "a response's input"),
-        tool_calls=shaped(calls, tuple[ToolCall, ...], "a response's tool_calls"),
-        usage=shaped(returned.usage, Usage, "a response's usage"),
+        tool_calls=convert_to(calls, tuple[ToolCall, ...], "a response's tool_calls"),
+        usage=convert_to(returned.usage, Usage, "a response's usage"),
         cost_usd=None if cost is None else values.number(cost, "a response's cost_usd"),
         latency_ms=latency_ms,
         config=known_settings(returned.config or {}),
-        metadata=shaped(returned.metadata or {}, dict[str, Any], "a response's metadata"),
+        metadata=convert_to(returned.metadata or {}, dict[str, Any], "a response's metadata"),
         refused=values.flag(returned.refused, "a response's refused"),
         context=as_passages(returned.context, "a response's context"),
     )
@@ -200,7 +200,7 @@ def _host(url: str) -> str | None:
     return found[1] if found else None
 
 
-def shaped(value: object, shape: Any, what: str) -> Any:
+def convert_to(value: object, shape: Any, what: str) -> Any:
     """`value`, which may be None or made of dicts and lists, as an instance of `shape`."""
     try:
         return None if value is None else msgspec.convert(values.plain(value, what), shape)

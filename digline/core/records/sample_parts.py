@@ -16,7 +16,7 @@ def later_part(sample: Sample, grades: Iterable[Grade]) -> Sample:
     )
 
 
-def joined(earlier: Sample | None, part: Sample) -> Sample:
+def join_parts(earlier: Sample | None, part: Sample) -> Sample:
     """The sample so far. A part with an answer, or with the failure to get one, begins anew."""
     if earlier is None or part.response or part.failure:
         return part

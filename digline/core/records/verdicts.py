@@ -21,7 +21,7 @@ from digline.core.records.model_calls import (
     CallCounts,
     ModelCall,
     is_billed,
-    paid,
+    paid_share,
     with_calls,
 )
 from digline.core.records.response import Settings, Usage, known_settings
@@ -151,7 +151,7 @@ class Tally:
 
     def _spend(self, stated: Bill, calls: Sequence[ModelCall]) -> None:
         """What was replayed was not paid for this time."""
-        cost, usage = paid(stated, calls) if calls else stated
+        cost, usage = paid_share(stated, calls) if calls else stated
         if calls:
             self._model_calls = with_calls(self._model_calls or CallCounts(), stated, calls)
         self._unpriced += cost is None

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from digline.engine.execution.steps import Overdue, Raised
+from digline.engine.execution.steps import CallTimeout, Raised
 from digline.engine.execution.waking import wake_main_thread
 from digline.transport.deadline import DEADLINE
 
@@ -70,12 +70,12 @@ class Alarm:
                 late = self._deadline is not None and time.monotonic() > deadline
             finally:
                 self._deadline = None
-            return Raised(Overdue()) if late and not isinstance(value, Raised) else value
+            return Raised(CallTimeout()) if late and not isinstance(value, Raised) else value
         except KeyboardInterrupt:
             raise
         except BaseException as exc:
             # Closing the socket that a call waited for makes that call raise an error of its own.
-            return Raised(Overdue().with_traceback(exc.__traceback__) if self._woken else exc)
+            return Raised(CallTimeout().with_traceback(exc.__traceback__) if self._woken else exc)
         finally:
             if self._rung > 1:
                 sys.settrace(tracer)
@@ -114,10 +114,10 @@ class Alarm:
             while frame and frame.f_code is not Alarm.call.__code__:
                 frame.f_trace = _raise_at_next_line
                 frame = frame.f_back
-        raise Overdue
+        raise CallTimeout
 
 
 def _raise_at_next_line(frame: FrameType, event: str, argument: object) -> Any:
-    if event == "line" and isinstance(sys.exception(), Overdue):
-        raise Overdue
+    if event == "line" and isinstance(sys.exception(), CallTimeout):
+        raise CallTimeout
     return _raise_at_next_line

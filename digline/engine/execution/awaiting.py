@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Any
 
-from digline.engine.execution.steps import Overdue, Raised
+from digline.engine.execution.steps import CallTimeout, Raised
 
 
 async def settled(awaitable: Awaitable[Any]) -> Any:
@@ -19,13 +19,13 @@ async def settled(awaitable: Awaitable[Any]) -> Any:
         return Raised(exc)
 
 
-def awaited(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
+def run_awaitable(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Any:
     """The value, or `Raised`, from running `loop` on this thread."""
     task = loop.create_task(settled(awaitable))
     try:
         return loop.run_until_complete(task)
-    except Overdue:  # it was raised in the idle loop, whose frames say nothing about the target
-        return Raised(Overdue())
+    except CallTimeout:  # it was raised in the idle loop, whose frames say nothing about the target
+        return Raised(CallTimeout())
     finally:
         if task.cancel():
             loop.run_until_complete(asyncio.wait([task], timeout=0.5))

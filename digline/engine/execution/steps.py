@@ -18,7 +18,7 @@ class Raised(NamedTuple):
     exception: BaseException
 
 
-class Overdue(BaseException):
+class CallTimeout(BaseException):
     """A call ran out of time. It is no Exception, so that a target's retry loop lets it out."""
 
 
@@ -30,7 +30,7 @@ class NoAnswer(NamedTuple):
     usage: Usage | None = None
 
 
-class Asked(NamedTuple):
+class TargetResult(NamedTuple):
     """What came of asking the target. The `answer` is None when the sample is not to be kept."""
 
     answer: Response | NoAnswer | None

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from digline.core.records.response import ToolCall, Usage
 from digline.llm.apis.replies import AskedCall, Finish, ModelReply
-from digline.llm.apis.usage import Metered
+from digline.llm.apis.usage import ReportedUsage
 
 _Count = Annotated[int, Meta(ge=0, le=10**15)]
 _FINISHES: dict[str, Finish] = {
@@ -83,7 +83,7 @@ def read_gemini(reply: object) -> ModelReply:
         # A result is sent back under its function's name.
         asked=tuple(AskedCall(ToolCall(each.name, each.args), each.name) for each in functions),
         model=model,
-        metered=Metered(_tokens(used) if used else None),
+        metered=ReportedUsage(_tokens(used) if used else None),
     )
 
 

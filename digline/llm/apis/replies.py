@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from digline.core.records.response import ToolCall, tool_arguments
 from digline.llm.apis.inline_reasoning import split_reasoning
-from digline.llm.apis.usage import Metered, read_usage
+from digline.llm.apis.usage import ReportedUsage, read_usage
 
 #: The answer when a provider refuses in no words of its own.
 REFUSED = "[refused]"
@@ -61,7 +61,7 @@ class ModelReply(Struct, frozen=True):
     reasoning: str = ""
     asked: tuple[AskedCall, ...] = ()
     model: str | None = None
-    metered: Metered = Metered()
+    metered: ReportedUsage = ReportedUsage()
     messages: tuple[Any, ...] = ()
 
     @property

@@ -9,7 +9,7 @@ from digline.core.records.response import tool_arguments
 Event = dict[str, Any]
 
 
-def assembled(events: list[Any]) -> dict[str, Any] | None:
+def assemble_reply(events: list[Any]) -> dict[str, Any] | None:
     """The whole reply, or None when the decoded `events` are in none of the three APIs.
 
     A stream that breaks off has the finish reason "unfinished".

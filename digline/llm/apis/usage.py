@@ -13,7 +13,7 @@ _Count = Annotated[int, Meta(ge=0, le=10**15)]
 _TICKS_IN_A_DOLLAR = 10**10
 
 
-class Metered(Struct, frozen=True):
+class ReportedUsage(Struct, frozen=True):
     """What a reply says that it used.
 
     :param usage: Its `output_tokens` include the thinking, and its `input_tokens` no cached ones.
@@ -68,7 +68,7 @@ class _Usage(Struct):
     cost_in_usd_ticks: Any = None
 
 
-def read_usage(reported: object, service_tier: str | None = None) -> Metered:
+def read_usage(reported: object, service_tier: str | None = None) -> ReportedUsage:
     """Raises `msgspec.ValidationError` for a count that is not one."""
     used = msgspec.convert(reported or {}, _Usage)
     tier = {"service_tier": service_tier or used.service_tier, "speed": used.speed}
@@ -76,7 +76,7 @@ def read_usage(reported: object, service_tier: str | None = None) -> Metered:
         "cache_write_1h_tokens": (used.cache_creation or _Details()).ephemeral_1h_input_tokens,
         "web_searches": (used.server_tool_use or _Details()).web_search_requests,
     }
-    return Metered(
+    return ReportedUsage(
         usage=_tokens(used),
         cost_usd=_reported_cost(used),
         tier={name: value for name, value in tier.items() if value},

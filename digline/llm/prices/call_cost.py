@@ -6,7 +6,7 @@ import time
 from functools import lru_cache
 
 from digline.core.records.response import Usage
-from digline.llm.apis.usage import Metered
+from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.pricing import reply_cost
 
 #: Up to this many tokens of input, no model's price of a token depends on their number.
@@ -16,7 +16,7 @@ _PROBE = 1000
 _PROBES = (Usage(_PROBE), Usage(0, _PROBE), Usage(0, 0, _PROBE), Usage(0, 0, 0, _PROBE))
 
 
-def call_cost(metered: Metered, url: str | None, *models: str | None) -> float | None:
+def call_cost(metered: ReportedUsage, url: str | None, *models: str | None) -> float | None:
     """What `reply_cost` gives."""
     usage = metered.usage
     if usage is None or metered.cost_usd is not None or metered.units:
@@ -41,6 +41,7 @@ def _prices(
 ) -> tuple[float | None, ...]:
     """The fee for a request, and the price of a token of input, output, cache read and write."""
     fee, *probed = (
-        reply_cost(Metered(usage, tier=dict(tier)), url, *models) for usage in (Usage(), *_PROBES)
+        reply_cost(ReportedUsage(usage, tier=dict(tier)), url, *models)
+        for usage in (Usage(), *_PROBES)
     )
     return fee, *(None if fee is None or cost is None else (cost - fee) / _PROBE for cost in probed)

@@ -9,7 +9,7 @@ from functools import partial
 
 from digline.core.basics import values
 from digline.core.records.response import Usage
-from digline.llm.apis.usage import Metered
+from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.hosts import vendor_of
 
 _MAKERS = ("openai", "anthropic", "google", "x-ai")
@@ -42,7 +42,7 @@ class Pricing:
         return round(total / 1e6, 12)
 
 
-def reply_cost(metered: Metered, url: str | None, *models: str | None) -> float | None:
+def reply_cost(metered: ReportedUsage, url: str | None, *models: str | None) -> float | None:
     """Dollars for a reply: what its server reports, or else the list price. None is unknown.
 
     :param url: The server, whose own prices count when the list that genai-prices bundles has them.
@@ -61,7 +61,7 @@ def reply_cost(metered: Metered, url: str | None, *models: str | None) -> float 
     return None
 
 
-def listed_cost(metered: Metered, vendor: str, model: str) -> float | None:
+def listed_cost(metered: ReportedUsage, vendor: str, model: str) -> float | None:
     """Raises LookupError when the list does not have `vendor` selling `model`."""
     from genai_prices import Usage as Tokens
     from genai_prices.data_snapshot import get_snapshot

@@ -14,7 +14,7 @@ from digline.core.basics.values import as_text
 from digline.llm.apis.replies import AskedCall, ModelReply, read_messages
 from digline.llm.providers.credentials import Key
 from digline.llm.providers.provider import Schema
-from digline.llm.providers.sdk import Request, SdkProvider
+from digline.llm.providers.sdk import CompletionRequest, SdkProvider
 
 #: The API has no default of its own.
 _MAX_TOKENS = 4096
@@ -63,7 +63,7 @@ class Anthropic(SdkProvider):
             **required, extra_body=body, timeout=seconds
         )
 
-    def body(self, request: Request) -> dict[str, Any]:
+    def body(self, request: CompletionRequest) -> dict[str, Any]:
         shape = self._own_schema() if self.response_format else request.schema
         said = [each["content"] for each in request.messages if each["role"] == "system"]
         tools = [
@@ -106,10 +106,10 @@ class _Prefilled(Anthropic):
 
     opening: str = ""
 
-    def has_fallback(self, request: Request) -> bool:
+    def has_fallback(self, request: CompletionRequest) -> bool:
         return True
 
-    def body(self, request: Request) -> dict[str, Any]:
+    def body(self, request: CompletionRequest) -> dict[str, Any]:
         begun = {"role": "assistant", "content": self.opening}
         return super().body(request._replace(messages=[*request.messages, begun]))
 

@@ -13,7 +13,7 @@ from digline.core.records.response import Response
 from digline.llm.apis.replies import ModelReply
 from digline.llm.apis.usage import read_usage
 from digline.llm.providers.openai import OpenAI
-from digline.llm.providers.sdk import Request
+from digline.llm.providers.sdk import CompletionRequest
 
 
 class _Embedding(msgspec.Struct):
@@ -41,10 +41,10 @@ class OpenAIEmbeddings(OpenAI):
 
     def embed(self, texts: Sequence[str]) -> Response:
         """One call, whose `output` has a vector for each text."""
-        response, reply = self.exchange(Request(texts))
+        response, reply = self.exchange(CompletionRequest(texts))
         return replace(response, output=list(reply.messages))
 
-    def body(self, request: Request) -> dict[str, Any]:
+    def body(self, request: CompletionRequest) -> dict[str, Any]:
         return {"input": request.messages}
 
     def send(self, client: Any, body: dict[str, Any], seconds: float) -> Any:

@@ -11,7 +11,7 @@ from digline.core.basics.refusal import UsageError
 from digline.llm.apis.replies import AskedCall, ModelReply, read_chat, read_responses
 from digline.llm.prices.hosts import vendor_of
 from digline.llm.providers.credentials import Key
-from digline.llm.providers.sdk import Request, SdkProvider
+from digline.llm.providers.sdk import CompletionRequest, SdkProvider
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class OpenAI(SdkProvider):
         required = {name: body.pop(name) for name in ("model", "input" if self.api else "messages")}
         return resource.with_raw_response.create(**required, extra_body=body, timeout=seconds)
 
-    def body(self, request: Request) -> dict[str, Any]:
+    def body(self, request: CompletionRequest) -> dict[str, Any]:
         wanted = self.response_format if isinstance(self.response_format, Mapping) else None
         if request.schema and not wanted:
             shape = {"name": "verdict", "strict": True, "schema": request.schema}

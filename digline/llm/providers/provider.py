@@ -13,7 +13,7 @@ from digline.core.basics import values
 from digline.core.basics.refusal import SettingPhrase, UsageError
 from digline.core.records.response import Response, Settings, Usage, known_settings
 from digline.llm.apis.inline_reasoning import split_reasoning
-from digline.llm.apis.usage import Metered
+from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.hosts import vendor_of
 from digline.llm.prices.pricing import Pricing, listed_cost
 from digline.transport import connection
@@ -146,7 +146,7 @@ class Provider:
         vendor = vendor_of(self.server()) or self.name
         for model in filter(None, (resolved_model, self.model)):
             with contextlib.suppress(LookupError):
-                return listed_cost(Metered(usage), vendor, model)
+                return listed_cost(ReportedUsage(usage), vendor, model)
         return None
 
     @property

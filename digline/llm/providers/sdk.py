@@ -16,14 +16,21 @@ import msgspec
 from digline.core.basics.refusal import StopSuite
 from digline.core.records.response import Response, Usage
 from digline.llm.apis.replies import REFUSED, AskedCall, ModelReply
-from digline.llm.apis.usage import Metered
+from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.hosts import vendor_of
 from digline.llm.prices.pricing import reply_cost
 from digline.llm.providers.credentials import Key, custom_headers, find_key
 from digline.llm.providers.provider import Messages, Provider, Schema
 from digline.llm.providers.tools import Tool
 from digline.transport import connection
-from digline.transport.faults import CutOff, Flagged, Reply, Unusable, lasting_fault, status_inside
+from digline.transport.faults import (
+    CutOff,
+    Flagged,
+    ServerReply,
+    Unusable,
+    lasting_fault,
+    status_inside,
+)
 from digline.transport.retry import with_retries
 from digline.transport.secrets import Secrets, variable_phrase
 from digline.transport.watching import IF_LIVE, REPLAYING, setting
@@ -34,7 +41,7 @@ _CONTENT = ("model", "messages", "input", "system", "instructions")
 _PRICED_BY_REPLY = ("azure", "openrouter", "x-ai")
 
 
-class Request(NamedTuple):
+class CompletionRequest(NamedTuple):
     """What a model is asked. `messages` are in the form of the provider's own API."""
 
     messages: Sequence[Any]
@@ -60,7 +67,7 @@ class SdkProvider(Provider):
         """Send one request, and give the SDK's raw reply."""
         raise NotImplementedError
 
-    def body(self, request: Request) -> dict[str, Any]:
+    def body(self, request: CompletionRequest) -> dict[str, Any]:
         """The request's fields, but for `extra_body`. Those that are None are left out."""
         raise NotImplementedError
 
@@ -71,7 +78,7 @@ class SdkProvider(Provider):
         """The messages that tell the model what its calls of tools gave."""
         raise NotImplementedError
 
-    def has_fallback(self, request: Request) -> bool:
+    def has_fallback(self, request: CompletionRequest) -> bool:
         """Whether a judge asks again in a plainer way, when the server rejects this request."""
         return request.schema is not None
 
@@ -89,9 +96,9 @@ class SdkProvider(Provider):
         return super().priced or vendor_of(self.server()) in _PRICED_BY_REPLY
 
     def cost(self, usage: Usage | None, resolved_model: str | None = None) -> float | None:
-        return self._cost(Metered(usage), resolved_model)
+        return self._cost(ReportedUsage(usage), resolved_model)
 
-    def _cost(self, metered: Metered, resolved_model: str | None) -> float | None:
+    def _cost(self, metered: ReportedUsage, resolved_model: str | None) -> float | None:
         if self.pricing and metered.usage:
             return self.pricing.cost(metered.usage)
         return reply_cost(metered, self.server(), resolved_model, self.model)
@@ -103,16 +110,16 @@ class SdkProvider(Provider):
         return self.converse([{"role": "user", "content": prompt}], system, schema)
 
     def converse(self, messages: Messages, system: str | None, schema: Schema | None) -> Response:
-        return self.exchange(Request(messages, system, schema))[0]
+        return self.exchange(CompletionRequest(messages, system, schema))[0]
 
-    def exchange(self, request: Request) -> tuple[Response, ModelReply]:
+    def exchange(self, request: CompletionRequest) -> tuple[Response, ModelReply]:
         """One call of the model. A reply that is neither whole nor a refusal is `Unusable`."""
         sdk, client, secrets, keyless = self._connect()
         own = {name: value for name, value in self.body(request).items() if value is not None}
         body = _encodable(_merged({"model": self.model, **own}, self.extra_body or {}))
         who = f"{self.name}/{self.model}"
 
-        def attempt(seconds: float) -> Reply:
+        def attempt(seconds: float) -> ServerReply:
             with setting(IF_LIVE, keyless):
                 reply = self._attempt(sdk, client, body, seconds)
             settings = [name for name in body if name not in _CONTENT]
@@ -147,7 +154,7 @@ class SdkProvider(Provider):
         )
         return response, reply
 
-    def _attempt(self, sdk: Any, client: Any, body: dict[str, Any], seconds: float) -> Reply:
+    def _attempt(self, sdk: Any, client: Any, body: dict[str, Any], seconds: float) -> ServerReply:
         try:
             raw = self.send(client, dict(body), seconds).http_response
         except sdk.APIStatusError as exc:
@@ -161,7 +168,7 @@ class SdkProvider(Provider):
             raise ConnectionError(said) from None
         except getattr(sdk, "AnthropicError", ()) as exc:  # as from a profile that has expired
             raise StopSuite(f"the SDK of {self.name} could not sign in", cause=exc) from None
-        reply = Reply(raw.status_code, raw.headers, raw.content)
+        reply = ServerReply(raw.status_code, raw.headers, raw.content)
         return reply._replace(status=status_inside(reply))
 
     def _connect(self) -> tuple[Any, Any, Secrets, StopSuite | None]:

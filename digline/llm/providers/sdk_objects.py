@@ -11,7 +11,7 @@ from digline.llm.apis.replies import read_any
 _SDKS = ("openai", "anthropic", "litellm", "groq", "mistralai")
 
 
-def unpacked(returned: Any, *, calls_were_seen: bool = False) -> Any:
+def unpack_sdk_reply(returned: Any, *, calls_were_seen: bool = False) -> Any:
     """A `Response` for an SDK's reply, and anything else as it is.
 
     :param calls_were_seen: They give the usage and the tool calls of all the target's calls,

@@ -12,8 +12,8 @@ from digline.core.basics.words import counted
 from digline.core.records.case import Case
 from digline.core.records.response import Response, ToolCall
 from digline.llm.providers.provider import Messages
-from digline.llm.providers.sdk import Request, SdkProvider
-from digline.llm.providers.tools import Tool, failed
+from digline.llm.providers.sdk import CompletionRequest, SdkProvider
+from digline.llm.providers.tools import Tool, failed_tool_call
 from digline.transport.costs import CallCosts
 from digline.transport.faults import Billed, Unusable
 
@@ -53,7 +53,7 @@ class ToolLoop:
     def _converse(self, messages: list[object], system: str | None, case: Case) -> Response:
         latency_ms = 0.0
         while True:
-            request = Request(messages, system, tools=tuple(self._tools.values()))
+            request = CompletionRequest(messages, system, tools=tuple(self._tools.values()))
             response, reply = self._model.exchange(request)
             self._costs.add(response, billed=True)
             latency_ms += response.latency_ms or 0
@@ -73,7 +73,7 @@ class ToolLoop:
 
     def _run(self, call: ToolCall, case: Case) -> ToolCall:
         if call.tool not in self._tools:
-            return failed(call, "there is no such tool")
+            return failed_tool_call(call, "there is no such tool")
         try:
             return self._tools[call.tool].run(call, case)
         except Exception as exc:

@@ -75,14 +75,14 @@ class Tool:
     def run(self, call: ToolCall, case: Case) -> ToolCall:
         """`call` with its result. Arguments that do not fit are the model's mistake, to be told."""
         if not isinstance(call.arguments, dict):
-            return failed(call, "the arguments must be a JSON object")
+            return failed_tool_call(call, "the arguments must be a JSON object")
         if self.function is None:
             result = self.canned(case)
         else:
             try:
                 arguments = _fitted(self.function, call.arguments, case)
             except (TypeError, msgspec.ValidationError) as exc:
-                return failed(call, f"the arguments do not fit: {exc}")
+                return failed_tool_call(call, f"the arguments do not fit: {exc}")
             result = self.function(**arguments)
             if inspect.isawaitable(result):
                 result = wait_for(result)
@@ -100,7 +100,7 @@ def as_tools(given: object) -> tuple[Tool, ...]:
     return tools
 
 
-def failed(call: ToolCall, why: str) -> ToolCall:
+def failed_tool_call(call: ToolCall, why: str) -> ToolCall:
     return ToolCall(call.tool, call.arguments, f"error: {why}", "error")
 
 

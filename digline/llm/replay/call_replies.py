@@ -13,8 +13,8 @@ from digline.core.records.response import Usage
 from digline.llm.apis import sse
 from digline.llm.apis.gemini import read_gemini
 from digline.llm.apis.replies import ModelReply, read_chat, read_messages, read_responses
-from digline.llm.apis.stream_assembly import assembled
-from digline.llm.apis.usage import Metered, read_usage
+from digline.llm.apis.stream_assembly import assemble_reply
+from digline.llm.apis.usage import ReportedUsage, read_usage
 
 _JUST_READ: dict[str, ModelReply] = {}
 _MOST_REMEMBERED = 16
@@ -31,7 +31,7 @@ def _read_embeddings(reply: object) -> ModelReply:
     read = msgspec.convert(reply, _Embeddings)
     metered = read_usage({"completion_tokens": 0, **(read.usage or {})})
     if metered.usage is None and type(total := (read.usage or {}).get("total_tokens")) is int:
-        metered = Metered(Usage(total))
+        metered = ReportedUsage(Usage(total))
     return ModelReply("", model=read.model, metered=metered)
 
 
@@ -57,7 +57,7 @@ def read_events(api: Api, events: Sequence[sse.Event]) -> ModelReply | None:
     chunks = [event.data for event in events if isinstance(event.data, dict)]
     if any(map(_is_error, chunks)):
         return None
-    return read_body(api, chunks if api == "gemini" else assembled(chunks))
+    return read_body(api, chunks if api == "gemini" else assemble_reply(chunks))
 
 
 def _is_error(body: Any) -> bool:

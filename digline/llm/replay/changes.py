@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
-from digline.core.records.model_calls import CallChange, Difference, ModelCall
+from digline.core.records.model_calls import CallChange, ModelCall, RequestDifference
 from digline.llm.replay.call_replies import reply_text
-from digline.llm.replay.request_parts import Part, request_parts
+from digline.llm.replay.request_parts import RequestPart, request_parts
 
 MOST_DIFFERENCES = 4
 
@@ -22,14 +22,14 @@ _CONTEXT = 40
 _MOST_MATCHED = 4000
 
 
-class Pair(NamedTuple):
+class CallPair(NamedTuple):
     """An approved call and the new one in its place. One is None if it has no counterpart."""
 
     old: ModelCall | None
     new: ModelCall | None
 
 
-def aligned(old: Sequence[ModelCall], new: Sequence[ModelCall]) -> list[Pair]:
+def align_calls(old: Sequence[ModelCall], new: Sequence[ModelCall]) -> list[CallPair]:
     """Each new call with its counterpart, and the dropped ones where they were.
 
     Calls that overlap may begin in any order, so equal requests pair first, then those with the
@@ -50,9 +50,9 @@ def aligned(old: Sequence[ModelCall], new: Sequence[ModelCall]) -> list[Pair]:
     for place, call in enumerate(new):
         partner = partners.get(place)
         while dropped and partner is not None and dropped[0] < partner:
-            pairs.append(Pair(old[dropped.pop(0)], None))
-        pairs.append(Pair(None if partner is None else old[partner], call))
-    return pairs + [Pair(old[n], None) for n in dropped]
+            pairs.append(CallPair(old[dropped.pop(0)], None))
+        pairs.append(CallPair(None if partner is None else old[partner], call))
+    return pairs + [CallPair(old[n], None) for n in dropped]
 
 
 def _identity(call: ModelCall) -> object:
@@ -79,10 +79,10 @@ def call_change(old: Sequence[ModelCall], new: Sequence[ModelCall]) -> CallChang
     old, new = _answered(old), _answered(new)
     if not old or not new:
         return None
-    differences: list[Difference] = []
+    differences: list[RequestDifference] = []
     other_replies: list[str] = []
     other_ids = False
-    for before, after in aligned(old, new):
+    for before, after in align_calls(old, new):
         if before is None or after is None:
             if not other_replies and not differences:
                 differences.append(_unpaired(before, after))
@@ -111,26 +111,26 @@ def _answered(calls: Sequence[ModelCall]) -> list[ModelCall]:
     ]
 
 
-def _unpaired(before: ModelCall | None, after: ModelCall | None) -> Difference:
+def _unpaired(before: ModelCall | None, after: ModelCall | None) -> RequestDifference:
     removed, added = (f"a call to {c.model or 'a model'}" if c else "" for c in (before, after))
-    return Difference("calls", removed, added)
+    return RequestDifference("calls", removed, added)
 
 
 def _differences(
     before: ModelCall, after: ModelCall, other_replies: Sequence[str], *, ids: bool
-) -> list[Difference]:
+) -> list[RequestDifference]:
     old, new = request_parts(before, ids=ids), request_parts(after, ids=ids)
-    found: list[Difference] = []
+    found: list[RequestDifference] = []
     for name in {**new, **old}:
-        was, now = old.get(name, Part("")), new.get(name, Part(""))
+        was, now = old.get(name, RequestPart("")), new.get(name, RequestPart(""))
         follows = was.in_conversation or now.in_conversation
         follows = follows or any(reply and reply in now.text for reply in other_replies)
         if was.text != now.text and not (other_replies and follows):
             found += text_differences(name, was.text, now.text)
     if before.url_digest != after.url_digest and before.model == after.model:
-        found.append(Difference("URL"))
+        found.append(RequestDifference("URL"))
     if before.headers_digest != after.headers_digest:
-        found.append(Difference("headers"))
+        found.append(RequestDifference("headers"))
     if not found and ids and not other_replies:
         # The parts read the same, so it is their order or their wrapping.
         as_sent = (call.request or "" for call in (before, after))
@@ -139,11 +139,11 @@ def _differences(
 
 
 @lru_cache(maxsize=16)  # most cases share their system prompt, and so its change
-def text_differences(part: str, before: str, after: str) -> tuple[Difference, ...]:
+def text_differences(part: str, before: str, after: str) -> tuple[RequestDifference, ...]:
     """The first few places at which two texts differ, word by word."""
     old, new = _WORD.findall(before), _WORD.findall(after)
     return tuple(
-        Difference(
+        RequestDifference(
             part,
             _clipped("".join(old[old_start:old_end])),
             _clipped("".join(new[start:end])),

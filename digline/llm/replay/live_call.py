@@ -13,7 +13,7 @@ from digline.core.records.model_calls import ModelCall
 from digline.llm.apis import sse
 from digline.llm.prices.call_cost import call_cost
 from digline.llm.replay.call_replies import read_body, read_events, remember
-from digline.llm.replay.requests import ModelRequest, without
+from digline.llm.replay.requests import ModelRequest, hide_secrets
 from digline.llm.replay.server_state import depends_on_server
 
 #: A reply beyond this many bytes is passed on, and not kept.
@@ -101,7 +101,7 @@ class LiveCall:
             if reply is None:
                 return call
         remember(text, reply)
-        echoes_a_key = without(request.secrets, text) != text
+        echoes_a_key = hide_secrets(request.secrets, text) != text
         sound = call.status == 200 and reply.finish != "broken" and not echoes_a_key
         return replace(
             call,

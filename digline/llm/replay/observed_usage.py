@@ -22,7 +22,7 @@ from digline.core.records.response import (
     tool_arguments,
 )
 from digline.llm.apis.replies import ModelReply
-from digline.llm.apis.usage import Metered
+from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.call_cost import call_cost
 from digline.llm.replay.call_replies import reply_of
 
@@ -39,7 +39,7 @@ _NUMBERS = {
 _FORMATS = ("text", "json_object", "json_schema")
 
 
-def filled(answer: Response, calls: Sequence[ModelCall]) -> Response:
+def add_observed_usage(answer: Response, calls: Sequence[ModelCall]) -> Response:
     """`answer` with its tokens, cost, settings and tool calls. What it has already stays."""
     if not any(call.billed for call in calls):
         return answer
@@ -62,13 +62,13 @@ def filled(answer: Response, calls: Sequence[ModelCall]) -> Response:
     )
 
 
-def priced(answer: Response) -> Response:
+def add_list_price(answer: Response) -> Response:
     """`answer` with the list price of its `usage`, if it has no cost and names a known model."""
     if answer.cost_usd is not None or answer.usage is None or not answer.config:
         return answer
     models = (str(answer.config.get(key, "")) for key in ("resolved_model", "model"))
     host = answer.config.get("base_url")
-    cost = call_cost(Metered(answer.usage), f"https://{host}" if host else None, *models)
+    cost = call_cost(ReportedUsage(answer.usage), f"https://{host}" if host else None, *models)
     return replace(answer, cost_usd=cost)
 
 

@@ -32,14 +32,14 @@ _IDS = frozenset(
 _WRAPPING = frozenset({"role", "type", "text", "content", "parts", "output"})
 
 
-class Part(NamedTuple):
+class RequestPart(NamedTuple):
     """The text of one part. A message is `in_conversation`, and so may follow from a reply."""
 
     text: str
     in_conversation: bool = False
 
 
-def request_parts(call: ModelCall, *, ids: bool = True) -> dict[str, Part]:
+def request_parts(call: ModelCall, *, ids: bool = True) -> dict[str, RequestPart]:
     """The parts by name, as in "user message 2", in the order in which they were sent."""
     seen: Counter[str] = Counter()
     parts = {}
@@ -49,36 +49,36 @@ def request_parts(call: ModelCall, *, ids: bool = True) -> dict[str, Part]:
     return parts
 
 
-def _parts(call: ModelCall, ids: bool) -> Iterator[tuple[str, Part]]:
+def _parts(call: ModelCall, ids: bool) -> Iterator[tuple[str, RequestPart]]:
     try:
         body = json.loads(call.request or "{}")
         if call.model:
-            yield "model", Part(call.model)
+            yield "model", RequestPart(call.model)
         for field, value in body.items():
             if field != "model":
                 yield from _field(field, value, ids)
     except (ValueError, RecursionError, AttributeError):
-        yield "request", Part(call.request or "", True)
+        yield "request", RequestPart(call.request or "", True)
 
 
-def _field(field: str, value: Any, ids: bool) -> Iterator[tuple[str, Part]]:
+def _field(field: str, value: Any, ids: bool) -> Iterator[tuple[str, RequestPart]]:
     items = value if isinstance(value, list) else [value]
     if field in _SYSTEM_FIELDS:
-        yield SYSTEM_PROMPT, Part(_text(value, ids))
+        yield SYSTEM_PROMPT, RequestPart(_text(value, ids))
     elif field in _MESSAGE_FIELDS and all(isinstance(item, dict) for item in items):
         for message in items:
             name = _ROLES.get(str(message.get("role") or message.get("type")), "message")
-            yield name, Part(_text(message, ids), name != SYSTEM_PROMPT)
+            yield name, RequestPart(_text(message, ids), name != SYSTEM_PROMPT)
     elif field in _MESSAGE_FIELDS:
-        yield "input", Part(value if isinstance(value, str) else _json(value), True)
+        yield "input", RequestPart(value if isinstance(value, str) else _json(value), True)
     elif field == "tools" and all(isinstance(item, dict) for item in items):
         for tool in (each for item in items for each in item.get("functionDeclarations", [item])):
             named = tool.get("function", tool)
-            yield f"tool {named.get('name') or tool.get('type')}", Part(_json(named))
+            yield f"tool {named.get('name') or tool.get('type')}", RequestPart(_json(named))
     elif field == "generationConfig" and isinstance(value, dict):
-        yield from ((name, Part(_json(item))) for name, item in value.items())
+        yield from ((name, RequestPart(_json(item))) for name, item in value.items())
     else:
-        yield field, Part(_json(value))
+        yield field, RequestPart(_json(value))
 
 
 def _text(value: Any, ids: bool) -> str:

@@ -97,7 +97,7 @@ def model_request(api: Api, url: str, headers: Headers, content: bytes) -> Model
         api,
         url_digest,
         headers_digest,
-        without(secrets, _with_numbered_ids(text) if api == "gemini" else text),
+        hide_secrets(secrets, _with_numbered_ids(text) if api == "gemini" else text),
         body,
         model if isinstance(model, str) else None,
         address,
@@ -105,7 +105,7 @@ def model_request(api: Api, url: str, headers: Headers, content: bytes) -> Model
     )
 
 
-def without(secrets: Sequence[str], text: str) -> str:
+def hide_secrets(secrets: Sequence[str], text: str) -> str:
     """JSON text in which each of `secrets` is hidden."""
     for secret in secrets:
         text = text.replace(msgspec.json.encode(secret)[1:-1].decode(), HIDDEN)

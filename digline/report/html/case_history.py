@@ -9,7 +9,7 @@ from typing import NamedTuple
 from digline.core.formats.format1 import paired_with
 from digline.core.gate.case import Gate
 from digline.core.records.documents import CaseResult, CheckRule, Header, Run, Verdict
-from digline.queries.page_data import Entry
+from digline.queries.page_data import ListedRun
 from digline.report.html import labels
 from digline.report.html.labels import Label
 
@@ -33,7 +33,7 @@ class CaseHistory(NamedTuple):
     recomputed: int
 
 
-def case_history(entries: Sequence[Entry], baseline: Callable[[], Run | None]) -> CaseHistory:
+def case_history(entries: Sequence[ListedRun], baseline: Callable[[], Run | None]) -> CaseHistory:
     """`entries` are newest first. The `baseline` is read only for a run that kept no outcomes."""
     rules: dict[str, CheckRule] = {}
     cells: dict[str, dict[str, Cell]] = {}
@@ -63,6 +63,8 @@ def case_history(entries: Sequence[Entry], baseline: Callable[[], Run | None]) -
     return CaseHistory(list(rules.values()), cells, recomputed)
 
 
-def ruled(header: Header | None, case: CaseResult | None) -> list[tuple[CheckRule, Verdict]]:
+def verdicts_with_rules(
+    header: Header | None, case: CaseResult | None
+) -> list[tuple[CheckRule, Verdict]]:
     """The verdicts of a case that may not be there, each with its rule."""
     return list(Run(header, {}).ruled(case)) if header and case else []

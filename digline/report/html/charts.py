@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from digline.queries.page_data import Entry
+from digline.queries.page_data import ListedRun
 from digline.report.html import labels
 from digline.report.html.case_history import CaseHistory, Cell
 from digline.report.html.labels import Label
@@ -50,7 +50,7 @@ class Chart(NamedTuple):
 
 
 def suite_charts(
-    entries: Sequence[Entry], baseline: str | None, most: int = MOST_CHECKS
+    entries: Sequence[ListedRun], baseline: str | None, most: int = MOST_CHECKS
 ) -> list[Chart]:
     """Each check's mean score, and the cost, of whole runs. `entries` are newest first."""
     runs = [
@@ -76,7 +76,7 @@ def suite_charts(
 
 
 def case_charts(
-    entries: Sequence[Entry], history: CaseHistory, baseline: str | None
+    entries: Sequence[ListedRun], history: CaseHistory, baseline: str | None
 ) -> list[Chart]:
     """One case's score under each check. `entries` are newest first."""
     banded = any(entry.case and entry.case.band for entry in entries)

@@ -21,7 +21,7 @@ from digline.report.html import labels
 from digline.report.html.evidence import BRIEF, Evidence, gather
 from digline.report.html.filtering import Filter
 from digline.report.html.labels import Label
-from digline.report.html.word_diff import Marked, word_diff
+from digline.report.html.word_diff import MarkedText, word_diff
 from digline.system.shell import command_line
 from digline.wire.advice.deepening import TO_SETTLE, settling_command
 
@@ -40,8 +40,8 @@ class FileChange(NamedTuple):
     """An artifact's text in two runs."""
 
     path: str
-    before: Marked
-    after: Marked
+    before: MarkedText
+    after: MarkedText
 
 
 @dataclass(frozen=True)

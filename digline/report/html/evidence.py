@@ -10,19 +10,19 @@ from digline.core.gate.case import CaseComparison
 from digline.core.records.documents import CaseInput, Grade, Sample
 from digline.core.records.sample_choice import approved_to_show, reason_for, sample_to_show
 from digline.queries.page_answers import Answers
-from digline.report.html.word_diff import Marked, unmarked, word_diff
+from digline.report.html.word_diff import MarkedText, fold_text, word_diff
 from digline.report.phrases import as_text
 
 #: How many characters of an answer are shown in a list of cases, and on the case's own page.
 BRIEF, FULL = 3_000, 12_000
 
 
-class Side(NamedTuple):
+class RunEvidence(NamedTuple):
     """One run's samples of the case, and the one that is `shown` with its `answer`."""
 
     samples: Sequence[Sample]
     shown: Sample
-    answer: Marked | None
+    answer: MarkedText | None
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Evidence:
     A side is missing when its run holds no sample of the case, or is not on this machine.
     """
 
-    before: Side | None
-    after: Side | None
+    before: RunEvidence | None
+    after: RunEvidence | None
     room: int
     chosen: bool
     #: Why a side is missing, where that is known.
@@ -81,14 +81,14 @@ def arrange(
     new = chosen or sample_to_show(now, case.red_checks)
     old = approved_to_show(then)
     old_text, new_text = (_answer(each) if each else None for each in (old, new))
-    marked: Sequence[Marked | None]
+    marked: Sequence[MarkedText | None]
     if old_text is not None and new_text is not None:
         marked = word_diff(old_text, new_text, room)
     else:
-        marked = [None if text is None else unmarked(text, room) for text in (old_text, new_text)]
+        marked = [None if text is None else fold_text(text, room) for text in (old_text, new_text)]
     return Evidence(
-        Side(then, old, marked[0]) if old else None,
-        Side(now, new, marked[1]) if new else None,
+        RunEvidence(then, old, marked[0]) if old else None,
+        RunEvidence(now, new, marked[1]) if new else None,
         room,
         chosen is not None,
     )

@@ -7,40 +7,40 @@ from typing import NamedTuple
 from digline.core.records.documents import Sample
 from digline.core.records.model_calls import ModelCall
 from digline.llm.replay.call_replies import reply_text
-from digline.llm.replay.changes import aligned
+from digline.llm.replay.changes import align_calls
 from digline.llm.replay.request_parts import request_parts
 from digline.report.html.evidence import Evidence
-from digline.report.html.word_diff import Marked, unmarked, word_diff
+from digline.report.html.word_diff import MarkedText, fold_text, word_diff
 from digline.report.phrases import dollars
 
 #: In a list of cases, how many calls are shown.
 _MOST_IN_BRIEF = 6
 
 
-class Side(NamedTuple):
+class CallView(NamedTuple):
     """One call as a page shows it, with the named parts of its request, and its reply."""
 
     title: str
     facts: str
-    parts: list[tuple[str, Marked]]
+    parts: list[tuple[str, MarkedText]]
 
 
-class Row(NamedTuple):
+class CallRow(NamedTuple):
     """A call and its counterpart, of which one may be missing."""
 
-    before: Side | None
-    after: Side | None
+    before: CallView | None
+    after: CallView | None
 
 
-class Table(NamedTuple):
+class CallTable(NamedTuple):
     """The calls of two samples. Without an earlier sample, nothing is `compared`."""
 
-    rows: list[Row]
+    rows: list[CallRow]
     compared: bool
     left_out: int
 
 
-def table(evidence: Evidence, *, whole: bool) -> Table | None:
+def table(evidence: Evidence, *, whole: bool) -> CallTable | None:
     """The shown sample's calls beside those of its earlier twin. In brief, only what differs."""
     if evidence.after is None:
         return None
@@ -53,12 +53,12 @@ def table(evidence: Evidence, *, whole: bool) -> Table | None:
     pairs = [
         (maker, pair)
         for maker in {**new, **old}
-        for pair in aligned(old.get(maker, ()), new.get(maker, ()))
+        for pair in align_calls(old.get(maker, ()), new.get(maker, ()))
     ]
     shown = pairs if whole else pairs[:_MOST_IN_BRIEF]
     room = evidence.room // 4
     rows = [_row(maker, *pair, room, every_part=whole) for maker, pair in shown]
-    return Table(rows, bool(old), len(pairs) - len(shown)) if rows else None
+    return CallTable(rows, bool(old), len(pairs) - len(shown)) if rows else None
 
 
 def _by_maker(sample: Sample | None) -> dict[str | None, tuple[ModelCall, ...]]:
@@ -71,18 +71,18 @@ def _by_maker(sample: Sample | None) -> dict[str | None, tuple[ModelCall, ...]]:
 
 def _row(
     check: str | None, old: ModelCall | None, new: ModelCall | None, room: int, *, every_part: bool
-) -> Row:
+) -> CallRow:
     was, now = _texts(old), _texts(new)
     before, after = [], []
     for name in sorted({**now, **was}, key=lambda name: name == "reply"):
         if old and new:
             marked = word_diff(was.get(name, ""), now.get(name, ""), room)
         else:
-            marked = (unmarked(was.get(name) or now.get(name) or "", room),) * 2
+            marked = (fold_text(was.get(name) or now.get(name) or "", room),) * 2
         if every_part or name == "reply" or any(each.has_changes for each in marked):
             before += [(name, marked[0])] if name in was else []
             after += [(name, marked[1])] if name in now else []
-    return Row(
+    return CallRow(
         _side(check, old, before) if old else None, _side(check, new, after) if new else None
     )
 
@@ -95,7 +95,7 @@ def _texts(call: ModelCall | None) -> dict[str, str]:
     return {**texts, "reply": reply} if (reply := reply_text(call)) else texts
 
 
-def _side(check: str | None, call: ModelCall, parts: list[tuple[str, Marked]]) -> Side:
+def _side(check: str | None, call: ModelCall, parts: list[tuple[str, MarkedText]]) -> CallView:
     facts = [f"{call.duration_ms:,.0f} ms"]
     if call.cost_usd is not None:
         facts.append(dollars(call.cost_usd))
@@ -106,4 +106,4 @@ def _side(check: str | None, call: ModelCall, parts: list[tuple[str, Marked]]) -
     if call.unattributed:
         facts.append("perhaps another sample’s")
     title = (call.model or call.api) + (f", for {check}" if check else "")
-    return Side(title, " · ".join(facts), parts)
+    return CallView(title, " · ".join(facts), parts)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from digline.core.analysis.ranking import CheckRanking, Difference
+from digline.core.analysis.ranking import CheckRanking, DifferingScores
 from digline.core.records.documents import CaseInput, Sample
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import approved_to_show, sample_to_show
-from digline.queries.run_choice import Contender, Contest
+from digline.queries.run_choice import RankedRunData, RankedRuns
 from digline.report.html.labels import Label
-from digline.report.html.word_diff import Marked, unmarked, word_diff
+from digline.report.html.word_diff import MarkedText, fold_text, word_diff
 from digline.report.phrases import as_text, dollars
 from digline.report.ranking_table import LETTERS, PLACES
 
@@ -49,19 +49,19 @@ class Column(NamedTuple):
     """One run's answer to a case. A run that is not here, or is projected, has none."""
 
     response: Response | None = None
-    answer: Marked | None = None
+    answer: MarkedText | None = None
 
 
 class SideBySide(NamedTuple):
     """A case with a column for each run. Answers are marked against that of the `highest`."""
 
-    difference: Difference
+    difference: DifferingScores
     given: CaseInput | None
     highest: int
     columns: list[Column]
 
 
-def plots(contest: Contest) -> list[Plot]:
+def plots(contest: RankedRuns) -> list[Plot]:
     """One a check, of the runs whose cost is known."""
     costs = [each.costs.cost_usd for each in contest.contenders]
     known = {column: cost for column, cost in enumerate(costs) if cost is not None}
@@ -84,7 +84,7 @@ def _plot(check: CheckRanking, costs: dict[int, float]) -> Plot:
     return Plot(check.check, list(dots.values()), top, bottom, dollars(dearest))
 
 
-def side_by_side(contenders: Sequence[Contender], difference: Difference) -> SideBySide:
+def side_by_side(contenders: Sequence[RankedRunData], difference: DifferingScores) -> SideBySide:
     """A run with the highest scores on the case shows its best answer, and any other its worst."""
     totals = [
         sum(verdict.score or 0 for verdict in verdicts)
@@ -111,5 +111,5 @@ def _text(sample: Sample | None) -> str | None:
 def _column(sample: Sample | None, reference: str | None) -> Column:
     if sample is None or (text := _text(sample)) is None:
         return Column()
-    answer = unmarked(text, _ROOM) if reference is None else word_diff(reference, text, _ROOM)[1]
+    answer = fold_text(text, _ROOM) if reference is None else word_diff(reference, text, _ROOM)[1]
     return Column(sample.response, answer)

@@ -16,7 +16,7 @@ from digline.queries.run_labels import RunLabel
 from digline.report import phrases
 from digline.report.html import labels, model_calls, tool_calls
 from digline.report.html.filtering import Filter, outcome_counts, outcomes_of
-from digline.report.html.word_diff import unmarked
+from digline.report.html.word_diff import fold_text
 from digline.report.terminal.call_changes import cause_phrase
 
 _STYLE, _SCRIPT = (
@@ -81,7 +81,7 @@ _templates.globals.update(
     tool_calls=tool_calls,
     calls_table=model_calls.table,
     cause_phrase=cause_phrase,
-    unmarked=unmarked,
+    unmarked=fold_text,
     no_filter=Filter(),
     outcome_counts=outcome_counts,
     outcomes_of=outcomes_of,

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 from rapidfuzz.distance import Indel
 
 from digline.core.records.response import ToolCall, tool_arguments
-from digline.report.html.word_diff import Marked, unmarked, word_diff
+from digline.report.html.word_diff import MarkedText, fold_text, word_diff
 from digline.report.phrases import as_text
 
 #: In a list of cases: how many calls are shown at each end, and how many of those that differ.
 _AT_EACH_END, _MOST_DIFFERING = 2, 4
 
 
-class Step(NamedTuple):
+class ToolCallView(NamedTuple):
     """One call as a page shows it. It is `alone` when the other answer has no such step."""
 
     number: int
     call: ToolCall
-    arguments: Marked | None
-    result: Marked | None
+    arguments: MarkedText | None
+    result: MarkedText | None
     alone: bool = False
 
     @property
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 def steps(
     before: Sequence[ToolCall] | None, after: Sequence[ToolCall] | None, most: int
-) -> tuple[list[Step], list[Step]]:
+) -> tuple[list[ToolCallView], list[ToolCallView]]:
     """Both answers' calls, with about `most` characters of each value in view.
 
     None stands for calls that are not known, beside which nothing is marked.
@@ -47,12 +47,12 @@ def steps(
         one, other = old[here].call, new[there].call
         arguments = _marked(_arguments(one), _arguments(other), most)
         results = _marked(one.result, other.result, most)
-        old[here] = Step(here + 1, one, arguments[0], results[0])
-        new[there] = Step(there + 1, other, arguments[1], results[1])
+        old[here] = ToolCallView(here + 1, one, arguments[0], results[0])
+        new[there] = ToolCallView(there + 1, other, arguments[1], results[1])
     return old, new
 
 
-def in_brief(every: Sequence[Step]) -> list[Step]:
+def in_brief(every: Sequence[ToolCallView]) -> list[ToolCallView]:
     """The first and the last steps, and the first few that differ."""
     differing = [step for step in every if step.differs][:_MOST_DIFFERING]
     kept = {step.number for step in (*every[:_AT_EACH_END], *differing, *every[-_AT_EACH_END:])}
@@ -63,14 +63,14 @@ def _arguments(call: ToolCall) -> Any:
     return tool_arguments(call.arguments)
 
 
-def _unpaired(number: int, call: ToolCall, most: int, alone: bool) -> Step:
+def _unpaired(number: int, call: ToolCall, most: int, alone: bool) -> ToolCallView:
     arguments, result = (_marked(each, None, most)[0] for each in (_arguments(call), call.result))
-    return Step(number, call, arguments, result, alone)
+    return ToolCallView(number, call, arguments, result, alone)
 
 
-def _marked(one: Any, other: Any, most: int) -> Sequence[Marked | None]:
+def _marked(one: Any, other: Any, most: int) -> Sequence[MarkedText | None]:
     if one is None or other is None:
-        return [None if each is None else unmarked(as_text(each), most) for each in (one, other)]
+        return [None if each is None else fold_text(as_text(each), most) for each in (one, other)]
     return word_diff(as_text(one), as_text(other), most)
 
 

@@ -47,7 +47,7 @@ class Stretch(NamedTuple):
         return sum(piece.changed for piece in self.pieces)
 
 
-class Marked(NamedTuple):
+class MarkedText(NamedTuple):
     """A whole text in pieces. In a `rough` one, all from the first change to the last is marked."""
 
     pieces: list[Piece]
@@ -67,21 +67,23 @@ class Marked(NamedTuple):
         return any(piece.changed for piece in self.pieces)
 
 
-def unmarked(text: str, most: int) -> Marked:
+def fold_text(text: str, most: int) -> MarkedText:
     """One text, with about `most` characters of its start and its end in view."""
-    return Marked(_pieces(text, [], most))
+    return MarkedText(_pieces(text, [], most))
 
 
-def word_diff(before: str, after: str, most: int) -> tuple[Marked, Marked]:
+def word_diff(before: str, after: str, most: int) -> tuple[MarkedText, MarkedText]:
     """Both texts, with about `most` characters of each in view, around its changes."""
     if before == after:
-        return unmarked(before, most), unmarked(after, most)
+        return fold_text(before, most), fold_text(after, most)
     head = Prefix.similarity(before, after)
     tail = Postfix.similarity(before[head:], after[head:])
     spans = _changed_words(before, after, head, tail)
     old, new = spans or ([(head, len(before) - tail)], [(head, len(after) - tail)])
     rough = spans is None
-    return Marked(_pieces(before, old, most), rough), Marked(_pieces(after, new, most), rough)
+    return MarkedText(_pieces(before, old, most), rough), MarkedText(
+        _pieces(after, new, most), rough
+    )
 
 
 def _changed_words(

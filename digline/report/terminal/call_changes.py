@@ -14,7 +14,7 @@ from digline.core.gate.replayed import (
 )
 from digline.core.gate.suite import Comparison
 from digline.core.records.documents import CaseResult
-from digline.core.records.model_calls import Cause, Difference
+from digline.core.records.model_calls import Cause, RequestDifference
 from digline.report.terminal.failure import printable
 
 _SO = {
@@ -47,7 +47,7 @@ def cause_phrase(cause: Cause) -> str:
     return CAUSES[cause] + _SO.get(cause, "")
 
 
-def difference_lines(difference: Difference) -> Iterator[str]:
+def difference_lines(difference: RequestDifference) -> Iterator[str]:
     """The part that changed, and its lines before and after."""
     yield printable(difference.part)
     changed = difference.removed, difference.added

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from digline.core.gate.case import WORSE, CaseComparison, Change
-from digline.core.records.conversation import said
+from digline.core.records.conversation import make_message
 from digline.core.records.documents import CaseInput, Grade, Sample
 from digline.core.records.response import Passage, Response
 from digline.core.records.sample_choice import approved_to_show, reason_for, sample_to_show
@@ -146,7 +146,7 @@ def _input(given: CaseInput | None, answer: Response | None) -> str | None:
     if given and given.goal:
         return f"goal: {given.goal}"
     if given and given.turns and not answer:
-        return as_text([said("user", text) for text in given.turns])
+        return as_text([make_message("user", text) for text in given.turns])
     if not given or not given.vars:
         return None
     if len(given.vars) == 1:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from digline.core.basics.words import counted, listed
 from digline.report.phrases import cost_phrase, counts_phrase, dollars, suite_phrase
 from digline.wire.cases import CaseFacts
-from digline.wire.comparisons import Side
+from digline.wire.comparisons import VerdictSide
 from digline.wire.diffs import CheckDiff, DiffFacts, RunIdentity
 from digline.wire.history import ApprovedRow, History, HistoryRow, RunList, RunRow
 from digline.wire.rankings import RankedRun
@@ -23,12 +23,12 @@ _ANSWERS = {
 }
 
 
-def sides_phrase(before: Side | None, after: Side, unit: str | None = None) -> str:
+def sides_phrase(before: VerdictSide | None, after: VerdictSide, unit: str | None = None) -> str:
     """As in "pass → fail", "0.9 → 0.75", "5/5 → 0/40" or "$0.0020 → $0.0061"."""
     sides = [side for side in (before, after) if side]
     graded = any(side.score not in (None, 0, 1) and not side.passed for side in sides)
 
-    def phrase(side: Side) -> str:
+    def phrase(side: VerdictSide) -> str:
         if side.score is None:
             return "error"
         if unit and side.measured is not None:

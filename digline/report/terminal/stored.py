@@ -23,7 +23,7 @@ from digline.report.terminal.listings import columns, more
 from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.suite_store import Store, SuiteStore
 from digline.wire import Page
-from digline.wire.comparisons import changed_cases
+from digline.wire.comparisons import case_changes
 from digline.wire.runs import chosen_cases
 
 
@@ -111,7 +111,7 @@ def comparison_lines(result: SuiteResult, page: Page) -> Iterator[str]:
     """What pytest said of the run, against today's baseline."""
     comparison, suite_store = result.comparison, Store.holding(result)
     got_worse = comparison.exit_code == GOT_WORSE
-    changed = changed_cases(comparison)
+    changed = case_changes(comparison)
     cases, next_offset = page.of(changed)
     data = PageData(suite_store) if suite_store else None
     baseline = suite_store.baseline().run if suite_store and any(c.red for c in cases) else None

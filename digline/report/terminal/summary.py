@@ -16,7 +16,7 @@ from digline.report.terminal.call_changes import shared_lines
 from digline.report.terminal.next_steps import next_steps
 from digline.runs.flipping import ADVICE
 from digline.store.suite_store import Store
-from digline.wire.advice.deepening import sight_lines
+from digline.wire.advice.deepening import detection_limit_lines
 from digline.wire.advice.pytest_commands import typed_path
 
 _REVIEWED: dict[str, Outcome] = {"worse": "worse", "better": "better", "within noise": "noise"}
@@ -30,8 +30,8 @@ def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) 
         lines = [f"run {key} changes nothing, so {baseline} stays as it is"]
         if result.rewritten:
             unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
-            lines = [*accepted(comparison, unguarded), *result.advice]
-            lines += sight_lines(result, result.promoted, here)
+            lines = [*acceptance_lines(comparison, unguarded), *result.advice]
+            lines += detection_limit_lines(result, result.promoted, here)
             lines.append(f"promoted run {key}: review and commit {baseline}")
         if note := replay_note(comparison.run):
             lines.insert(0, note)
@@ -141,7 +141,7 @@ def _changes(changes: Sequence[tuple[str, Change]], most: int) -> str:
     return listed((f"{id} {c.rule.name} {change_phrase(c)}" for id, c in changes), most)
 
 
-def accepted(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
+def acceptance_lines(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
     """What a promotion has made the new normal."""
     changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
     fell = [

@@ -30,7 +30,7 @@ def text_name(digest: str) -> str:
     return f"{_TEXTS}/{digest}.jsonl"
 
 
-class Place(Protocol):
+class AnswerBackend(Protocol):
     """A folder of one suite's shared files. It raises a refusal when it cannot be reached."""
 
     def name_of(self, entry: CaseResult) -> str:
@@ -48,16 +48,16 @@ class Place(Protocol):
         """The file need not be there."""
 
 
-def place_of(
+def backend_of(
     suite_store: SuiteStore, setting: str | None, commit: str | None = None
-) -> Place | None:
+) -> AnswerBackend | None:
     """What a suite's `answers` setting means. None stands for "local"."""
     if setting == "repository":
-        return RepositoryPlace(suite_store, commit)
-    return UrlPlace(suite_store, setting) if setting else None
+        return RepositoryBackend(suite_store, commit)
+    return UrlBackend(suite_store, setting) if setting else None
 
 
-class RepositoryPlace:
+class RepositoryBackend:
     """A file for each case, so that branches which approve different cases never conflict.
 
     :param commit: Read the files as they were then.
@@ -115,7 +115,7 @@ class RepositoryPlace:
         return {path.stem for path in self.folder.glob(text_name("[0-9a-f]" * 16))}
 
 
-class LocalPlace(RepositoryPlace):
+class LocalBackend(RepositoryBackend):
     """For the marks of a suite that shares nothing. Git ignores it, and only its owner reads it."""
 
     def __init__(self, suite_store: SuiteStore) -> None:
@@ -128,7 +128,7 @@ class LocalPlace(RepositoryPlace):
             write_whole(self.folder / name, [data], private=True)
 
 
-class UrlPlace:
+class UrlBackend:
     """Files named by their digest, so that each branch's baseline keeps finding its own."""
 
     def __init__(self, suite_store: SuiteStore, url: str) -> None:

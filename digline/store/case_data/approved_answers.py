@@ -11,7 +11,12 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.formats import answer_files
 from digline.core.formats.shared_texts import Find
 from digline.core.records.documents import CaseResult, Run, Sample
-from digline.store.case_data.answer_backends import Place, RepositoryPlace, place_of, text_name
+from digline.store.case_data.answer_backends import (
+    AnswerBackend,
+    RepositoryBackend,
+    backend_of,
+    text_name,
+)
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 
@@ -28,7 +33,7 @@ class ApprovedAnswers:
     def __init__(self, suite_store: SuiteStore, baseline: Run, commit: str | None = None) -> None:
         self._suite_store = suite_store
         self._baseline = baseline
-        self._place = place_of(suite_store, baseline.header.answers, commit)
+        self._place = backend_of(suite_store, baseline.header.answers, commit)
         self._find_text = _text_reader(self._place) if self._place else None
         self._files: dict[str, RunFile | None] = {}
         self._unreachable: str | None = None
@@ -71,7 +76,7 @@ class ApprovedAnswers:
         return []
 
 
-def _text_reader(place: Place) -> Find:
+def _text_reader(place: AnswerBackend) -> Find:
     """Reads the texts that cases share, each once while it is in use."""
 
     @lru_cache(maxsize=512)
@@ -100,7 +105,7 @@ def digests_of(run: Run, file: RunFile) -> dict[str, str]:
     }
 
 
-def share(place: Place, entries: Iterable[CaseResult], file: RunFile) -> None:
+def share(place: AnswerBackend, entries: Iterable[CaseResult], file: RunFile) -> None:
     """Write the answers that the run in `file` has for these entries.
 
     In the repository, the file of an entry from an earlier run is written only if it was lost.
@@ -110,7 +115,7 @@ def share(place: Place, entries: Iterable[CaseResult], file: RunFile) -> None:
 
     def is_there(entry: CaseResult) -> bool:
         earlier = entry.origin and entry.origin.run != file.path.stem
-        committed = earlier and isinstance(place, RepositoryPlace)
+        committed = earlier and isinstance(place, RepositoryBackend)
         return bool(committed and _verified(entry, place.read(place.name_of(entry)) or b"", find))
 
     def samples_of(entry: CaseResult) -> list[Sample]:
@@ -118,7 +123,7 @@ def share(place: Place, entries: Iterable[CaseResult], file: RunFile) -> None:
         return samples if answer_files.answers_digest(samples) == entry.answers_digest else []
 
     wanted = [entry for entry in entries if not is_there(entry)]
-    shared = place.texts() if isinstance(place, RepositoryPlace) else set()
+    shared = place.texts() if isinstance(place, RepositoryBackend) else set()
     uses = Counter(d for entry in wanted for d in answer_files.long_texts(samples_of(entry)))
     shared.update(digest for digest, cases in uses.items() if cases > 1)
 

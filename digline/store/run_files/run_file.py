@@ -23,9 +23,9 @@ from digline.core.basics.refusal import os_refusal
 from digline.core.formats import codec
 from digline.core.formats.codec import AnyRecord
 from digline.core.formats.shared_texts import with_digests, with_texts
-from digline.core.lifecycle.closing import tallied
+from digline.core.lifecycle.closing import add_totals
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
-from digline.core.records.sample_parts import joined
+from digline.core.records.sample_parts import join_parts
 from digline.core.records.verdicts import Tally
 from digline.store.run_files.run_lock import RunLock, is_locked
 from digline.system.disk import refusing
@@ -103,7 +103,7 @@ class RunFile:
                 file.seek(offsets[digest])
                 if isinstance(record := codec.decode(file.readline(), self.path, number), Text):
                     return record.text
-            raise codec.damaged(self.path, number, "a text of its model calls is missing")
+            raise codec.damage_refusal(self.path, number, "a text of its model calls is missing")
 
         return with_texts(sample, find)
 
@@ -122,22 +122,27 @@ class RunFile:
                 cases[record.id] = record
             elif isinstance(record, Header):
                 if header and (header.key, header.rules) != (record.key, record.rules):
-                    raise codec.damaged(self.path, number, "its headers disagree")
+                    raise codec.damage_refusal(self.path, number, "its headers disagree")
                 header, closed_at = record, number
                 checks = [rule.name for rule in header.rules.checks]
             elif header is None:
-                raise codec.damaged(self.path, number, "a header must come first")
+                raise codec.damage_refusal(self.path, number, "a header must come first")
             elif isinstance(record, Plan):
-                cases = {c.id: codec.consistent(c, header, self.path, number) for c in record.cases}
+                cases = {
+                    c.id: codec.require_consistent(c, header, self.path, number)
+                    for c in record.cases
+                }
             elif isinstance(record, CaseResult):
-                raise codec.damaged(self.path, number, "the case is not in the run's plan")
+                raise codec.damage_refusal(self.path, number, "the case is not in the run's plan")
         if header is None or len(cases) != header.size:
-            raise codec.damaged(self.path, max(number, 1), "its header or its plan is missing")
+            raise codec.damage_refusal(
+                self.path, max(number, 1), "its header or its plan is missing"
+            )
         if header.finished_at and closed_at == number:
             return Run(header, cases)
         reopened = replace(header, finished_at=None, summary=None, stopped=None, aggregates=())
         reopened = replace(reopened, running=is_locked(self.path))
-        return tallied(Run(reopened, cases), self.tally())
+        return add_totals(Run(reopened, cases), self.tally())
 
     def header(self) -> Header:
         """The closing header, read from the end of the file. An unfinished run is read whole."""
@@ -157,13 +162,13 @@ class RunFile:
         for _, record in self.records(samples=False):
             if isinstance(record, Header):
                 return record
-        raise codec.damaged(self.path, 1, "its header is missing")
+        raise codec.damage_refusal(self.path, 1, "its header is missing")
 
     def plan(self) -> Plan:
         for _, record in self.records(samples=False):
             if isinstance(record, Plan):
                 return record
-        raise codec.damaged(self.path, 2, "its plan is missing")
+        raise codec.damage_refusal(self.path, 2, "its plan is missing")
 
     def size(self) -> int:
         with refusing("read", self.path):
@@ -198,7 +203,7 @@ class RunFile:
                 file.seek(offset)
                 if isinstance(record := codec.decode(file.readline(), self.path, number), Sample):
                     part = self._with_texts(record, number, file, self._index.texts)
-                    found[part.index] = joined(found.get(part.index), part)
+                    found[part.index] = join_parts(found.get(part.index), part)
         return dict(sorted(found.items()))
 
     def count_answers(self) -> Counter[str]:
@@ -215,7 +220,7 @@ class RunFile:
         try:
             return _decode_owner(line)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise codec.damaged(self.path, number, "it is not a digline record") from None
+            raise codec.damage_refusal(self.path, number, "it is not a digline record") from None
 
     @cached_property
     def _index(self) -> _Index:
@@ -224,7 +229,7 @@ class RunFile:
         for number, line in self._lines():
             if line.startswith(_SAMPLE):
                 if (end := line.find(b',"index":')) < 0:
-                    raise codec.damaged(self.path, number, "it is not a digline record")
+                    raise codec.damage_refusal(self.path, number, "it is not a digline record")
                 index.samples[line[:end]].append((number, offset))
             elif line.startswith(_TEXT):
                 index.texts[_digest_on(line)] = offset

@@ -31,7 +31,9 @@ def answered_samples(file: RunFile, shape: type[Shape]) -> Iterator[Shape]:
                 try:
                     yield decode(line)
                 except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                    raise codec.damaged(file.path, number, "it is not a digline record") from None
+                    raise codec.damage_refusal(
+                        file.path, number, "it is not a digline record"
+                    ) from None
 
 
 def first_code(file: RunFile) -> dict[str, str]:
@@ -51,7 +53,9 @@ def find_case(file: RunFile, header: Header, case_id: str) -> CaseResult | None:
     if line is None:
         return next((case for case in file.plan().cases if case.id == case_id), None)
     try:
-        return codec.consistent(msgspec.json.decode(line, type=CaseResult), header, file.path, 0)
+        return codec.require_consistent(
+            msgspec.json.decode(line, type=CaseResult), header, file.path, 0
+        )
     except (msgspec.DecodeError, UnicodeDecodeError, RefusedError):
         return file.read().cases.get(case_id)  # which gives the refusal its line number
 

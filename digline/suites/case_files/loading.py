@@ -25,7 +25,7 @@ from digline.suites.case_files.workbooks import workbook_rows
 from digline.suites.case_files.yaml_files import yaml_entries
 from digline.suites.catalogue import Catalogue
 from digline.suites.suite import CASE_FILES
-from digline.suites.table import Table, did_you_mean, spelled
+from digline.suites.table import SettingsTable, did_you_mean, key_path
 from digline.system.files import read_text, require_file
 
 _KEYS = (
@@ -142,14 +142,14 @@ def _case(entry: object, catalogue: Catalogue) -> Case:
     if flaw := first_flaw(entry):
         raise UsageError(flaw[1])
     fields = {key: value for key, value in entry.items() if value is not None}
-    table = Table(dict(fields), lambda at, key: spelled(at or (key or "",)))
+    table = SettingsTable(dict(fields), lambda at, key: key_path(at or (key or "",)))
     if fields.pop("assertions", None) is not None:
         fields["checks"] = _checks(table, catalogue)
     if "user" in fields:
         fields["user"] = catalogue.model(table, "user")
     if isinstance(turns := fields.get("turns"), list):
         fields["turns"] = [
-            _turn(Table(each, table.locate, ("turns", at)), catalogue)
+            _turn(SettingsTable(each, table.locate, ("turns", at)), catalogue)
             if type(each) is dict
             else each
             for at, each in enumerate(turns)
@@ -157,11 +157,11 @@ def _case(entry: object, catalogue: Catalogue) -> Case:
     return Case(**fields)
 
 
-def _checks(table: Table, catalogue: Catalogue) -> list[Check]:
+def _checks(table: SettingsTable, catalogue: Catalogue) -> list[Check]:
     return [catalogue.check(each) for each in table.tables("assertions")]
 
 
-def _turn(table: Table, catalogue: Catalogue) -> Turn:
+def _turn(table: SettingsTable, catalogue: Catalogue) -> Turn:
     table.allow("text", "assertions")
     with table.placing():
         return Turn(table.data.get("text", ""), _checks(table, catalogue))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from digline.core.basics.words import counted, listed
 from digline.core.gate.case import Gate
-from digline.core.gate.depth import Sight, deeper_than, depth_of, sights
+from digline.core.gate.depth import DetectionLimit, deeper_than, depth_of, detection_limits
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import Run
 from digline.core.stats import noise
@@ -47,9 +47,11 @@ def _command(result: SuiteResult, ids: Sequence[str], depth: int, here: Path | N
     return f"pytest {quoted(node_id)} {flags}"
 
 
-def sight_lines(result: SuiteResult, baseline: Run, here: Path | None = None) -> Iterator[str]:
+def detection_limit_lines(
+    result: SuiteResult, baseline: Run, here: Path | None = None
+) -> Iterator[str]:
     """What the newly promoted `baseline` can and cannot see, and what seeing more would cost."""
-    seen = sights(Gate(baseline.header.rules, baseline), baseline.cases.values())
+    seen = detection_limits(Gate(baseline.header.rules, baseline), baseline.cases.values())
     for sight in seen:
         yield _sight_sentence(sight, of_all=len(seen) == 1)
     shallow = [sight for sight in seen if 1 < sight.depth < noise.DEEP]
@@ -60,7 +62,7 @@ def sight_lines(result: SuiteResult, baseline: Run, here: Path | None = None) ->
     yield from _lost_depth(result, baseline, here)
 
 
-def _sight_sentence(sight: Sight, *, of_all: bool) -> str:
+def _sight_sentence(sight: DetectionLimit, *, of_all: bool) -> str:
     samples = counted(sight.depth, "sample")
     start = f"in the {counted(sight.cases, 'case')} with {samples}, this baseline"
     if of_all:

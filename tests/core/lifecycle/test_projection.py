@@ -45,7 +45,8 @@ FATES = {
         Header.function Header.variant Header.changes Header.against Disclosure.metadata
         Failure.sentence Failure.kind Failure.locations Failure.reproduce Failure.public
         Failure.message Failure.traceback Summary.counts Summary.blockers ProjectionMark.seal
-        Difference.part Difference.removed Difference.added Difference.lead Difference.tail
+        RequestDifference.part RequestDifference.removed RequestDifference.added
+        RequestDifference.lead RequestDifference.tail
         Cause.kind Cause.locations
     """,
 }

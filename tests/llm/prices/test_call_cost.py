@@ -4,7 +4,7 @@ import pytest
 from genai_prices.data_snapshot import get_snapshot
 
 from digline import Usage
-from digline.llm.apis.usage import Metered
+from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.call_cost import FLAT_UP_TO, call_cost
 from digline.llm.prices.pricing import reply_cost
 
@@ -22,7 +22,7 @@ from digline.llm.prices.pricing import reply_cost
 @pytest.mark.parametrize("tier", [{}, {"service_tier": "priority"}])
 @pytest.mark.parametrize("usage", [Usage(1234, 56), Usage(7, 90_000, 800, 90), Usage(900_000, 1)])
 def test_a_call_costs_what_the_list_says(url, model, tier, usage):
-    metered = Metered(usage, tier=tier)
+    metered = ReportedUsage(usage, tier=tier)
     assert call_cost(metered, url, model) == pytest.approx(reply_cost(metered, url, model))
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from digline.core.records.model_calls import Bill, ModelCall, paid, waited_ms
+from digline.core.records.model_calls import Bill, ModelCall, paid_share, waited_ms
 from digline.core.records.response import Usage
-from digline.llm.replay.changes import aligned, call_change
+from digline.llm.replay.changes import align_calls, call_change
 
 
 def call(user="Where is it?", system="Be brief.", said="Soon", id="1", more=(), **fields):
@@ -101,7 +101,7 @@ def test_calls_that_overlap_may_begin_in_any_order():
 def test_a_dropped_call_is_a_change_and_keeps_its_place():
     guard, answer = call(system="Is it safe?", model="small"), call()
     assert differences([guard, answer], [answer]) == [("calls", "a call to small", "")]
-    assert aligned([guard, answer], [answer]) == [(guard, None), (answer, answer)]
+    assert align_calls([guard, answer], [answer]) == [(guard, None), (answer, answer)]
 
 
 def test_an_attempt_that_was_made_again_is_no_change():
@@ -118,10 +118,10 @@ def test_no_cause_is_given_where_a_call_is_unknown():
 def test_only_the_live_share_of_a_stated_cost_was_paid():
     live = ModelCall("chat", usage=Usage(100))
     replayed = ModelCall("chat", usage=Usage(300), replayed="local")
-    assert paid(Bill(8.0), [live]) == Bill(8.0)
-    assert paid(Bill(8.0), [live, replayed]) == Bill(2.0, Usage(100))
-    assert paid(Bill(8.0), [replayed]) == paid(Bill(), [replayed]) == Bill(0.0)
-    assert paid(Bill(), [live, replayed]) == Bill(None, Usage(100))
+    assert paid_share(Bill(8.0), [live]) == Bill(8.0)
+    assert paid_share(Bill(8.0), [live, replayed]) == Bill(2.0, Usage(100))
+    assert paid_share(Bill(8.0), [replayed]) == paid_share(Bill(), [replayed]) == Bill(0.0)
+    assert paid_share(Bill(), [live, replayed]) == Bill(None, Usage(100))
 
 
 def test_calls_that_overlapped_are_waited_for_once():

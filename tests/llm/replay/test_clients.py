@@ -15,7 +15,7 @@ import pytest
 from digline import Response, ToolCall, Usage
 from digline.core.records.documents import Sample
 from digline.llm.replay.http_clients import wrap_clients
-from digline.llm.replay.observed_usage import filled
+from digline.llm.replay.observed_usage import add_observed_usage
 from digline.llm.replay.recorded_replies import RecordedReplies
 from digline.llm.replay.step import Step
 from tests.support.model_server import Raw, Tool
@@ -112,7 +112,7 @@ def test_embeddings_are_counted_and_replayed_and_name_no_model_of_the_answer(mod
         return openai.OpenAI().embeddings.create(model="text-embedding-3-small", input="a").data
 
     vectors, calls = watched(embed)
-    answer = filled(Response("a"), calls)
+    answer = add_observed_usage(Response("a"), calls)
     assert (answer.usage, answer.cost_usd) == (Usage(1000), pytest.approx(0.00002))
     assert (answer.config, answer.tool_calls) == ({}, None)
     assert watched(embed, calls)[0] == vectors
@@ -166,7 +166,7 @@ def gemini_agent(stream):
 @pytest.mark.parametrize("agent", [chat_agent, responses_agent, messages_agent, gemini_agent])
 def test_an_answer_gains_its_tool_calls_with_their_results(model, agent, stream):
     model.answer = lambda asked: "Soon" if asked.has_tool_result else Tool("track", {"order": 7})
-    answer = filled(Response("Soon"), watched(lambda: agent(stream))[1])
+    answer = add_observed_usage(Response("Soon"), watched(lambda: agent(stream))[1])
     assert answer.tool_calls == (ToolCall("track", {"order": 7}, {"days": 3}),)
     assert answer.usage == Usage(2000, 200)
     assert answer.config["temperature"] == 0.5
@@ -175,7 +175,7 @@ def test_an_answer_gains_its_tool_calls_with_their_results(model, agent, stream)
 
 def test_what_a_target_reported_is_kept(model):
     own = Response("a", tool_calls=(), usage=Usage(1), cost_usd=2.0, config={"model": "mine"})
-    assert filled(own, watched(chat)[1]) == own
+    assert add_observed_usage(own, watched(chat)[1]) == own
 
 
 def test_a_stream_arrives_piece_by_piece(model):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from digline.report.html.word_diff import unmarked, word_diff
+from digline.report.html.word_diff import fold_text, word_diff
 
 texts = st.text("ab \n.東", max_size=30)
 
@@ -72,5 +72,5 @@ def test_texts_too_far_apart_say_that_they_were_not_compared_by_the_word():
 
 def test_a_long_text_alone_keeps_its_start_and_its_end_in_view():
     text = f"first {prose(2_000)} last"
-    shown = in_view(unmarked(text, 300))
+    shown = in_view(fold_text(text, 300))
     assert shown == text[:200] + text[-100:]

@@ -8,6 +8,7 @@ import click
 
 from digline.cli import shared
 from digline.core.analysis.scorings import CheckAgreement, Scoring
+from digline.core.basics.money import dollars
 from digline.core.basics.refusal import UsageError
 from digline.core.basics.words import counted, listed
 from digline.core.gate.suite import FINE, NOT_JUDGED
@@ -15,7 +16,7 @@ from digline.driver import run_in_suite
 from digline.driver.channel import TrialRequest
 from digline.queries.mark_store import MarkStore
 from digline.report.agreement_text import agreement_lines
-from digline.report.phrases import dollars, suite_phrase
+from digline.report.phrases import suite_phrase
 from digline.wire import Page
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 
+from digline.core.basics.money import dollars
 from digline.core.basics.refusal import Failure
 from digline.core.basics.words import counted
 
@@ -31,7 +32,7 @@ class Budget:
     def out_of_money(self) -> Failure | None:
         if self.max_usd is None or round(self._usd, 9) < self.max_usd:
             return None
-        spent = f"${self._usd:.4g} was spent against a cap of ${self.max_usd:.4g}"
+        spent = f"{dollars(self._usd)} was spent against a cap of {dollars(self.max_usd)}"
         return Failure(f"{spent}: to go on, use --digline-resume, with a new --digline-max-usd")
 
     def admit(self, calls: int, *, planned: bool) -> Failure | None:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from digline.core.basics.money import sum_known
 from digline.core.basics.refusal import Failure, RefusedError, describe
 from digline.core.records.case import Case, in_conversation
-from digline.core.records.conversation import Message, join_turns, make_message, reply_in, total
+from digline.core.records.conversation import Message, join_turns, make_message, reply_in
 from digline.core.records.documents import UserCalls
 from digline.core.records.model_calls import Bill, ModelCall
 from digline.core.records.response import Response, Usage, as_response
@@ -132,4 +133,6 @@ def _sum(bills: Sequence[Bill]) -> Bill:
     """Of the calls that were billed. One unknown price makes the sum unknown."""
     billed = [bill for bill in bills if bill != Bill()]
     usages = [bill.usage for bill in billed if bill.usage]
-    return Bill(total([bill.cost_usd for bill in billed]), sum(usages, Usage()) if usages else None)
+    return Bill(
+        sum_known([bill.cost_usd for bill in billed]), sum(usages, Usage()) if usages else None
+    )

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 
 from digline.checks.base import failed_grade, grade
 from digline.core.basics.refusal import Failure, RefusedError, StopSuite, describe
-from digline.core.gate.case import WORSE, CaseComparison, Change, Gate
+from digline.core.gate.case import CaseComparison, Change, Gate
+from digline.core.gate.outcomes import WORSE
 from digline.core.gate.replayed import with_approved_verdicts
 from digline.core.records.case import Case, own_copy
 from digline.core.records.documents import CaseResult, CheckRule, Grade, Sample

@@ -5,20 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 
+from digline.core.basics.money import dollars
 from digline.core.gate.case import Change
+from digline.core.gate.outcomes import ROWS
 from digline.core.records.conversation import transcript_lines
 from digline.core.records.documents import CheckRule, Totals, Verdict
 
-#: What a case with each outcome is called, when there is one and when there are several.
-_COUNTED = {
-    "worse": ("worse", "worse"),
-    "failing": ("new failure", "new failures"),
-    "moved": ("canary moved", "canaries moved"),
-    "error": ("could not be judged", "could not be judged"),
-    "known": ("known failure", "known failures"),
-    "noise": ("dip within noise", "dips within noise"),
-    "pending": ("not finished", "not finished"),
-}
+_COUNTED: Mapping[str, tuple[str, str]] = {name: (row.one, row.many) for name, row in ROWS.items()}
 
 
 def suite_phrase(tenant: str, suite: str) -> str:
@@ -31,10 +24,6 @@ def counts_phrase(counts: Mapping[str, int]) -> str:
         f"{number:,} {_COUNTED.get(outcome, (outcome, outcome))[number != 1]}"
         for outcome, number in counts.items()
     )
-
-
-def dollars(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.095 or usd == 0 else f"${usd:.{4 if usd >= 0.0001 else 6}f}"
 
 
 def cost_phrase(totals: Totals | None) -> str | None:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
 from digline.core.analysis.ranking import Ranking
+from digline.core.basics.money import dollars
 from digline.core.basics.words import counted
 from digline.queries.run_choice import RankedRuns
-from digline.report.phrases import dollars
 from digline.report.terminal.listings import LABEL_HEADS, columns, label_cells, more
 from digline.wire.rankings import RankedRun, RankedScore, RankingFacts
 

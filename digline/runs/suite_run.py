@@ -13,7 +13,8 @@ from digline.core.basics.words import counted, listed
 from digline.core.formats.codec import AnyRecord
 from digline.core.formats.format1 import paired_with
 from digline.core.formats.unrecorded import without_payload
-from digline.core.gate.case import WORSE, Gate
+from digline.core.gate.case import Gate
+from digline.core.gate.outcomes import WORSE
 from digline.core.gate.suite import NOT_JUDGED, Finding, compare
 from digline.core.lifecycle import modes
 from digline.core.lifecycle.closing import add_totals, closing_header

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from digline.core.basics.money import sum_known
 from digline.core.records.response import Score, Usage
 from digline.transport.faults import Billed
 
@@ -29,8 +30,7 @@ class CallCosts:
 
     @property
     def cost(self) -> float | None:
-        known = self._costs and None not in self._costs
-        return round(sum(cost or 0 for cost in self._costs), 12) if known else None
+        return sum_known(self._costs)
 
     def on(self, score: Score) -> Score:
         return replace(score, cost_usd=self.cost, usage=self.usage)

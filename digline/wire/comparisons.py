@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 
 from digline.core.basics.words import counted
 from digline.core.gate.aggregates import AggregateChange
-from digline.core.gate.case import OUTCOMES, WORSE, CaseComparison, Change, Outcome
+from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.cost_changes import CallMove
 from digline.core.gate.drift import Drift
 from digline.core.gate.model_changes import OtherModel
+from digline.core.gate.outcomes import OUTCOMES, WORSE, Outcome
 from digline.core.gate.replayed import cause_counts
 from digline.core.gate.suite import Comparison, Finding
 from digline.core.lifecycle.results import Conclusion, SuiteResult

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from digline.core.gate.case import Outcome
+from digline.core.gate.outcomes import Outcome
 from digline.core.lifecycle.review import Review
 from digline.core.records.documents import Status
 from digline.wire.facts import MOST_ROWS, Facts

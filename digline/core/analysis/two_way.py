@@ -10,8 +10,9 @@ from digline.core.analysis.diff import Diff
 from digline.core.analysis.run_changes import run_changes
 from digline.core.basics.words import counted
 from digline.core.gate.aggregates import AggregateChange, compare_aggregates
-from digline.core.gate.case import OUTCOMES, CaseComparison, Change, Outcome
+from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.drift import Drift
+from digline.core.gate.outcomes import OUTCOMES, Outcome
 from digline.core.gate.suite import Comparison
 from digline.core.records.documents import Run
 

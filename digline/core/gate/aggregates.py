@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from digline.core.gate.case import CaseComparison, Change, Outcome
+from digline.core.gate.case import CaseComparison, Change
+from digline.core.gate.outcomes import Outcome
 from digline.core.gate.replayed import is_replayed
 from digline.core.records.documents import (
     AggregateKind,

@@ -5,32 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import Literal
 
 from msgspec import Struct
 
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.model_refusals import declines_more, score_refusals_as_zero
+from digline.core.gate.outcomes import GRAVITY, OUTCOMES, RED, Outcome
 from digline.core.records.documents import CaseResult, CheckRule, Rules, Run, Verdict
 from digline.core.records.verdicts import mean, status_of
 from digline.core.stats import noise
 from digline.core.stats.alarm_budget import Allowance, Allowances
 from digline.core.stats.rank_sum import ranks_lower
-
-#: failing: below its threshold with no baseline to excuse it. moved: a canary did.
-#: doubtful: a large drop that the baseline is too shallow to confirm, which is green.
-#: known: fails as it did in the baseline. noise: a drop that the test cleared.
-Outcome = Literal[
-    "worse", "failing", "moved", "error", "unconfirmed", "doubtful", "known", "noise", "better",
-    "new", "unchanged", "suspended", "skipped", "pending", "deselected",
-]  # fmt: skip
-
-#: From the gravest.
-OUTCOMES: tuple[Outcome, ...] = Outcome.__args__  # type: ignore[attr-defined]
-WORSE = frozenset({"worse", "failing", "moved"})
-UNJUDGED = frozenset({"error", "unconfirmed", "pending"})
-_RED = WORSE | UNJUDGED
-_GRAVITY = {outcome: place for place, outcome in enumerate(OUTCOMES)}
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -62,7 +47,7 @@ class CaseComparison(Struct, frozen=True, gc=False):
     @property
     def red(self) -> bool:
         """It ran, and got worse or could not be judged."""
-        return bool(self.changes) and self.outcome in _RED
+        return bool(self.changes) and self.outcome in RED
 
     @property
     def known_failure(self) -> bool:
@@ -75,7 +60,7 @@ class CaseComparison(Struct, frozen=True, gc=False):
 
     @property
     def red_checks(self) -> list[str]:
-        return [change.rule.name for change in self.changes if change.outcome in _RED]
+        return [change.rule.name for change in self.changes if change.outcome in RED]
 
 
 class Gate:
@@ -126,7 +111,7 @@ class Gate:
             rules = rules | {rule.name: rule for rule in case.checks}
         approved = self._approved_verdicts(case)
         changes = []
-        gravest = _GRAVITY["unchanged"]
+        gravest = GRAVITY["unchanged"]
         for after in case.verdicts:
             rule = rules[after.check]
             before = approved.get(rule.digest)
@@ -141,12 +126,12 @@ class Gate:
             changes.append(Change(rule, outcome, before, after, wanted, stored=stored))
             if outcome == "noise" and before and before.status == after.status == "fail":
                 outcome = "known"
-            gravest = min(gravest, _GRAVITY[outcome])
+            gravest = min(gravest, GRAVITY[outcome])
         other = None
         if case.canary and self.baseline and case.id in self._approved:
             other = other_model([case], self.baseline, [self._approved[case.id]])
         if other:
-            gravest = min(gravest, _GRAVITY["moved"])
+            gravest = min(gravest, GRAVITY["moved"])
         return CaseComparison(case, OUTCOMES[gravest], tuple(changes), other)
 
     def unguarded(self) -> list[tuple[str, str]]:

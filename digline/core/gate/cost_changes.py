@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from digline.core.basics.money import dollars
 from digline.core.records.documents import PerCall, Run, Sample
 from digline.core.stats.intervals import t_quantile
 
@@ -34,7 +35,7 @@ class CallMove(Struct, frozen=True):
     @property
     def sentence(self) -> str:
         if self.unit == "usd":
-            what, sides = "cost", [_dollars(self.before), _dollars(self.after)]
+            what, sides = "cost", [dollars(self.before), dollars(self.after)]
         else:
             what, sides = "latency", [f"{self.before:,.0f} ms", f"{self.after:,.0f} ms"]
         low, high = sorted((self.before, self.after))
@@ -43,11 +44,6 @@ class CallMove(Struct, frozen=True):
         )
         way = "rose" if self.after > self.before else "fell"
         return f"{what} a call {way}{times}: {' → '.join(sides)}"
-
-
-def _dollars(usd: float) -> str:
-    digits = max(2, 1 - math.floor(math.log10(usd))) if usd else 2
-    return f"${usd:,.{digits}f}"
 
 
 def per_call(samples: Iterable[Sample]) -> PerCall | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from digline.core.basics.money import dollars
 from digline.core.basics.words import counted, listed
 from digline.core.gate.case import CaseComparison, Change
 from digline.core.records.documents import CaseResult, Grade, Header, Sample, Verdict
@@ -182,7 +183,7 @@ def replay_note(header: Header) -> str | None:
     calls = counted(counts.live + counts.replayed, "model call")
     if not counts.replayed:
         return f"replayed 0 of {calls}" if header.replay else None
-    saved = "an unknown amount" if counts.saved_usd is None else _dollars(counts.saved_usd)
+    saved = "an unknown amount" if counts.saved_usd is None else dollars(counts.saved_usd)
     ages = " to ".join(dict.fromkeys(_age(age or 0) for age in (counts.newest, counts.oldest)))
     return (
         f"replayed {counts.replayed:,} of {calls}, which saved {saved}; "
@@ -216,10 +217,6 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
     if causes := cause_counts(cases):
         parts = (f"{CAUSES[cause]} ({counted(n, 'case')})" for cause, n in causes.items())
         yield f"where the change is: {'; '.join(parts)}"
-
-
-def _dollars(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"
 
 
 def _age(seconds: int) -> str:

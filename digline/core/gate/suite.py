@@ -16,12 +16,13 @@ from digline.core.gate.aggregates import (
     compare_aggregates,
     with_aggregates,
 )
-from digline.core.gate.case import OUTCOMES, UNJUDGED, WORSE, CaseComparison, Gate
+from digline.core.gate.case import CaseComparison, Gate
 from digline.core.gate.cost_changes import CallMove, call_moves
 from digline.core.gate.drift import Drift, drift_sentence, pairs_by_check, slips
 from digline.core.gate.errored_samples import ErroredSamples, errored_samples
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.net_effect import net_effects, net_sentence, with_gains
+from digline.core.gate.outcomes import OUTCOMES, UNJUDGED, WORSE
 from digline.core.gate.replayed import model_call_notes, without_replayed
 from digline.core.gate.rule_changes import RuleChange, rule_changes
 from digline.core.records.documents import Header, Run

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from digline.core.basics.refusal import RefusedError
 from digline.core.basics.words import listed
-from digline.core.gate.case import UNJUDGED, Gate
+from digline.core.gate.case import Gate
+from digline.core.gate.outcomes import UNJUDGED
 from digline.core.records.documents import (
     CaseInput,
     CaseResult,

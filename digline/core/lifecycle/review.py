@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from digline.core.gate.aggregates import with_aggregates
-from digline.core.gate.case import CaseComparison, Change, Gate, Outcome
+from digline.core.gate.case import CaseComparison, Change, Gate
+from digline.core.gate.outcomes import Outcome
 from digline.core.gate.rule_changes import rule_changes
 from digline.core.gate.suite import compare
 from digline.core.records.documents import CaseResult, CheckRule, Run

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from digline.core.basics import values
+from digline.core.basics.money import sum_known
 from digline.core.basics.refusal import UsageError
 from digline.core.records.response import Response, Usage
 
@@ -54,8 +54,8 @@ def join_turns(messages: Sequence[Message], replies: Sequence[Response]) -> Resp
         list(messages),
         tool_calls=_together(reply.tool_calls for reply in replies),
         usage=sum(usages, Usage()) if usages else None,
-        cost_usd=total([reply.cost_usd for reply in replies]),
-        latency_ms=total([reply.latency_ms for reply in replies]),
+        cost_usd=sum_known([reply.cost_usd for reply in replies]),
+        latency_ms=sum_known([reply.latency_ms for reply in replies]),
         config={key: value for reply in replies for key, value in reply.config.items()},
         metadata={key: value for reply in replies for key, value in reply.metadata.items()},
         refused=any(reply.refused for reply in replies),
@@ -63,11 +63,6 @@ def join_turns(messages: Sequence[Message], replies: Sequence[Response]) -> Resp
         # What was sent in each turn would hold the conversation over and over.
         turns=tuple(replace(reply, input=None) for reply in replies),
     )
-
-
-def total(amounts: Sequence[float | None]) -> float | None:
-    known = [amount for amount in amounts if amount is not None]
-    return round(math.fsum(known), 12) if known and len(known) == len(amounts) else None
 
 
 def _together(reports: Iterable[Sequence[Item] | None]) -> tuple[Item, ...] | None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from digline.core.basics.money import sum_known
 from digline.core.records.response import Usage
 
 #: OpenAI's chat completions, responses and embeddings, Anthropic's messages, and Gemini's.
@@ -130,18 +130,19 @@ def without_text(call: ModelCall) -> ModelCall:
     return replace(call, request=None, reply=None)
 
 
-def bill_of(calls: Iterable[ModelCall]) -> Bill:
-    """What `calls` cost when they were made. One unknown makes the sum unknown."""
-    billed = [call for call in calls if call.billed]
-    if len(billed) == 1:
-        cost = billed[0].cost_usd
-        return Bill(None if cost is None else round(cost, 12), billed[0].usage)
-    costs = [call.cost_usd for call in billed if call.cost_usd is not None]
-    usages = [call.usage for call in billed if call.usage is not None]
+def add_bills(bills: Sequence[Bill]) -> Bill:
+    """One unknown cost makes the sum of costs unknown, and likewise for tokens."""
+    usages = [bill.usage for bill in bills if bill.usage is not None]
+    counted = bool(usages) and len(usages) == len(bills)
     return Bill(
-        round(math.fsum(costs), 12) if len(costs) == len(billed) else None,
-        sum(usages, Usage()) if billed and len(usages) == len(billed) else None,
+        sum_known(bill.cost_usd for bill in bills), sum(usages[1:], usages[0]) if counted else None
     )
+
+
+def bill_of(calls: Iterable[ModelCall]) -> Bill:
+    """What `calls` cost when they were made. One that the provider did not take on is free."""
+    bills = [Bill(call.cost_usd, call.usage) for call in calls if call.billed]
+    return add_bills(bills) if bills else Bill(0.0)
 
 
 def is_billed(stated: Bill, calls: Sequence[ModelCall]) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from digline.core.basics.money import dollars
 from digline.queries.page_data import ListedRun
 from digline.report.html import labels
 from digline.report.html.case_history import CaseHistory, Cell
 from digline.report.html.labels import Label
-from digline.report.phrases import dollars
 
 MOST_CHECKS = 20
 _PARTIAL = frozenset({"pending", "deselected", "skipped"})

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from digline.core.gate.case import OUTCOMES, WORSE, CaseComparison, Change
+from digline.core.gate.case import CaseComparison, Change
+from digline.core.gate.outcomes import OUTCOMES, WORSE
 from digline.core.gate.suite import NO_BASELINE, Comparison
 from digline.core.lifecycle.promotion import promotion_blockers
 from digline.core.lifecycle.results import SuiteResult

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from digline.core.gate.case import OUTCOMES, CaseComparison
+from digline.core.gate.case import CaseComparison
+from digline.core.gate.outcomes import OUTCOMES
 
 
 class Filter(NamedTuple):

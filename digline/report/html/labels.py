@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from digline.core.basics.words import counted
-from digline.core.gate.case import OUTCOMES, UNJUDGED, WORSE, Change
+from digline.core.gate.case import Change
+from digline.core.gate.outcomes import OUTCOMES, ROWS, UNJUDGED, WORSE
 from digline.core.lifecycle.results import SuiteResult, recorded_conclusion
 from digline.core.records.documents import Header
 
@@ -20,21 +21,7 @@ class Label(NamedTuple):
 
 
 COMPARED: Mapping[str, Label] = {
-    "worse": Label("bad", "▼", "worse"),
-    "failing": Label("bad", "✕", "new failure"),
-    "moved": Label("bad", "⇅", "canary moved"),
-    "error": Label("warn", "!", "error"),
-    "unconfirmed": Label("warn", "?", "unconfirmed"),
-    "doubtful": Label("warn", "▽", "doubtful"),
-    "known": Label("known", "✕", "known failure"),
-    "noise": Label("info", "≈", "within noise"),
-    "better": Label("good", "▲", "better"),
-    "new": Label("info", "+", "new"),
-    "unchanged": Label("calm", "=", "unchanged"),
-    "suspended": Label("idle", "‖", "suspended"),
-    "skipped": Label("idle", "»", "skipped"),
-    "pending": Label("warn", "…", "not finished"),
-    "deselected": Label("idle", "–", "deselected"),
+    outcome: Label(row.tone, row.sign, row.label) for outcome, row in ROWS.items()
 }
 STATUSES: Mapping[str, Label] = {
     "pass": Label("good", "✓", "pass"),

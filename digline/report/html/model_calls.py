@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from digline.core.basics.money import dollars
 from digline.core.records.documents import Sample
 from digline.core.records.model_calls import ModelCall
 from digline.llm.replay.call_replies import reply_text
@@ -11,7 +12,6 @@ from digline.llm.replay.changes import align_calls
 from digline.llm.replay.request_parts import request_parts
 from digline.report.html.evidence import Evidence
 from digline.report.html.word_diff import MarkedText, fold_text, word_diff
-from digline.report.phrases import dollars
 
 #: In a list of cases, how many calls are shown.
 _MOST_IN_BRIEF = 6

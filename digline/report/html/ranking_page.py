@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from digline.core.analysis.ranking import CheckRanking, DifferingScores
+from digline.core.basics.money import dollars
 from digline.core.records.documents import CaseInput, Sample
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import approved_to_show, sample_to_show
 from digline.queries.run_choice import RankedRunData, RankedRuns
 from digline.report.html.labels import Label
 from digline.report.html.word_diff import MarkedText, fold_text, word_diff
-from digline.report.phrases import as_text, dollars
+from digline.report.phrases import as_text
 from digline.report.ranking_table import LETTERS, PLACES
 
 PLACE_LABELS = {

@@ -11,6 +11,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from digline.core.basics.money import dollars
 from digline.core.basics.words import counted
 from digline.queries.run_labels import RunLabel
 from digline.report import phrases
@@ -78,6 +79,7 @@ _templates.globals.update(
     policy=CONTENT_POLICY,
     labels=labels,
     phrases=phrases,
+    dollars=dollars,
     tool_calls=tool_calls,
     calls_table=model_calls.table,
     cause_phrase=cause_phrase,

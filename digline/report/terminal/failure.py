@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from digline.core.gate.case import WORSE, CaseComparison, Change
+from digline.core.gate.case import CaseComparison, Change
+from digline.core.gate.outcomes import WORSE
 from digline.core.records.conversation import make_message
 from digline.core.records.documents import CaseInput, Grade, Sample
 from digline.core.records.response import Passage, Response

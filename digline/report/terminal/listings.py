@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from digline.core.basics.money import dollars
 from digline.core.basics.words import counted, listed
-from digline.report.phrases import cost_phrase, counts_phrase, dollars, suite_phrase
+from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
 from digline.wire.cases import CaseFacts
 from digline.wire.comparisons import VerdictSide
 from digline.wire.diffs import CheckDiff, DiffFacts, RunIdentity

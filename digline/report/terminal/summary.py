@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from digline.core.basics.words import counted, listed
-from digline.core.gate.case import WORSE, Change, Gate, Outcome
+from digline.core.gate.case import Change, Gate
+from digline.core.gate.outcomes import WORSE, Outcome
 from digline.core.gate.replayed import replay_note
 from digline.core.gate.suite import Comparison, Finding
 from digline.core.lifecycle.results import SuiteResult

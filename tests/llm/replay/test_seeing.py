@@ -40,7 +40,7 @@ def test_a_bare_answer_works_with_budgets_and_tool_checks(project, app, model):
 def test_a_cap_on_spending_holds_for_a_bare_answer(project, app, model):
     result = project.pytest("--digline-max-usd=0.005")
     assert len(model.requests()) == 2
-    result.stdout.fnmatch_lines(["*$0.007 was spent against a cap of $0.005*"])
+    result.stdout.fnmatch_lines(["*$0.0070 was spent against a cap of $0.0050*"])
 
 
 def test_a_target_that_fails_after_its_call_has_paid_for_it(project, app, model):

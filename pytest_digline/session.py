@@ -114,7 +114,9 @@ class SuiteSession:
         if dropped:
             self.config.hook.pytest_deselected(items=dropped)
             items[:] = kept
-        if together := {v for v, caller in self._callers.items() if caller.concurrency > 1}:
+        if together := {
+            v for v, caller in self._callers.items() if caller.settings.concurrency > 1
+        }:
             collection.gather(items, together)
 
     def _selection(self, variant: Variant, case_ids: set[str]) -> Selection:

@@ -19,7 +19,7 @@ from digline.core.basics.refusal import Failure, describe, is_ours, raised_in
 from digline.core.formats import codec
 from digline.core.gate.suite import BUG, NOT_JUDGED, REFUSED
 from digline.report.terminal.failure import printable
-from pytest_digline.calling.caller import skip_of
+from pytest_digline.calling.setup_failures import skip_of
 from pytest_digline.collect.item import CaseItem
 
 _MAIL = "digline-failures"

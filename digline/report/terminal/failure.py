@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from digline.core.basics.diffing import diff_lines
+from digline.core.basics.refusal import Failure
 from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.outcomes import WORSE
 from digline.core.records.conversation import make_message
@@ -25,6 +26,7 @@ _HEADLINES = {
     "unconfirmed": "may have got worse, and that is unconfirmed",
 }
 _MOST_LINES = 40
+_AROUND = 2
 _WIDEST = 600
 _LONGEST_PASSAGE = 120
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -43,51 +45,78 @@ def case_failure(
     *,
     spared: bool = False,
 ) -> str:
-    """The checks that are red, the input, and the answer beside one of the approved `answers`."""
+    """The checks that are red, the input, and the answer beside one of the approved `answers`.
+
+    :param spared: An unconfirmed case was left so because the suite is red anyway.
+    """
+    result = case.result
     now = sample_to_show(samples, case.red_checks)
     paired = any(change.before for change in case.changes)
-    then = approved_to_show(answers.samples(case.result.id)) if answers and paired else None
-    answer, approved = _answer(now), _answer(then)
-    given = next((sample.given for sample in samples if sample.given), None)
-    result = case.result
-    headline = _HEADLINES[case.outcome]
-    if result.band and case.outcome in WORSE:
-        headline = f"left its calibration band of {result.band[0]:g} to {result.band[1]:g}"
-    if case.other_model:
-        headline = f"is a canary, and {case.other_model.phrase}"
-    red = [c for c in case.changes if c.rule.name in case.red_checks and c.outcome != "error"]
-    grades = {c.rule.name: reason_for(c.rule.name, samples, now) for c in red} if now else {}
-    rows = [(change.rule.name, _change_row(change, grades.get(change.rule.name))) for change in red]
-    if (shown := _input(given, answer)) is not None:
-        rows.append(("input", shown))
-    measured = [grade.metadata or {} for grade in grades.values() if grade is not None]
-    about_steps = [each for each in measured if CALLED in each]
-    if answer:
-        rows += _retrieved_rows(answer, approved)
-    if answer and about_steps:
-        rows.append(("steps", _steps(answer, approved, about_steps)))
-    reworded = answer and approved and as_text(answer.output) != as_text(approved.output)
-    # When only tool checks are red, another closing sentence is beside the point.
-    comparable = reworded and not (about_steps and len(about_steps) == len(red))
-    if answer and not comparable:
-        same = "  (as approved)" if approved and not reworded else ""
-        rows.append(("answer", as_text(answer.output) + same))
+    then = approved_to_show(answers.samples(result.id)) if answers and paired else None
     causes = [result.failure, *(verdict.failure for verdict in result.verdicts)]
     failures = list(dict.fromkeys(failure for failure in causes if failure))
-    if failures and case.outcome == "error":
-        headline += f": {failures[0].headline.splitlines()[0][:_WIDEST]}"
-    lines = [f"{suite}[{result.id}] {headline}", *labelled_rows(rows)]
-    if answer and approved and comparable:
-        lines += (f"  {line}" for line in _clipped(_diff(approved.output, answer.output)))
-    if answers and answer and (why := answers.why_missing(result.id)):
+    lines = [f"{suite}[{result.id}] {_headline(case, failures)}"]
+    lines += _evidence(case, samples, now, _answer(then))
+    if answers and _answer(now) and (why := answers.why_missing(result.id)):
         lines.append(f"  {why[:_WIDEST]}")
-    for place, failure in enumerate(failures):
-        told = place == 0 and case.outcome == "error" and len(failure.headline) <= _WIDEST
-        lines += (f"  {line}" for line in str(failure).splitlines()[told:])
+    lines += _failure_lines(failures, first_in_headline=case.outcome == "error")
     if case.outcome == "unconfirmed":
         why = ", as the suite is red anyway" if spared else ": --digline-resume draws them"
         lines.append(f"  the samples that would tell it from noise were not drawn{why}")
     return printable("\n".join(lines))
+
+
+def _headline(case: CaseComparison, failures: Sequence[Failure]) -> str:
+    headline, band = _HEADLINES[case.outcome], case.result.band
+    if case.other_model:
+        headline = f"is a canary, and {case.other_model.phrase}"
+    elif band and case.outcome in WORSE:
+        headline = f"left its calibration band of {band[0]:g} to {band[1]:g}"
+    if failures and case.outcome == "error":
+        headline += f": {failures[0].headline.splitlines()[0][:_WIDEST]}"
+    return headline
+
+
+def _failure_lines(failures: Sequence[Failure], *, first_in_headline: bool) -> Iterator[str]:
+    for place, failure in enumerate(failures):
+        lines = str(failure).splitlines()
+        if place == 0 and first_in_headline and len(failure.headline) <= _WIDEST:
+            del lines[0]
+        yield from (f"  {line}" for line in lines)
+
+
+def _evidence(
+    case: CaseComparison, samples: Sequence[Sample], now: Sample | None, approved: Response | None
+) -> Iterator[str]:
+    """A row for each red check and for the input, and then what was answered."""
+    answer = _answer(now)
+    red = [c for c in case.changes if c.rule.name in case.red_checks and c.outcome != "error"]
+    grades = [reason_for(c.rule.name, samples, now) if now else None for c in red]
+    rows = [(c.rule.name, _change_row(c, grade)) for c, grade in zip(red, grades, strict=True)]
+    given = next((sample.given for sample in samples if sample.given), None)
+    if (shown := _input(given, answer)) is not None:
+        rows.append(("input", shown))
+    answer_rows, diff = _answer_rows(answer, approved, grades) if answer else ([], [])
+    yield from labelled_rows(rows + answer_rows)
+    yield from (f"  {line}" for line in _clipped(diff))
+
+
+def _answer_rows(
+    answer: Response, approved: Response | None, grades: Sequence[Grade | None]
+) -> tuple[list[tuple[str, str]], list[str]]:
+    """The passages, the steps and the answer. A reworded answer is a diff instead of a row."""
+    rows = _retrieved_rows(answer, approved)
+    measured = (grade.metadata for grade in grades if grade is not None and grade.metadata)
+    about_steps = [each for each in measured if CALLED in each]
+    if about_steps:
+        rows.append(("steps", _steps(answer, approved, about_steps)))
+    text = as_text(answer.output)
+    if approved and text == as_text(approved.output):
+        return [*rows, ("answer", f"{text}  (as approved)")], []
+    # When only tool checks are red, another closing sentence is beside the point.
+    if approved is None or 0 < len(about_steps) == len(grades):
+        return [*rows, ("answer", text)], []
+    return rows, _diff(as_text(approved.output), text)
 
 
 def _answer(sample: Sample | None) -> Response | None:
@@ -155,10 +184,18 @@ def _input(given: CaseInput | None, answer: Response | None) -> str | None:
     return "\n".join(f"{key}: {as_text(value)}" for key, value in given.vars.items())
 
 
-def _diff(before: object, after: object) -> list[str]:
-    old, new = (as_text(side).split("\n")[:2000] for side in (before, after))
-    hunks = list(difflib.unified_diff(old, new, n=2, lineterm=""))[3:]
-    return ["..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in hunks]
+def _diff(before: str, after: str) -> list[str]:
+    """The changed lines, with a few of the others around them."""
+    lines = list(diff_lines(before.split("\n"), after.split("\n")))
+    changed = [place for place, (sign, _) in enumerate(lines) if sign != " "]
+    near = {place + step for place in changed for step in range(-_AROUND, _AROUND + 1)}
+    shown: list[str] = []
+    for place, (sign, line) in enumerate(lines):
+        if place in near:
+            if shown and place - 1 not in near:
+                shown.append("...")
+            shown.append(f"{sign} {line}")
+    return shown
 
 
 def _clipped(lines: Sequence[str]) -> Iterator[str]:

@@ -128,6 +128,7 @@ class SuiteSession:
             function=variant.function,
             variant=variant.label,
             case_ids=case_ids,
+            variants=variant.labels,
         )
 
     @pytest.hookimpl(wrapper=True, trylast=True)

@@ -113,7 +113,8 @@ class Conversation:
         answers = [each.answer for each in self._asked if each.answer is not None]
         bill = _sum([Bill(each.cost_usd, each.usage) for each in answers])
         failure = replace(failure, sentence=f"{failure.sentence} in turn {number}")
-        return self._result(NoAnswer(failure, *bill))
+        so_far = join_turns(self._messages, self._replies) if self._messages else None
+        return self._result(NoAnswer(failure, bill.cost_usd, bill.usage, so_far))
 
     def _result(self, answer: Response | NoAnswer) -> TargetResult:
         user = None

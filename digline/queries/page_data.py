@@ -11,11 +11,14 @@ from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from digline.core.analysis.disclosed import disclose_case, disclose_sample
 from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.formats.format1 import paired_with
 from digline.core.gate.case import CaseComparison, Gate
 from digline.core.lifecycle.projection import Names, as_served, project_suite
-from digline.core.records.documents import CaseResult, Header, Run, Sample
+from digline.core.records.documents import CaseResult, Header, Plan, Run, Sample
 from digline.queries.answer_costs import AnswerCosts, answer_costs
 from digline.queries.approvals import Approval, approvals
 from digline.queries.page_answers import Answers, RunAnswers
@@ -98,9 +101,14 @@ class PageData:
 
     def texts(self, key: str) -> dict[str, str]:
         """The text of a run's artifacts by path, if the run is here and can be read."""
+        return self.plan(key).texts
+
+    def plan(self, key: str) -> Plan:
+        """What a run started from. It is empty unless the run is here and can be read."""
         with contextlib.suppress(RefusedError):
-            return file.plan().texts if (file := self._file(key)) else {}
-        return {}
+            if file := self._file(key):
+                return file.plan()
+        return Plan(())
 
     def code(self, key: str) -> dict[str, str]:
         """The digests of the source files that a run started with, if it is on this machine."""
@@ -203,13 +211,14 @@ class ProjectedPageData(PageData):
             raise RefusedError(f"run {key} cannot be read", private=problem)
         if header is None or case is None:
             raise NoSuchToken("the run has no case with this token")
-        samples = clear.samples(key, case.id)
+        samples = [disclose_sample(each) for each in clear.samples(key, case.id)]
         baseline = clear.baseline()
         gate = Gate(header.rules, baseline and paired_with(Run(header, {case.id: case}), baseline))
         logged = logged or log_viewing(
             self._suite_store, reader=reader, run=key, token=token, reason=reason
         )
-        return ClearCase(logged, gate.compare_case(case), bool(gate.baseline), samples)
+        compared = replace(gate.compare_case(case), result=disclose_case(case))
+        return ClearCase(logged, compared, bool(gate.baseline), samples)
 
     def _case_id(self, token: str) -> str:
         name = self._name_table.resolve(token)

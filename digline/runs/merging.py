@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from digline.core.basics.refusal import UsageError
 from digline.core.lifecycle.results import SessionResult
 from digline.core.lifecycle.shards import check_same_code, join
-from digline.core.records.documents import RUN_KEY, CaseResult, Code, Header, Plan, Run, Sample
+from digline.core.records.documents import RUN_KEY, CaseResult, Code, Header, Run, Sample
 from digline.runs.suite_run import Event, Opening, Stopped, SuiteRun
 from digline.store.orphans import Coverage, find_orphans
 from digline.store.run_files.run_file import RunFile
@@ -67,7 +67,7 @@ def _joined(
     whole = join([run for _, run in shards], suite_store.store.new_key())
     check_same_code(suite_store.suite, [file.code() for file in files])
     header = replace(whole.header, against=baseline.digest, stopped=None)
-    plan = Plan(tuple(map(_blank, whole.cases.values())), files[0].plan().texts)
+    plan = replace(files[0].plan(), cases=tuple(map(_blank, whole.cases.values())))
     records = (record for file in files for _, record in file.records())
     events: Iterator[Event] = itertools.chain(
         (record for record in records if isinstance(record, Sample | Code)),

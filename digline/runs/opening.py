@@ -26,6 +26,7 @@ from digline.runs.suite_run import Opening, SuiteRun
 from digline.store.provenance import git_state
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import ReadBaseline, SuiteStore
+from digline.suites.rubrics import rubrics_of
 from digline.suites.suite import Suite, calls_of
 from digline.system import clock
 
@@ -39,6 +40,7 @@ class Selection(NamedTuple):
     function: str | None
     variant: str | None
     case_ids: Collection[str]
+    variants: tuple[str, ...] = ()
 
 
 def open_runs(selections: Sequence[Selection], request: RunRequest) -> list[SuiteRun | None]:
@@ -148,7 +150,8 @@ def _open(
     }
     if request.promote and request.mode is not Mode.REUSED:
         check_promotable(suite_store, Run(header, cases), baseline.run)
-    plan = Plan(tuple(cases.values()), suite.texts if suite.record_responses else {})
+    texts, rubrics = (suite.texts, rubrics_of(suite)) if suite.record_responses else ({}, {})
+    plan = Plan(tuple(cases.values()), texts, rubrics, selection.variants)
     opening = Opening(header, plan, mode, key, request.promote, mending)
     return SuiteRun(suite_store, opening, baseline)
 

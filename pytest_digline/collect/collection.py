@@ -68,6 +68,7 @@ class Collection:
             if (reason := suite.planned[item.case_id].blank.reason) is not None:
                 item.add_marker(pytest.mark.skip(reason=f"suspended: {reason}"))
         for label, variant in variants.items():
+            variant.labels = tuple(filter(None, variants))
             # --lf knows only items, and a suite-level result is none: its cases stand in for it.
             internals.fail_along(self._config, variant.node_id, variant.items)
             own = f"{name}[{label}]"

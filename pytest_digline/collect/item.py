@@ -35,6 +35,8 @@ class Variant:
     items: list[CaseItem] = field(default_factory=list)
     place: tuple[str, int | None, str] | None = None
     hooks: pluggy.HookRelay | None = None
+    #: Those of all the variants of its suite.
+    labels: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

@@ -254,6 +254,7 @@ class _Projector:
                 rule.threshold,
                 rule.tolerance,
                 rule.strict,
+                rule.unit,
                 judge=self._settings(rule.judge, judge=True),
                 former=rule.former and self._token("check digest", rule.former),
             )

@@ -264,6 +264,8 @@ class Sample(Record, frozen=True, tag="sample"):
     #: How often a conversation called the target.
     turns: int = 0
     user: UserCalls | None = None
+    #: A conversation as far as it got before its `failure`. It is shown, and never judged.
+    broken_off: Response | None = None
 
 
 class Text(Record, frozen=True, tag="text"):
@@ -278,6 +280,10 @@ class Plan(Record, frozen=True, tag="plan"):
 
     cases: tuple[CaseResult, ...]
     texts: dict[str, str] = {}
+    #: The rubrics of the judges, by their checks' digests.
+    rubrics: dict[str, str] = {}
+    #: The labels of all the variants that the suite had, whether or not they were selected.
+    variants: tuple[str, ...] = ()
 
 
 class Code(Record, frozen=True, tag="code"):

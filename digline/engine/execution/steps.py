@@ -28,6 +28,7 @@ class NoAnswer(NamedTuple):
     failure: Failure
     cost_usd: float | None = None
     usage: Usage | None = None
+    broken_off: Response | None = None
 
 
 class TargetResult(NamedTuple):

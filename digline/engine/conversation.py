@@ -12,14 +12,15 @@ from msgspec.structs import replace
 from digline.core.basics.money import sum_known
 from digline.core.basics.refusal import Failure, RefusedError, describe
 from digline.core.records.case import Case, in_conversation
-from digline.core.records.conversation import Message, join_turns, make_message, reply_in
+from digline.core.records.conversation import join_turns, make_message, reply_in
 from digline.core.records.documents import UserCalls
+from digline.core.records.messages import Message
 from digline.core.records.model_calls import Bill, ModelCall
 from digline.core.records.response import Response, Usage, as_response
 from digline.engine.execution.steps import NoAnswer, Raised, TargetResult, bill_on
 from digline.engine.redraws import was_lost
 from digline.engine.watcher import StepResult
-from digline.suites.simulated_user import SimulatedUser, message_in
+from digline.suites.simulated_user import SimulatedUser, UserMessage, message_in
 from digline.suites.suite import PlannedCase
 
 _USER = "the simulated user"
@@ -57,14 +58,14 @@ class Conversation:
 
     def hold(self) -> Generator[Any, Any, TargetResult]:
         for number in range(1, self._case.most_turns + 1):
-            text = yield from self._next_message(number)
-            if isinstance(text, Failure):
-                return self._broken_off(text, number)
-            if text is None:
+            said = yield from self._next_message(number)
+            if isinstance(said, Failure):
+                return self._broken_off(said, number)
+            if not said.text:
                 break
             if self._user and (why := self._caller.stopped()):
                 return self._broken_off(_stop(why), number)
-            self._messages.append(make_message("user", text))
+            self._messages.append(make_message("user", said.text))
             asked = yield from self._caller.ask(
                 in_conversation(self._case, self._messages, self._id)
             )
@@ -77,20 +78,21 @@ class Conversation:
                 return self._broken_off(asked.answer.failure, number)
             self._replies.append(reply := reply_in(asked.answer))
             self._messages.append(make_message("assistant", reply.output))
+            if said.is_last:
+                break
         return self._result(join_turns(self._messages, self._replies))
 
-    def _next_message(self, number: int) -> Generator[Any, Any, str | Failure | None]:
-        """None when the user is done."""
+    def _next_message(self, number: int) -> Generator[Any, Any, UserMessage | Failure]:
         if number > 1 and (why := self._caller.stopped()):
             return _stop(why)
         if self._user is None:
-            return self._case.script[number - 1]
-        text = yield from self._ask_user(self._user)
-        if text is None and number == 1:
+            return UserMessage(self._case.script[number - 1], is_last=False)
+        said = yield from self._ask_user(self._user)
+        if number == 1 and isinstance(said, UserMessage) and not said.text:
             return Failure(f"{_USER} failed: it had nothing to say")
-        return text
+        return said
 
-    def _ask_user(self, user: SimulatedUser) -> Generator[Any, Any, str | Failure | None]:
+    def _ask_user(self, user: SimulatedUser) -> Generator[Any, Any, UserMessage | Failure]:
         seen = yield from self._caller.step(partial(user.speak, self._messages))
         self._lost = was_lost(seen)
         bill = Bill()

@@ -33,6 +33,7 @@ from digline.engine.execution.steps import (
     TargetResult,
     bill_on,
 )
+from digline.engine.reasoning import without_reasoning
 from digline.engine.redraws import MOST_IN_A_ROW, Redraws, was_lost
 from digline.engine.sample_parts import SampleInParts, may_take_long, still_needed
 from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, StepResult
@@ -226,7 +227,7 @@ class Sampler:
                 self._pay_if_billed(Bill(), seen.calls)
                 return NoAnswer(describe(exc, "the target gave no usable answer"))
             self._pay(Bill(answer.cost_usd, answer.usage), seen.calls)
-            return answer
+            return without_reasoning(answer)
         raised = seen.value.exception
         billed = bill_on(raised)
         self._pay_if_billed(billed, seen.calls)

@@ -14,6 +14,7 @@ from digline.checks.aggregates import Aggregate
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
 from digline.core.records.documents import Disclosure
+from digline.suites.simulated_user import with_user
 from digline.suites.suite import Paths, Suite
 from digline.targets.base import Target
 
@@ -26,6 +27,7 @@ def suite(
     *,
     name: str | None = None,
     columns: Mapping[str, str] | None = None,
+    user: Any = None,
     tenant: str = "default",
     environment: str = "local",
     samples: int = 1,
@@ -54,6 +56,7 @@ def suite(
     :param checks: Applied to every case: functions, or checks from `digline.checks`.
     :param name: Defaults to the function's name without `test_`.
     :param columns: The files' own names for fields, as in `{"expected": "Best Answer"}`.
+    :param user: The simulated user of each case that has a goal and no user of its own.
     :param tenant: Whose data it is. Tenants never mix.
     :param environment: A label, shown when it differs from the baseline's.
     :param samples: How often each case is asked. Above 1, drops are tested against noise.
@@ -76,7 +79,7 @@ def suite(
     """
     module = sys._getframe(1).f_globals
     folder = Path(module.get("__file__", "suite.py")).absolute().parent
-    loaded = _cases(cases, folder, columns)
+    loaded = with_user(_cases(cases, folder, columns, has_user=user is not None), user)
 
     def decorate(target: Function) -> Function:
         if isinstance(target, Target) and name is None:
@@ -135,7 +138,9 @@ def declare(
     return collected
 
 
-def _cases(cases: object, folder: Path, columns: Mapping[str, str] | None) -> list[Case]:
+def _cases(
+    cases: object, folder: Path, columns: Mapping[str, str] | None, has_user: bool
+) -> list[Case]:
     if isinstance(cases, str | os.PathLike):
         cases = [cases]
     if not isinstance(cases, Iterable):
@@ -146,9 +151,9 @@ def _cases(cases: object, folder: Path, columns: Mapping[str, str] | None) -> li
     from_files = False
     for entry in cases:
         if not isinstance(entry, Case) and isinstance(entry, str | os.PathLike):
-            from digline.suites.case_files.loading import read_cases  # it loads every check
+            from digline.suites.case_files.loading import read_file  # it loads every check
 
-            loaded += read_cases(folder / entry, columns=columns)
+            loaded += read_file(folder / entry, columns, has_user=has_user)
             from_files = True
         else:
             loaded.append(entry)

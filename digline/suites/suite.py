@@ -323,6 +323,7 @@ def case_input(case: Case, user: SimulatedUser | None = None) -> CaseInput:
         case.script if case.turns else (),
         case.goal,
         user.digest if user else None,
+        tuple(case.history),
     )
 
 

@@ -13,6 +13,7 @@ from digline.suites.case_files.columns import checked_columns
 from digline.suites.case_files.loading import load_cases, make_cases
 from digline.suites.catalogue import Catalogue
 from digline.suites.declare import Function, declare
+from digline.suites.simulated_user import with_user
 from digline.suites.suite import Suite
 from digline.suites.table import SettingsTable, parameters_of
 from digline.suites.toml_file import read_toml
@@ -27,6 +28,7 @@ _SETTINGS = (
     *("replay", "see_model_calls"),
     "answers",
     "columns",
+    "user",
 )
 _PROMPT_KEYS = ("prompt", "prompt_file", "system", "system_file")
 _CONCURRENCY = 8
@@ -70,7 +72,7 @@ class _SuiteLoader:
             "name": self.path.name.removesuffix(".toml").removesuffix(".digline"),
             "concurrency": 1 if top.data["target"]["type"] == "python" else _CONCURRENCY,
             "timeout": max(Suite.timeout, _own_timeout(top.table("target"))),
-            **table.without("cases", "columns").data,
+            **table.without("cases", "columns", "user").data,
             **{key: self._paths(table, key) for key in ("artifacts", "pinned")},
         }
         try:
@@ -90,13 +92,16 @@ class _SuiteLoader:
             raise table.refusal(
                 "columns applies to the files in cases, and there is none", "columns"
             )
+        user = self.catalogue.model(table, "user") if "user" in table.data else None
         for file in files:
-            cases += load_cases(self.path.parent / file, self.catalogue, columns)
+            path = self.path.parent / file
+            cases += load_cases(path, self.catalogue, columns, has_user=user is not None)
         if inline := top.tables("cases"):
             cases += make_cases(((each, each.data) for each in inline), self.catalogue)
         if not cases:
             raise table.refusal("there are no cases: name their file in cases, or add [[cases]]")
-        return cases
+        with table.placing("user"):
+            return list(with_user(cases, user))
 
     def _target(self, table: SettingsTable) -> Target | Function:
         kind = table.choose("type", ("http", "provider", "command", "python"))

@@ -24,13 +24,22 @@ class Body:
         self._written, self._owner = written, owner
         self._templates: dict[str, Template] = {}
         _replaced(written, self._prepare)
-        self._sends_turns = any("case.message" in text for text in self._templates)
+        self._sends_turns = self._names("case.message")
+        self._sends_history = self._names("case.messages") or self._names("case.history")
+
+    def _names(self, field: str) -> bool:
+        return any(field in text for text in self._templates)
 
     def encode(self, case: Case) -> bytes:
         """Keys keep their order, which a schema or a signature may depend on."""
         if self._written is None:
             body, what = {**case.vars, **conversation_of(case)}, "a case's vars"
-        elif case.messages and not self._sends_turns:
+        elif case.history and not self._sends_history:
+            sentence = (
+                f"case {case.id} has history, and body names no case.messages or case.history"
+            )
+            raise UsageError(sentence, key="body", owner=self._owner)
+        elif case.most_turns and not self._sends_turns:
             sentence = f"case {case.id} has turns, and body names no case.messages or case.message"
             raise UsageError(sentence, key="body", owner=self._owner)
         else:
@@ -43,7 +52,7 @@ class Body:
             raise UsageError(
                 "body has a string that looks like a reference, and is none of case.id, "
                 "case.expected, case.context, case.vars.KEY, case.metadata.KEY, case.messages, "
-                "case.message and case.conversation_id",
+                "case.message, case.history and case.conversation_id",
                 key="body",
                 private=text,
             )

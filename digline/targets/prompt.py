@@ -11,6 +11,7 @@ from typing import Any
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case, in_conversation
+from digline.core.records.messages import awaits_reply
 from digline.core.records.response import Response
 from digline.core.records.templates import Template
 from digline.llm.providers.builtin import as_provider
@@ -66,7 +67,7 @@ class Prompt(Target):
             raise UsageError("give tools here or in extra_body, not in both", key="tools")
 
     def __call__(self, case: Case) -> Response:
-        prompt = self._conversation(case) if case.messages else self._prompt(case)
+        prompt = self._request(case)
         system = self._filled("system", case) or None
         if self.tools and isinstance(self._model, SdkProvider):
             return ToolLoop(self._model, self.tools, self.max_steps).answer(prompt, system, case)
@@ -82,10 +83,7 @@ class Prompt(Target):
         for tool in self.tools:
             tool.canned(case, self)
         self._filled("system", case)
-        if case.messages:
-            self._conversation(case)
-        else:
-            self._prompt(case)
+        self._request(case)
 
     @property
     def wraps_turns(self) -> bool:
@@ -106,12 +104,18 @@ class Prompt(Target):
             raise UsageError(f"prompt is empty for case {case.id}", key="prompt", owner=self)
         return prompt
 
-    def _conversation(self, case: Case) -> list[dict[str, Any]]:
-        messages = [dict(each) for each in case.messages]
+    def _request(self, case: Case) -> str | list[dict[str, Any]]:
+        """The prompt, or the messages. The case's history comes first, as it is."""
+        if not case.messages:
+            return self._prompt(case)
+        said = case.messages[len(case.history) :]
+        if not said and not awaits_reply(case.history):
+            return [*case.history, {"role": "user", "content": self._prompt(case)}]
+        messages = [dict(each) for each in said]
         for count, message in enumerate(messages, 1):
             if self.wraps_turns and message["role"] == "user":
-                message["content"] = self._prompt(in_conversation(case, case.messages[:count]))
-        return messages
+                message["content"] = self._prompt(in_conversation(case, said[:count]))
+        return [*case.history, *messages]
 
     @property
     def files(self) -> tuple[Path, ...]:

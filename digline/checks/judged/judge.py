@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from digline.checks.judged.media import without_media
 from digline.checks.judged.rulings import find_ruling
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
@@ -67,10 +68,13 @@ class Judge:
         return self.provider or getattr(function, "__name__", type(function).__name__)
 
     def ask(self, question: Question) -> Routine[Score]:
-        material = {title: values.as_text(value) for title, value in question.material.items()}
+        material = {
+            title: without_media(values.as_text(value))
+            for title, value in question.material.items()
+        }
         if self.provider:
             material = mask_secrets(material)  # a key that the application leaked goes to no vendor
-        system, prompt = _prompts(question.task, material)
+        system, prompt = _prompts(without_media(question.task), material)
         costs = CallCosts()
         opening = None
         for _ in range(ATTEMPTS):

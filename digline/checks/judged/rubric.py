@@ -89,8 +89,13 @@ def _material(**parts: Any) -> dict[str, Any]:
     return {title: part for title, part in parts.items() if part not in empty or title == "answer"}
 
 
-def _asked(response: Response, case: Case) -> Any:
-    return dict(case.vars) if response.input is None else response.input
+def input_material(response: Response, case: Case) -> dict[str, Any]:
+    """What a judge is told of the question: the case's history, and the input after it."""
+    asked = dict(case.vars) if response.input is None else response.input
+    history = list(case.history)
+    if history and isinstance(asked, list | tuple) and list(asked[: len(history)]) == history:
+        asked = asked[len(history) :]
+    return _material(history=history, input=asked)
 
 
 def _retrieved(response: Response) -> str | None:
@@ -126,7 +131,7 @@ class LlmRubric(_Judged):
 
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         material = _material(
-            input=_asked(response, case),
+            **input_material(response, case),
             context="\n\n".join(case.context),
             retrieved=_retrieved(response),
             reference=case.expected,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, make_dataclass
 from functools import partial
@@ -12,10 +13,12 @@ from typing import Any, cast
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.keys import keyed_digest
+from digline.core.records.messages import Message, awaits_reply, is_users, text_of
 
 _USUAL_TURNS, _MOST_TURNS = 5, 100
 #: The default of a case's lists. It is told by identity, since an array's `==` gives no bool.
 _NONE = ()
+_MESSAGE_BODIES = ("content", "tool_calls", "function_call")
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,16 @@ class Case:
     :param checks: Added to the suite's, for this case alone.
     :param canary: The case watches the model, and fails when a score moves either way.
     :param calibration: The case watches a judge, and the target is not called.
+    :param history: Earlier messages, tool calls and results included. They are sent as they are,
+        and are not judged.
     :param turns: What the user says, as texts or `Turn`s. The target is called once for each.
     :param goal: In place of `turns`, what a simulated user wants.
-    :param user: Plays that user: "provider/model", a provider or a function.
+    :param user: Plays that user: "provider/model", a provider or a function. Defaults to the
+        suite's.
     :param max_turns: When that user has said this much, the conversation ends. Defaults to 5.
 
-    In a conversation, `messages` has what was said so far, each with a `role` and a `content`,
-    and `conversation_id` is new for each sample.
+    `messages` has the history and, in a conversation, what was said since, each with a `role` and
+    a `content`. A conversation's `conversation_id` is new for each sample.
     """
 
     id: str = ""
@@ -90,11 +96,12 @@ class Case:
     checks: Sequence[Any] = _NONE
     canary: bool = False
     calibration: Calibration | None = None
+    history: Sequence[Message] = _NONE
     turns: Sequence[str | Turn] = _NONE
     goal: str | None = None
     user: Any = None
     max_turns: int | None = None
-    messages: Sequence[dict[str, Any]] = field(default=(), init=False, repr=False, compare=False)
+    messages: Sequence[Message] = field(default=(), init=False, repr=False, compare=False)
     conversation_id: str | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -104,6 +111,9 @@ class Case:
                 raise UsageError(f"a case's {key} must map names to values")
         if self.turns is not _NONE or (self.goal, self.user, self.max_turns) != (None, None, None):
             self._validate_conversation()
+        if self.history is not _NONE:
+            put("history", _history(self.history))
+            put("messages", list(self.history) or ())
         if self.id is None or self.id == "":
             put("id", keyed_digest(values.digest(self._input()))[:10])
         id: object = self.id
@@ -132,7 +142,7 @@ class Case:
             raise UsageError("a case's turns must be a list")
         put("turns", tuple(each if isinstance(each, Turn) else Turn(each) for each in self.turns))
         if (self.goal, self.user, self.max_turns) != (None, None, None):
-            if self.goal is None or self.user is None:
+            if self.goal is None:
                 raise UsageError("a simulated conversation needs both a goal and a user")
             if self.turns:
                 raise UsageError("a case has either turns or a goal, not both")
@@ -146,7 +156,8 @@ class Case:
 
     def _input(self) -> object:
         plain = values.plain(dict(self.vars), "a case's vars")
-        return [plain, self.script, self.goal] if self.most_turns else plain
+        asked = [plain, self.script, self.goal] if self.most_turns else plain
+        return [asked, self.history] if self.history else asked
 
     @property
     def script(self) -> tuple[str, ...]:
@@ -161,8 +172,8 @@ class Case:
     @property
     def message(self) -> str | None:
         """What the user has just said, for an application that keeps the history itself."""
-        said = (each["content"] for each in reversed(self.messages) if each["role"] == "user")
-        return next(said, None)
+        said = self.messages[0 if awaits_reply(self.history) else len(self.history) :]
+        return next((text_of(each["content"]) for each in reversed(said) if is_users(each)), None)
 
 
 _COPIED = (dict, list)
@@ -172,11 +183,11 @@ _Thawed = make_dataclass("_Thawed", Case.__slots__, slots=True, repr=False, eq=F
 
 
 def in_conversation(
-    case: Case, messages: Sequence[dict[str, Any]], conversation_id: str | None = None
+    case: Case, messages: Sequence[Message], conversation_id: str | None = None
 ) -> Case:
-    """A copy of `case` at the point where `messages` have been said."""
+    """A copy of `case` at the point where `messages` have been said, after its history."""
     twin = own_copy(case)
-    object.__setattr__(twin, "messages", [dict(message) for message in messages])
+    object.__setattr__(twin, "messages", [*_copied(list(case.history)), *map(dict, messages)])
     object.__setattr__(twin, "conversation_id", conversation_id or case.conversation_id)
     return twin
 
@@ -187,6 +198,8 @@ def own_copy(case: Case) -> Case:
     for name in ("vars", "expected", "metadata", "user", "messages"):
         if isinstance(value := getattr(case, name), _COPIED):
             setattr(twin, name, _copied(value))
+    if case.history:
+        twin.history = tuple(_copied(list(case.history)))
     twin.__class__ = Case
     return cast(Case, twin)
 
@@ -205,6 +218,29 @@ def _context(value: object) -> tuple[str, ...]:
     if not isinstance(passages, list | tuple) or not all(isinstance(p, str) for p in passages):
         raise UsageError("a case's context must be text, or a list of texts")
     return tuple(passages)
+
+
+def _history(value: object) -> tuple[Message, ...]:
+    plain = partial(values.plain, what="a case's history")
+    plain(value)
+    messages = json.loads(
+        json.dumps(value, default=plain)
+    )  # unlike `plain`, it keeps keys in order
+    if not isinstance(messages, list) or not all(map(_is_message, messages)):
+        raise UsageError("a case's history must be a list of messages with a role and a content")
+    # A message that only calls tools may leave its content out, which means null.
+    return tuple(
+        {**each, "content": each.get("content")} if "role" in each else each for each in messages
+    )
+
+
+def _is_message(value: object) -> bool:
+    """In OpenAI's Responses API, a tool's call and its result have a type in place of a role."""
+    if not isinstance(value, dict):
+        return False
+    if "role" not in value:
+        return isinstance(value.get("type"), str)
+    return isinstance(value["role"], str) and not value.keys().isdisjoint(_MESSAGE_BODIES)
 
 
 def _calibration(value: object) -> Calibration:

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from digline.core.basics import values
 from digline.core.basics.money import sum_known
 from digline.core.basics.refusal import UsageError
+from digline.core.records.messages import ASSISTANT_ROLES, USER_ROLES, Message, text_of
 from digline.core.records.response import Response, Usage
 
 Item = TypeVar("Item")
-
-#: Has a `role` and a `content`.
-Message = dict[str, Any]
 
 
 def make_message(role: str, content: object) -> Message:
@@ -25,19 +23,11 @@ def make_message(role: str, content: object) -> Message:
 def last_words(transcript: Sequence[Message]) -> str:
     """The text of the last reply. It is empty when the user spoke last."""
     for message in reversed(transcript):
-        if message["role"] in ("user", "human"):
+        if message["role"] in USER_ROLES:
             break
-        if message["role"] in ("assistant", "ai", "model") and (text := _text(message["content"])):
+        if message["role"] in ASSISTANT_ROLES and (text := text_of(message["content"])):
             return text
     return ""
-
-
-def _text(content: object) -> str:
-    """Content is text, or a list of parts of which some are."""
-    if not isinstance(content, list | tuple):
-        return "" if content is None else values.as_text(content)
-    parts = (part.get("text") if isinstance(part, dict) else part for part in content)
-    return "".join(part for part in parts if isinstance(part, str))
 
 
 def reply_in(answer: Response) -> Response:

@@ -202,11 +202,12 @@ class CaseInput(Document, frozen=True):
     turns: tuple[str, ...] = ()
     goal: str | None = None
     user: str | None = None
+    history: tuple[dict[str, Any], ...] = ()
 
     @property
     def asked(self) -> object:
         """The part that an answer is the answer to."""
-        return self.vars, self.turns, self.goal, self.user
+        return self.vars, self.turns, self.goal, self.user, self.history
 
 
 class Grade(Document, frozen=True):

@@ -17,7 +17,7 @@ _SLOT = re.compile(
 #: A var with a filter, an attribute, an index or a format, as other templates would take it.
 _EXPRESSION = re.compile(r"(\w+)(?:\s*\||\.\w|\[|![rsa]|:[<>^.,])")
 _FIELD = re.compile(
-    r"case\.(?:(id|expected|context|messages?|conversation_id)|(vars|metadata)\.(.+))", re.S
+    r"case\.(?:(id|expected|context|history|messages?|conversation_id)|(vars|metadata)\.(.+))", re.S
 )
 CONVERSATION_FIELDS = ("messages", "message", "conversation_id")
 _ABSENT = object()

@@ -11,6 +11,7 @@ from digline.checks.base import Check
 from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.records.case import Case, Turn
 from digline.suites.case_files.columns import (
+    FIELDS,
     Columns,
     Entry,
     Vars,
@@ -20,7 +21,7 @@ from digline.suites.case_files.columns import (
 )
 from digline.suites.case_files.json_files import json_entries, json_lines_entries
 from digline.suites.case_files.nesting import first_flaw
-from digline.suites.case_files.spreadsheets import delimited_rows, spreadsheet_entries
+from digline.suites.case_files.spreadsheets import delimited_rows, named_rows
 from digline.suites.case_files.workbooks import workbook_rows
 from digline.suites.case_files.yaml_files import yaml_entries
 from digline.suites.catalogue import Catalogue
@@ -30,8 +31,10 @@ from digline.system.files import read_text, require_file
 
 _KEYS = (
     *("id", "vars", "expected", "context", "metadata", "suspended", "label", "group", "canary"),
-    *("calibration", "assertions", "turns", "goal", "user", "max_turns"),
+    *("calibration", "assertions", "history", "turns", "goal", "user", "max_turns"),
 )
+#: The keys that are a case's own in a flat row too. Many applications take a var named history.
+_ROW_KEYS = tuple(key for key in _KEYS if key not in ("vars", "history"))
 _SIMULATION = ("goal", "user", "max_turns")
 _OBJECT_READERS = {
     ".json": json_entries,
@@ -56,22 +59,38 @@ def read_cases(
     return load_cases(Path(path), Catalogue(), checked_columns(columns), encoding)
 
 
+def read_file(path: Path, columns: Mapping[str, str] | None, *, has_user: bool) -> list[Case]:
+    """The cases of a file that a Python suite names."""
+    return load_cases(path, Catalogue(), checked_columns(columns), has_user=has_user)
+
+
 def load_cases(
-    file: Path, catalogue: Catalogue, columns: Columns, encoding: str = "utf-8-sig"
+    file: Path,
+    catalogue: Catalogue,
+    columns: Columns,
+    encoding: str = "utf-8-sig",
+    *,
+    has_user: bool = False,
 ) -> list[Case]:
-    """`catalogue` has the checks that a case's assertions can name."""
+    """The cases of a file.
+
+    :param catalogue: Has the checks that a case's assertions can name.
+    :param has_user: The suite names a simulated user, so a `goal` column is no var.
+    """
     require_file(file)
     CASE_FILES.add(file.absolute())
     suffix = file.suffix.lower()
-    if suffix in (".csv", ".tsv"):
-        rows = delimited_rows(read_text(file, encoding), file)
-        entries = spreadsheet_entries(rows, columns, file)
-    elif suffix == ".xlsx":
-        entries = spreadsheet_entries(workbook_rows(file), columns, file)
+    if suffix in (".csv", ".tsv", ".xlsx"):
+        is_workbook = suffix == ".xlsx"
+        lines = (
+            workbook_rows(file) if is_workbook else delimited_rows(read_text(file, encoding), file)
+        )
+        fields = FIELDS + _SIMULATION if has_user else FIELDS
+        entries = entries_of(named_rows(lines, columns, file), columns, file, fields)
     elif suffix in _OBJECT_READERS:
         entries = _OBJECT_READERS[suffix](read_text(file, encoding), file)
-        if _are_flat([entry for _, entry in entries], columns):
-            entries = _flat_entries(entries, columns, file)
+        if _are_flat([entry for _, entry in entries], columns, has_user):
+            entries = _flat_entries(entries, columns, file, has_user)
     else:
         raise UsageError(f"{file}: a cases file ends in .csv, .tsv, .xlsx, .json, .jsonl or .yaml")
     if not (cases := make_cases(entries, catalogue)):
@@ -79,18 +98,22 @@ def load_cases(
     return cases
 
 
-def _are_flat(objects: list[Any], columns: Columns) -> bool:
+def _are_flat(objects: list[Any], columns: Columns, has_user: bool) -> bool:
     """Whether these are rows as a table has them, with the vars beside the case's own keys."""
     if not all(isinstance(each, dict) for each in objects):
         return False
     if columns:
         return True
     keys = {key for each in objects for key in each}
-    own = set(_KEYS) if {"goal", "user"} <= keys else set(_KEYS) - set(_SIMULATION)
+    own = set(_ROW_KEYS)
+    if not (has_user or {"goal", "user"} <= keys):
+        own -= set(_SIMULATION)
     return not keys & {"vars", "assert"} and not keys <= own
 
 
-def _flat_entries(entries: list[Entry], columns: Columns, file: Path) -> list[Entry]:
+def _flat_entries(
+    entries: list[Entry], columns: Columns, file: Path, has_user: bool
+) -> list[Entry]:
     rows = []
     for place, entry in entries:
         # `columns` can also name what a case has under vars.
@@ -100,12 +123,12 @@ def _flat_entries(entries: list[Entry], columns: Columns, file: Path) -> list[En
         if len({name.casefold() for name in row}) < len(pairs):
             raise UsageError(f"{place}: two keys have the same name, but for letter case")
         rows.append((place, row))
-    fields = [key for key in _KEYS if key != "vars"]
+    fields = list(_ROW_KEYS)
     # Public data sets have columns of these names that mean something else.
     for name, kind in (("metadata", dict), ("canary", bool), ("turns", list)):
         if any(row.get(name) and not isinstance(row[name], kind) for _, row in rows):
             fields.remove(name)
-    if not any(row.get("goal") and row.get("user") for _, row in rows):
+    if not has_user and not any(row.get("goal") and row.get("user") for _, row in rows):
         fields = [name for name in fields if name not in _SIMULATION]
     return entries_of(rows, columns, file, fields)
 

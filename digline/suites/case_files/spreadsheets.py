@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from digline.core.basics.refusal import UsageError
-from digline.suites.case_files.columns import FIELDS, Columns, Entry, Vars, column_name, entries_of
+from digline.suites.case_files.columns import FIELDS, Columns, Vars, column_name
 from digline.system.files import LARGEST_FILE
 
 _DELIMITERS = ",;\t"
@@ -19,8 +19,8 @@ _DELIMITERS = ",;\t"
 Row = tuple[int, list[str]]
 
 
-def spreadsheet_entries(lines: list[Row], columns: Columns, path: Path) -> list[Entry]:
-    """Each row's place, and the arguments of its Case. The first of `lines` is the header."""
+def named_rows(lines: list[Row], columns: Columns, path: Path) -> list[tuple[str, Vars]]:
+    """Each row's place, and its cells by name. The first of `lines` is the header."""
     if not lines:
         raise UsageError(f"{path} is empty")
     (header_line, header), *rows = lines
@@ -41,7 +41,7 @@ def spreadsheet_entries(lines: list[Row], columns: Columns, path: Path) -> list[
             )
         row = Vars((name, cell) for name, cell in zip(names, cells, strict=False) if name)
         named.append((f"{path}, line {line}", row))
-    return entries_of(named, columns, path)
+    return named
 
 
 def delimited_rows(text: str, path: Path) -> list[Row]:

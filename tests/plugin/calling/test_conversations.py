@@ -216,3 +216,41 @@ def test_a_user_with_no_key_stops_the_suite_before_any_call(project, server, mon
     simulated(project, "'openai/m'")
     project.pytest().stdout.fnmatch_lines(["*needs a key*"])
     assert project.calls() == []
+
+
+@pytest.mark.parametrize(
+    "last", ["Yes, cancel. [DONE]", "<think>Go</think>**[DONE]** Yes, cancel."]
+)
+def test_the_last_words_of_the_suites_user_reach_the_application(project, last):
+    project.write("goals.csv", "id,goal\nchat,Cancel order 7\n")
+    project.suite(
+        cases="'goals.csv'",
+        checks="[Contains('Got Yes, cancel.')]",
+        settings=f"user=lambda goal, messages: {last!r} if messages else goal",
+        body="return f'<think>Hm.</think>Got {case.message}'",
+    )
+    project.promote().assert_outcomes(passed=2)
+    [sample] = stored(project)[1]
+    whole = said("Cancel order 7", "Got Cancel order 7", "Yes, cancel.", "Got Yes, cancel.")
+    assert (sample.response.output, sample.response.metadata) == (whole, {"reasoning": "Hm."})
+
+
+def test_a_toml_suites_user_plays_each_goal_that_has_none(project, server):
+    server.reply(lambda request: completion(request, f"I am {request.body['model']} [DONE]"))
+    project.write(
+        "shop.digline.toml",
+        """
+        suite = { user = "openai/usual" }
+        target = { type = "provider", provider = "openai/shop" }
+        assertions = [{ type = "contains", needle = "shop" }]
+        cases = [{ id = "a", goal = "Buy" }, { id = "b", goal = "Sell", user = "openai/own" }]
+        """,
+    )
+    project.promote()
+    models = sorted(request.body["model"] for request in server.requests)
+    assert models == ["own", "shop", "shop", "usual"]
+
+
+def test_an_answer_of_nothing_but_reasoning_is_an_error(project):
+    project.suite(ids=["chat"], body="return '<think>Northwind, and then'")
+    project.pytest().stdout.fnmatch_lines(["*could not be judged*nothing but reasoning*"])

@@ -19,6 +19,7 @@ from digline.core.gate.outcomes import WORSE
 from digline.core.gate.replayed import with_approved_verdicts
 from digline.core.records.case import Case, own_copy
 from digline.core.records.documents import CaseResult, CheckRule, Grade, Sample
+from digline.core.records.draws import Draw
 from digline.core.records.model_calls import Bill, ModelCall, is_billed, paid_share
 from digline.core.records.response import Response, as_response
 from digline.core.records.verdicts import forgiven_errors
@@ -115,7 +116,7 @@ class Sampler:
             calls = (work.planned.calls if called else 0) + sum(c.judge_calls for _, c in checks)
             if not self._admit(calls, planned=not job.confirming):
                 return None
-        watcher = work.watcher.sample(job.number, confirming=job.confirming)
+        watcher = work.watcher.draw(Draw.of_sample(job.number, self.samples))
         sample = earlier if answered else (yield from self._ungraded(job, watcher, called))
         if sample is None or sample.response is None:
             return sample

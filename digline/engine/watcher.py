@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
-from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
@@ -15,25 +13,35 @@ from digline.core.gate.case import CaseComparison
 from digline.core.gate.replayed import SamplePair, fell_on_the_same_replies, pair_samples
 from digline.core.records.case import Case
 from digline.core.records.documents import Grade, Sample
+from digline.core.records.draws import Draw
 from digline.core.records.model_calls import CallChange, ModelCall, bill_of
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import sample_to_show
 from digline.llm.replay.changes import call_change
 from digline.llm.replay.observed_usage import add_list_price, add_observed_usage, with_recorded_time
-from digline.llm.replay.recorded_replies import RecordedReplies
+from digline.llm.replay.recorded_replies import CaseRecordings, RecordedReplies, RepeatedReplies
 from digline.llm.replay.step import Step
 
 #: A replayed answer that took within this much of its recorded time took that time.
 _JITTER_MS, _JITTER_SHARE = 25.0, 0.05
 
 
+class OpenRecordings(CaseRecordings, Protocol):
+    """One case's recordings, while the case is being called."""
+
+    def approved(self) -> Sequence[Sample]:
+        """The samples that were last promoted, with their requests and replies."""
+
+    def close(self) -> None:
+        """The case is done."""
+
+
 class Recordings(Protocol):
-    """Where a suite's earlier samples are, and whether its run `replays` them."""
+    """A suite's recordings, and whether its run `replays` them."""
 
     @property
     def replays(self) -> bool: ...
-    def approved_samples(self, case_id: str) -> Sequence[Sample]: ...
-    def recent_samples(self, case_id: str) -> Sequence[Sample]: ...
+    def of_case(self, case_id: str) -> OpenRecordings: ...
 
 
 class StepResult(NamedTuple):
@@ -81,6 +89,11 @@ class SampleWatcher:
         self._replies = replies
         self._approved = approved
 
+    @property
+    def missed(self) -> bool:
+        """Whether this repeat asked for a reply that its sample never had, and so says nothing."""
+        return isinstance(self._replies, RepeatedReplies) and self._replies.missed
+
     def step(self, function: Callable[[], Any]) -> Generator[Callable[[], Any], Any, StepResult]:
         """Have `function` called: write `seen = yield from watcher.step(function)`."""
         started = time.perf_counter()
@@ -110,33 +123,41 @@ class SampleWatcher:
         return answer
 
 
-_SEEING, _NOT_SEEING = SampleWatcher(), SampleWatcher(sees=False)
+_NOT_SEEING = SampleWatcher(sees=False)
 
 
 class CaseWatcher:
-    """Reads one case's earlier samples, at most once, for all of its new ones."""
+    """Gives a watcher to each draw of one case. Call `forget` when the case is done."""
 
     def __init__(self, case: Case, recordings: Recordings | None, *, sees: bool) -> None:
-        self._case = case
-        self._recordings = recordings
         self._sees = sees
+        self._recordings = recordings.of_case(case.id) if recordings and sees else None
         # A canary watches the model, and a calibration the judge, so each has to ask it.
         watches = case.canary or case.calibration is not None
         self.replays = sees and recordings is not None and recordings.replays and not watches
-        self._lock = threading.Lock()
-        self._approved: dict[int, Sample] | None = None
-        self._recent: Sequence[Sample] | None = None
 
-    def sample(self, number: int, *, confirming: bool) -> SampleWatcher:
-        if confirming or not self.replays:
-            return _SEEING if self._sees else _NOT_SEEING
-        approved = self._approved_samples().get(number)
-        replies = RecordedReplies(approved, partial(self._recent_samples, number))
+    def draw(self, draw: Draw) -> SampleWatcher:
+        """A watcher for one try at `draw`, which replays and records that draw's replies."""
+        if not self._sees:
+            return _NOT_SEEING
+        replies = RecordedReplies(draw, self._recordings, replays=self.replays)
+        is_planned = self.replays and draw.kind == "sample"
+        approved = self.approved_samples().get(draw.number) if is_planned else None
         return SampleWatcher(replies=replies, approved=approved)
+
+    def repeat(self, sample: Sample) -> SampleWatcher:
+        """A watcher that gives exactly the replies that `sample` had, and never asks a model."""
+        approved = self.approved_samples().get(sample.index)
+        return SampleWatcher(replies=RepeatedReplies(sample), approved=approved)
+
+    def approved_samples(self) -> Mapping[int, Sample]:
+        """The samples that were last promoted, by index, with their requests and replies."""
+        found = self._recordings.approved() if self._recordings else ()
+        return {sample.index: sample for sample in found}
 
     def twins(self, drawn: Collection[Sample]) -> list[SamplePair]:
         planned = [each for each in drawn if not each.confirming]
-        return pair_samples(planned, self._approved_samples())
+        return pair_samples(planned, self.approved_samples())
 
     def change(self, case: CaseComparison, drawn: Collection[Sample]) -> CallChange | None:
         """Where a case that is red, dipped or could not be replayed parts from what is approved."""
@@ -150,25 +171,12 @@ class CaseWatcher:
         else:
             live = (each for each in planned if not all(c.replayed for c in each.model_calls))
             now = next(live, None)
-        if now is None or not (approved := self._approved_samples()):
+        if now is None or not (approved := self.approved_samples()):
             return None
         then = approved.get(now.index) or approved[min(approved)]
         change = call_change(then.model_calls, now.model_calls)
         return change if change and (case.red or change.differences) else None
 
     def forget(self) -> None:
-        self._approved = self._recent = None
-
-    def _approved_samples(self) -> Mapping[int, Sample]:
-        with self._lock:
-            if self._approved is None:
-                found = self._recordings.approved_samples(self._case.id) if self._recordings else ()
-                self._approved = {each.index: each for each in found if not each.confirming}
-            return self._approved
-
-    def _recent_samples(self, number: int) -> list[Sample]:
-        with self._lock:
-            if self._recent is None:
-                recordings = self._recordings
-                self._recent = recordings.recent_samples(self._case.id) if recordings else ()
-            return [sample for sample in self._recent if sample.index == number]
+        if self._recordings:
+            self._recordings.close()

@@ -24,6 +24,7 @@ from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
 from digline.core.records.verdicts import Tally
 from digline.runs import promoting
+from digline.runs.case_recordings import StoredRecordings
 from digline.runs.flipping import flip_note
 from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.case_data.recent_runs import RecentRuns
@@ -124,16 +125,13 @@ class SuiteRun:
             return modes.carried_samples(mending, self.stored, self._header, case, samples)
         return modes.kept_samples(self.mode, self.stored.cases.get(case_id), samples)
 
-    def approved_samples(self, case_id: str) -> list[Sample]:
-        return self.approved.samples(case_id) if self.approved else []
-
     @property
     def replays(self) -> bool:
         """Whether recorded replies are used. A run that began live is finished live."""
         return self._header.replay and self.opening.header.replay
 
-    def recent_samples(self, case_id: str) -> list[Sample]:
-        return self._recent.samples(case_id)
+    def of_case(self, case_id: str) -> StoredRecordings:
+        return StoredRecordings(case_id, self.approved, self._recent)
 
     @cached_property
     def stored_got_worse(self) -> bool:

@@ -61,6 +61,8 @@ class ModelCall(_Stored, frozen=True):
     age: int = 0
     unattributed: bool = False
     reply_values: tuple[str, ...] = ()
+    #: The id under which it is recorded. A file may have that in place of its texts.
+    recording: str | None = None
 
     @property
     def identity(self) -> tuple[str, str, str | None]:

@@ -1,62 +1,142 @@
-"""The recorded replies that one sample of one case may be given again."""
+"""The replies of one draw: those that it may be given again, and those that it pays for."""
 
 from __future__ import annotations
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from digline.core.records.documents import Sample
+from digline.core.records.draws import Draw
 from digline.core.records.model_calls import ModelCall
+from digline.core.records.recording_ids import calls_in, recording_id, request_digest, slot_for
+from digline.llm.replay.requests import ModelRequest
 
-Identity = tuple[str, str, str | None]
+_LOCK = threading.Lock()
+
+
+class CaseRecordings(Protocol):
+    """One case's recordings, wherever they are kept."""
+
+    def promoted(self, draw: Draw) -> Iterable[Sample]:
+        """The draw's promoted samples, the latest first."""
+
+    def unpromoted(self, slot: str) -> Iterable[ModelCall]:
+        """The other recordings for a slot, in the order in which they count."""
+
+    def in_old_runs(self, draw: Draw) -> Iterable[Sample]:
+        """The draw's samples in runs of format 2, which have no recordings of their own."""
+
+    def add(self, call: ModelCall) -> None:
+        """Store a call that has a `recording` id."""
+
+
+class NotRecordedError(Exception):
+    """Raised to the application in place of a reply, when a repeat asks for something new."""
 
 
 class RecordedReplies:
-    """Looks in the sample's `approved` twin, and then in its twins in recent `local` runs.
+    """Gives a draw's requests their recorded replies, and records those that went out.
 
-    A sample that sends one request three times gets the three replies that its twin got.
+    A draw that sends one request three times has three replies to it, each at its place.
 
-    :param local: Gives those twins, the newest first. It is called only when they are needed.
+    :param recordings: None when nothing is stored.
+    :param replays: Whether `take` looks for a reply at all.
     """
 
-    def __init__(self, approved: Sample | None, local: Callable[[], Iterable[Sample]]) -> None:
-        self._approved = approved
-        self._local = local
-        self._asked: Counter[Identity] = Counter()
-        self._lock = threading.Lock()
+    __slots__ = ("_draw", "_going_out", "_places", "_recordings", "replays")
 
-    def take(self, identity: Identity, timeout: float | None = None) -> ModelCall | None:
-        """`timeout` is how many seconds the client waits for a reply."""
-        with self._lock:
-            place = self._asked[identity]
-            self._asked[identity] += 1
-        if self._approved and (call := _reply(self._approved, identity, place, timeout)):
-            return replace(call, replayed="approved")
-        for sample in self._local():
-            if call := _reply(sample, identity, place, timeout):
-                return replace(call, replayed="local")
+    def __init__(self, draw: Draw, recordings: CaseRecordings | None, *, replays: bool) -> None:
+        self._draw = draw
+        self._recordings = recordings
+        self.replays = replays
+        #: The places that are in use, by the digest of their request.
+        self._places: dict[str, set[int]] = {}
+        #: The digest and the place of each request that is with the model, by its `id`.
+        self._going_out: dict[int, tuple[str, int]] = {}
+
+    def take(self, request: ModelRequest, timeout: float | None = None) -> ModelCall | None:
+        """The recorded call that answers `request`. With None it goes out, and is `keep`'s.
+
+        :param timeout: How many seconds the client waits for a reply.
+        """
+        digest, place = self._claim_place(request)
+        if self.replays:
+            for call in self._candidates(request, digest, place):
+                if _in_time(call, timeout):
+                    return call
+        self._going_out[id(request)] = digest, place
         return None
 
+    def keep(self, request: ModelRequest, call: ModelCall) -> ModelCall:
+        """Record `call` as soon as it is over, however it ended. Use what this returns.
 
-def _reply(
-    sample: Sample, identity: Identity, place: int, timeout: float | None
-) -> ModelCall | None:
-    equal = [call for call in _replayable(sample) if call.identity == identity]
-    return equal[place] if place < len(equal) and _in_time(equal[place], timeout) else None
+        :param request: The very object that `take` had no reply for.
+        """
+        claimed = self._going_out.pop(id(request), None)
+        digest, place = claimed or self._claim_place(request)
+        if not (call.replayable and call.reply):
+            self._places[digest].discard(place)  # it is free for the client's retry
+            return call
+        call = replace(call, recording=recording_id(slot_for(self._draw, digest, place), call))
+        if self._recordings:
+            self._recordings.add(call)
+        return call
+
+    def _claim_place(self, request: ModelRequest) -> tuple[str, int]:
+        digest = request_digest(request.identity)
+        with _LOCK:
+            used = self._places.setdefault(digest, set())
+            place = next(place for place in range(len(used) + 1) if place not in used)
+            used.add(place)
+        return digest, place
+
+    def _candidates(self, request: ModelRequest, digest: str, place: int) -> Iterator[ModelCall]:
+        if (recordings := self._recordings) is None:
+            return
+        for call in _calls_at(recordings.promoted(self._draw), request, place):
+            yield replace(call, replayed="approved")
+        for call in recordings.unpromoted(slot_for(self._draw, digest, place)):
+            if _matches(request, call):
+                yield replace(call, replayed="local")
+        for call in _calls_at(recordings.in_old_runs(self._draw), request, place):
+            yield replace(call, replayed="local")
+
+
+class RepeatedReplies(RecordedReplies):
+    """Exactly the replies that a sample has just had. Nothing goes out, and nothing is stored.
+
+    `missed` is set when a request had no reply among them: that repeat says nothing.
+    """
+
+    __slots__ = ("_sample", "missed")
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(Draw("sample", sample.index), None, replays=True)
+        self._sample = sample
+        self.missed = False
+
+    def take(self, request: ModelRequest, timeout: float | None = None) -> ModelCall:
+        _, place = self._claim_place(request)
+        for call in _calls_at([self._sample], request, place):
+            return replace(call, replayed=call.replayed or "local")
+        self.missed = True
+        raise NotRecordedError("a repeated sample made a request that it had not made before")
+
+
+def _calls_at(samples: Iterable[Sample], request: ModelRequest, place: int) -> Iterator[ModelCall]:
+    """Each sample's reply to `request`, at this place among its equal requests."""
+    for sample in samples:
+        answered = (call for call in calls_in(sample) if call.replayable and call.reply)
+        yield from [call for call in answered if _matches(request, call)][place : place + 1]
+
+
+def _matches(request: ModelRequest, call: ModelCall) -> bool:
+    return call.identity == request.identity
 
 
 def _in_time(call: ModelCall, timeout: float | None) -> bool:
     """In a stream the client waits anew for each piece, and those times are not recorded."""
     return timeout is None or call.streamed or call.duration_ms <= timeout * 1000
-
-
-def _replayable(sample: Sample) -> Iterator[ModelCall]:
-    """A target or a check that failed may have failed on a reply, and would for ever."""
-    if sample.confirming or sample.failure:
-        return
-    judged = (grade.model_calls for grade in sample.grades if not grade.failure)
-    for calls in (sample.model_calls, sample.user.model_calls if sample.user else (), *judged):
-        yield from (call for call in calls if call.replayable and call.reply)

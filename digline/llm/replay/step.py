@@ -45,11 +45,15 @@ class Step:
         #: A call that could not be attributed was made meanwhile, so it may have made more.
         self.uncertain = False
 
+    @property
+    def _replays(self) -> bool:
+        return self._replies is not None and self._replies.replays
+
     def __call__(self) -> Any:
         self._started = time.perf_counter()
         _RUNNING.add(self)
         token = _CURRENT.set(self)
-        replaying = REPLAYING.set(True) if self._replies else None
+        replaying = REPLAYING.set(True) if self._replays else None
         try:
             value = self._function()
         finally:
@@ -62,7 +66,7 @@ class Step:
 
     async def _awaited(self, awaitable: Awaitable[Any]) -> Any:
         _CURRENT.set(self)  # the engine gives each awaitable a task, and so a context, of its own
-        REPLAYING.set(self._replies is not None)
+        REPLAYING.set(self._replays)
         return await awaitable
 
     def finish(self) -> tuple[ModelCall, ...]:
@@ -71,14 +75,18 @@ class Step:
         calls = self._calls + _claim_unattributed() if self.uncertain else self._calls
         if not calls:
             return ()
+        made = tuple(self._keep(call) if isinstance(call, LiveCall) else call for call in calls)
         self._calls, self._replies = [], None
-        return tuple(call.record() if isinstance(call, LiveCall) else call for call in calls)
+        return made
+
+    def _keep(self, call: LiveCall) -> ModelCall:
+        return self._replies.keep(call.request, call.record()) if self._replies else call.record()
 
     def replay(self, request: ModelRequest, timeout: float | None) -> ModelCall | None:
         if self._replies is None:
             return None
         started = time.perf_counter()
-        call = self._replies.take(request.identity, timeout)
+        call = self._replies.take(request, timeout)
         self.overhead_ms += (time.perf_counter() - started) * 1000
         if call:
             call = replace(call, age=max(0, int(time.time()) - call.made_at))

@@ -16,9 +16,9 @@ from digline import Response, ToolCall, Usage
 from digline.core.records.documents import Sample
 from digline.llm.replay.http_clients import wrap_clients
 from digline.llm.replay.observed_usage import add_observed_usage
-from digline.llm.replay.recorded_replies import RecordedReplies
 from digline.llm.replay.step import Step
 from tests.support.model_server import Raw, Tool
+from tests.support.recordings import replies_of
 
 HELLO = [{"role": "user", "content": "Hello"}]
 BODY = {"model": "gpt-4o", "messages": HELLO}
@@ -27,7 +27,7 @@ BODY = {"model": "gpt-4o", "messages": HELLO}
 def watched(function, earlier=()):
     """What `function` returns, and its model calls. It may be replayed the `earlier` ones."""
     wrap_clients()
-    step = Step(function, RecordedReplies(Sample("a", 0, model_calls=earlier), list))
+    step = Step(function, replies_of(Sample("a", 0, model_calls=earlier)))
     try:
         value = step()
         value = asyncio.run(value) if asyncio.iscoroutine(value) else value

@@ -12,7 +12,7 @@ from digline.core.gate.cost_changes import CallMove
 from digline.core.gate.drift import Drift
 from digline.core.gate.model_changes import OtherModel
 from digline.core.gate.outcomes import OUTCOMES, WORSE, Outcome
-from digline.core.gate.replayed import cause_counts
+from digline.core.gate.replay_notes import cause_counts
 from digline.core.gate.suite import Comparison, Finding
 from digline.core.lifecycle.results import Conclusion, SuiteResult
 from digline.core.records.documents import Status, Totals, Verdict

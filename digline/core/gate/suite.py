@@ -23,7 +23,8 @@ from digline.core.gate.errored_samples import ErroredSamples, errored_samples
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.net_effect import net_effects, net_sentence, with_gains
 from digline.core.gate.outcomes import OUTCOMES, UNJUDGED, WORSE
-from digline.core.gate.replayed import model_call_notes, without_replayed
+from digline.core.gate.replay_notes import model_call_notes
+from digline.core.gate.replayed import without_replayed
 from digline.core.gate.rule_changes import RuleChange, rule_changes
 from digline.core.records.documents import Header, Run
 from digline.core.records.keys import check_same_key

@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Iterator
 
 from digline.core.basics.words import counted
-from digline.core.gate.replayed import (
+from digline.core.gate.replay_notes import (
     CAUSES,
     SharedDifference,
     cases_that_missed,

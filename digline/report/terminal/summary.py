@@ -8,7 +8,7 @@ from pathlib import Path
 from digline.core.basics.words import counted, listed
 from digline.core.gate.case import Change, Gate
 from digline.core.gate.outcomes import WORSE, Outcome
-from digline.core.gate.replayed import replay_note
+from digline.core.gate.replay_notes import replay_note
 from digline.core.gate.suite import Comparison, Finding
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.lifecycle.review import Review

@@ -1,4 +1,4 @@
-"""Checks that ask a judge."""
+"""Checks that ask a judge to grade one answer: by a rubric, or against its context."""
 
 from __future__ import annotations
 
@@ -9,22 +9,15 @@ from typing import Any
 
 import msgspec
 
-from digline.checks.base import Check, Scored
-from digline.checks.identity.digest import identity
-from digline.checks.judged.judge import Judge, Question
+from digline.checks.base import Scored
+from digline.checks.judged.base import JudgedCheck, closed_object
+from digline.checks.judged.judge import Question
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
-from digline.core.records.response import Response, Score, Settings
+from digline.core.records.response import Response, Score
 from digline.core.records.templates import Template
 from digline.transport.routines import Routine, run_routine
-
-
-def _object(**properties: object) -> dict[str, Any]:
-    """A schema in the subset that both OpenAI and Anthropic enforce, which has no `maximum`."""
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed}
-
 
 _RUBRIC_TASK = """\
 You grade an application's answer against this rubric:
@@ -33,7 +26,7 @@ You grade an application's answer against this rubric:
 
 Reply with one JSON object that has two keys: "reason", one short sentence, and "score", a number \
 from 0 to 1. 1 means that the answer meets the rubric fully, and 0 that it does not at all."""
-_RUBRIC_SCHEMA = _object(
+_RUBRIC_SCHEMA = closed_object(
     reason={"type": "string"}, score={"type": "number", "enum": [n / 10 for n in range(11)]}
 )
 
@@ -43,45 +36,9 @@ answer makes. A claim is supported only if the context states or directly implie
 
 Reply with one JSON object that has the key "claims": a list of objects, each with "claim", the \
 claim in a few words, and "supported", true or false."""
-_CLAIM = _object(claim={"type": "string"}, supported={"type": "boolean"})
-_CLAIMS_SCHEMA = _object(claims={"type": "array", "items": _CLAIM})
+_CLAIM = closed_object(claim={"type": "string"}, supported={"type": "boolean"})
+_CLAIMS_SCHEMA = closed_object(claims={"type": "array", "items": _CLAIM})
 _NO_CLAIM = Score(1, "the answer makes no claim", {"claims": 0, "supported": 0}, declined=True)
-
-
-@dataclass(frozen=True)
-class _Judged(Check):
-    """A check that asks a judge.
-
-    `judge` is "provider/model", a `Provider`, or a function of the prompt, sync or async.
-    """
-
-    sees_all_turns = True
-
-    def validate(self) -> None:
-        _ = self._judge
-
-    @cached_property
-    def _judge(self) -> Judge:
-        return Judge(vars(self)["judge"], self.about("judge"))
-
-    def definition(self) -> object:
-        return [super().definition(), identity(self._judge)]
-
-    def preflight(self) -> None:
-        if self._judge.provider:
-            self._judge.provider.preflight()
-
-    @property
-    def judge_calls(self) -> int:
-        return 1
-
-    @property
-    def judge_settings(self) -> Settings | None:
-        return self._judge.settings
-
-    @property
-    def priced(self) -> bool:
-        return self._judge.provider is None or self._judge.provider.priced
 
 
 def _material(**parts: Any) -> dict[str, Any]:
@@ -107,7 +64,7 @@ def _retrieved(response: Response) -> str | None:
 
 
 @dataclass(frozen=True)
-class LlmRubric(_Judged):
+class LlmRubric(JudgedCheck):
     """The score that `judge` gives the answer against `rubric`."""
 
     type = "llm_rubric"
@@ -158,7 +115,7 @@ class _Claim(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Faithfulness(_Judged):
+class Faithfulness(JudgedCheck):
     """The share of the answer's claims that its context supports, as `judge` sees it.
 
     The context is what the application retrieved or, when it reports none, the case's own.

@@ -16,6 +16,16 @@ class AnswerCosts(Struct, frozen=True, gc=False):
 
     cost_usd: float | None = None
     latency_ms: float | None = None
+    #: How many answers have no price, and the mean of the others. Then `cost_usd` is unknown.
+    unpriced: int = 0
+    priced_usd: float | None = None
+
+
+class _Figures(Struct, gc=False):
+    """A response, read for these alone."""
+
+    cost_usd: float | None = None
+    latency_ms: float | None = None
 
 
 class _Costed(Struct, gc=False):
@@ -24,7 +34,7 @@ class _Costed(Struct, gc=False):
     case: str
     index: int
     confirming: bool = False
-    response: AnswerCosts | None = None
+    response: _Figures | None = None
 
 
 def answer_costs(file: RunFile, case_ids: Collection[str]) -> AnswerCosts:
@@ -34,8 +44,12 @@ def answer_costs(file: RunFile, case_ids: Collection[str]) -> AnswerCosts:
         for sample in answered_samples(file, _Costed)
         if sample.response and not sample.confirming and sample.case in case_ids
     }.values()
+    prices = [each.cost_usd for each in answers]
     return AnswerCosts(
-        _mean([each.cost_usd for each in answers]), _mean([each.latency_ms for each in answers])
+        cost_usd=_mean(prices),
+        latency_ms=_mean([each.latency_ms for each in answers]),
+        unpriced=prices.count(None),
+        priced_usd=_mean([price for price in prices if price is not None]),
     )
 
 

@@ -194,9 +194,11 @@ class ProjectedPageData(PageData):
     def answer_costs(self, header: Header, case_ids: Collection[str]) -> AnswerCosts:
         """A projection has only its totals, which include judging."""
         totals = header.totals
-        if totals is None or totals.cost_usd is None or totals.unpriced or not totals.calls:
+        if totals is None or totals.cost_usd is None or totals.calls <= totals.unpriced:
             return AnswerCosts()
-        return AnswerCosts(totals.cost_usd / totals.calls)
+        mean = totals.cost_usd / (totals.calls - totals.unpriced)
+        known = None if totals.unpriced else mean
+        return AnswerCosts(known, unpriced=totals.unpriced, priced_usd=mean)
 
     def view_in_clear(
         self, key: str, token: str, *, reader: str, reason: str, logged: Viewing | None = None

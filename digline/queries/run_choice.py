@@ -28,10 +28,14 @@ class RankedRunData(NamedTuple):
 
 
 class RankedRuns(NamedTuple):
-    """Some runs, in the order of their `ranking`'s columns."""
+    """Some runs, in the order of their `ranking`'s columns.
+
+    `passed_over` has a sentence for each variant that was meant, and is not in the table.
+    """
 
     contenders: list[RankedRunData]
     ranking: Ranking
+    passed_over: list[str]
 
 
 def rank_runs(
@@ -45,13 +49,16 @@ def rank_runs(
     A name is a run's key, "latest" or "baseline" of `home`, or a suite's name, which stands for
     the latest whole run of each of its variants.
     """
-    chosen = [pair for name in names for pair in _meant(suites, home, name)]
+    passed_over: list[str] = []
+    chosen = [pair for name in names for pair in _meant(suites, home, name, passed_over)]
     if last:
         data = home()
         chosen += [(data, key) for key in reversed(list(islice(_whole_runs(data), last)))]
     chosen = list({(data.tenant, data.suite, key): (data, key) for data, key in chosen}.values())
     if len(chosen) > MOST_RUNS:
         raise UsageError(f"a table takes up to {MOST_RUNS} runs, not {len(chosen)}")
+    if len(chosen) < 2 and passed_over:
+        raise UsageError(f"a table needs two runs, and {'; '.join(passed_over)}")
     runs = [_read(data, key) for data, key in chosen]
     ranking = rank(runs)
     contenders = []
@@ -60,7 +67,7 @@ def rank_runs(
         label = run_labels(data, [key])[key] if here else label_of(run.header)
         costs = data.answer_costs(run.header, ranking.cases)
         contenders.append(RankedRunData(data, run, label, costs, data.answers(run)))
-    return RankedRuns(contenders, ranking)
+    return RankedRuns(contenders, ranking, passed_over)
 
 
 def rank_stored_runs(
@@ -69,12 +76,12 @@ def rank_stored_runs(
     names: Sequence[str],
     last: int | None,
 ) -> RankedRuns:
-    """`contest`, in clear."""
+    """`rank_runs`, in clear."""
     return rank_runs(list(map(PageData, suite_stores)), lambda: PageData(home()), names, last)
 
 
 def _meant(
-    suites: Sequence[PageData], home: Callable[[], PageData], name: str
+    suites: Sequence[PageData], home: Callable[[], PageData], name: str, passed_over: list[str]
 ) -> list[tuple[PageData, str]]:
     if RUN_KEY.fullmatch(name):
         if not (found := [(data, name) for data in suites if name in data.run_keys()]):
@@ -85,7 +92,50 @@ def _meant(
         return [(data, _latest(data) if name == "latest" else name)]
     if not (named := [data for data in suites if answers_to(name, data.tenant, data.suite)]):
         raise UsageError(f"{name} is no run's key and no suite's name: `digline list` shows both")
-    return [(data, _latest(data)) for data in named]
+    if len(named) == 1:
+        return [(named[0], _latest(named[0]))]
+    return list(_latest_of_variants(named, passed_over))
+
+
+def _latest_of_variants(
+    variants: Sequence[PageData], passed_over: list[str]
+) -> Iterator[tuple[PageData, str]]:
+    """`passed_over` gains a sentence for each variant that has no place in the table."""
+    removed = _removed_variants(variants)
+    for data in variants:
+        key = next(_whole_runs(data), None)
+        if data in removed:
+            why = "the suite no longer has it; a run's key adds it"
+        elif key is None:
+            why = "it has no whole run on this machine"
+        elif not _has_scores(data, key):
+            why = f"its run {key} has no score"
+        else:
+            yield data, key
+            continue
+        passed_over.append(f"{data.suite} is left out, as {why}")
+
+
+def _removed_variants(variants: Sequence[PageData]) -> list[PageData]:
+    """Those that the suite did not declare when it last ran.
+
+    A suite that declares one variant at a time, as from the environment, removes none by that.
+    """
+
+    def declared(data: PageData) -> set[str]:
+        plan = data.plan(data.run_keys()[0])
+        return {f"{data.suite.partition('[')[0]}[{label}]" for label in plan.variants}
+
+    ran = [data for data in variants if data.run_keys()]
+    newest = max(ran, key=lambda data: data.run_keys()[0], default=None)
+    today = declared(newest) if newest else set()
+    gone = (data for data in ran if newest and data.tenant == newest.tenant)
+    return [d for d in gone if d.suite not in today and (len(today) > 1 or today & declared(d))]
+
+
+def _has_scores(data: PageData, key: str) -> bool:
+    header = data.entries([key])[0].header
+    return bool(header and header.summary and header.summary.scores)
 
 
 def _latest(data: PageData) -> str:

@@ -7,7 +7,8 @@ from string import ascii_uppercase
 
 from digline.core.analysis.ranking import Ranking
 from digline.core.basics.money import dollars
-from digline.core.basics.words import counted
+from digline.core.basics.words import counted, listed
+from digline.queries.answer_costs import AnswerCosts
 from digline.queries.run_choice import RankedRuns
 from digline.report.terminal.listings import LABEL_HEADS, columns, label_cells, more
 from digline.wire.rankings import RankedRun, RankedScore, RankingFacts
@@ -19,13 +20,21 @@ PLACES = {
     "tied": "cannot be told from the best",
     "worse": "worse",
     "mixed": "better in one check, worse in another",
+    "erred": "erred, so its scores leave cases out",
 }
-_SIGNS = {"best": "*", "tied": "~", "worse": "v"}
+_SIGNS = {"best": "*", "tied": "~", "worse": "v", "erred": "!"}
 
 
 def ranking_headline(ranking: Ranking) -> str:
-    def letters(place: str) -> list[str]:
-        return [LETTERS[at] for at, each in enumerate(ranking.places) if each == place]
+    """The answer, and which runs erred."""
+    counts = ((LETTERS[at], len(cases)) for at, cases in enumerate(ranking.gaps.erred) if cases)
+    erred = listed((f"{letter} erred on {counted(count, 'case')}" for letter, count in counts), 3)
+    return _answer_phrase(ranking) + (f"; {erred}" if erred else "")
+
+
+def _answer_phrase(ranking: Ranking) -> str:
+    def letters(*places: str) -> list[str]:
+        return [LETTERS[at] for at, each in enumerate(ranking.places) if each in places]
 
     if ranking.answer == "nothing to compare":
         return "The runs share no scored verdict"
@@ -33,20 +42,38 @@ def ranking_headline(ranking: Ranking) -> str:
         return "The runs have the same scores"
     if ranking.answer == "mixed":
         return "No run is best: each is worse than another in some check"
-    best, *equal = letters("best")
+    if not ranking.differences:
+        return "No score differs in what can be compared"
+    if not letters("best"):
+        leader = LETTERS[ranking.leaders[0]]
+        return f"No run is plainly best: {leader} scores highest, but only where it has scores"
+    best = letters("best")[0]
     if ranking.answer == "one is best":
         return f"{best} is best"
-    others = ", ".join(sorted(equal + letters("tied")))
-    lead = "is among the best" if equal else "scores highest"
+    others = ", ".join(each for each in letters("best", "tied", "erred") if each != best)
+    lead = "is among the best" if len(ranking.leaders) > 1 else "scores highest"
     return f"{best} {lead}, and {others} cannot be told from it"
 
 
-def ranking_caveats(ranking: Ranking) -> Iterator[str]:
+def ranking_caveats(contest: RankedRuns) -> Iterator[str]:
+    """What the table leaves out, and why."""
+    ranking = contest.ranking
+    yield from contest.passed_over
+    yield from ranking.gaps.sentences(LETTERS[: len(ranking.runs)])
     counts = ((LETTERS[at], count) for at, count in enumerate(ranking.left_out) if count)
     if left_out := ", ".join(
         f"{counted(count, 'verdict')} of {letter}" for letter, count in counts
     ):
         yield f"left out, having no score in one of the runs: {left_out}"
+    if budgets := [check.check for check in ranking.checks if check.is_budget]:
+        yield f"a budget's score is the share of answers that met it: {listed(budgets)}"
+
+
+def answer_cost_phrase(costs: AnswerCosts) -> str:
+    """As in "$0.0010" or "$0.0010, 1 unpriced". It is empty when no answer has a price."""
+    if costs.priced_usd is None:
+        return ""
+    return dollars(costs.priced_usd) + (f", {costs.unpriced:,} unpriced" if costs.unpriced else "")
 
 
 def milliseconds(latency_ms: float | None) -> str:
@@ -57,10 +84,14 @@ def ranking_lines(contest: RankedRuns, facts: RankingFacts) -> Iterator[str]:
     """The `contest` adds the runs' notes to the `facts`."""
     yield ranking_headline(contest.ranking)
     checks = [f"{check} ({counted(cases, 'case')})" for check, cases in facts.cases.items()]
-    rows = [[letter, *_figures(run)] for letter, run in zip(LETTERS, facts.runs, strict=False)]
-    yield from columns(("", *checks, "an answer", "latency", ""), rows)
-    yield "* highest, ~ cannot be told from it, v worse; in brackets the 95% interval"
-    yield from ranking_caveats(contest.ranking)
+    rows = [
+        [letter, *_figures(run, each.costs)]
+        for letter, run, each in zip(LETTERS, facts.runs, contest.contenders, strict=False)
+    ]
+    yield from columns(("", *checks, "erred on", "an answer", "latency", ""), rows)
+    erred = ", ! erred" if any(run.errors for run in facts.runs) else ""
+    yield f"* highest, ~ cannot be told from it, v worse{erred}; in brackets the 95% interval"
+    yield from ranking_caveats(contest)
     yield ""
     notes = {each.run.header.key: each.label.note or "" for each in contest.contenders}
     rows = [
@@ -85,10 +116,10 @@ def ranking_lines(contest: RankedRuns, facts: RankingFacts) -> Iterator[str]:
     yield from more(facts.next_offset, facts.total_differing)
 
 
-def _figures(run: RankedRun) -> Sequence[str]:
-    cost = "" if run.cost_usd is None else dollars(run.cost_usd)
+def _figures(run: RankedRun, costs: AnswerCosts) -> Sequence[str]:
+    errors, cost = counted(run.errors, "case") if run.errors else "", answer_cost_phrase(costs)
     place = PLACES[run.place] if run.scores else ""
-    return *map(_score, run.scores.values()), cost, milliseconds(run.latency_ms), place
+    return *map(_score, run.scores.values()), errors, cost, milliseconds(run.latency_ms), place
 
 
 def _score(each: RankedScore) -> str:

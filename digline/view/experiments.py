@@ -29,6 +29,8 @@ def ranking(request: PageRequest) -> Response:
         words=ranking_table,
         places=ranking_page.PLACE_LABELS,
         plots=ranking_page.plots(found),
+        unplotted=ranking_page.unplotted(found),
+        titles=ranking_page.column_titles(found.contenders),
         cases=[ranking_page.side_by_side(found.contenders, each) for each in paged.items],
         links_of=request.links,
         paged=paged,

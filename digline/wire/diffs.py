@@ -19,12 +19,13 @@ from digline.wire.runs import require_baseline
 
 
 class RunIdentity(Facts, frozen=True, kw_only=True):
-    """One of the runs in a diff."""
+    """One of the runs in a diff. `errors` counts the cases on which it erred."""
 
     suite: str
     key: str
     settings: Settings | None = None
     totals: Totals | None = None
+    errors: int = 0
 
 
 class CheckDiff(Facts, frozen=True, kw_only=True):
@@ -55,8 +56,8 @@ class Move(Facts, frozen=True, kw_only=True):
 class DiffFacts(Facts, frozen=True, kw_only=True):
     """Two runs, tested both ways.
 
-    `verdict` is about `run`, and `before` is `against`. `unpaired` verdicts were left out.
-    `skipped_runs` are partial or quick, and so were not taken by default.
+    `verdict` is about `run`, and `before` is `against`. `unpaired` verdicts were left out, and
+    `notes` say why. `skipped_runs` are partial or quick, and so were not taken by default.
     """
 
     verdict: Answer
@@ -65,6 +66,7 @@ class DiffFacts(Facts, frozen=True, kw_only=True):
     against: RunIdentity
     checks: tuple[CheckDiff, ...]
     unpaired: int = 0
+    notes: tuple[str, ...] = ()
     skipped_runs: tuple[str, ...] = ()
     total_moved: int
     moved: tuple[Move, ...]
@@ -85,8 +87,8 @@ def diff_stored(
     return DiffFacts(
         verdict=found.answer,
         exit_code=found.exit_code,
-        run=_identity(found.run),
-        against=_identity(found.other),
+        run=_identity(found.run, len(found.gaps.erred[0])),
+        against=_identity(found.other, len(found.gaps.erred[1])),
         checks=tuple(
             CheckDiff(
                 check=each.check,
@@ -100,6 +102,7 @@ def diff_stored(
             for each in found.checks
         ),
         unpaired=found.unpaired,
+        notes=tuple(found.gaps.sentences(("this run", "the other run"))),
         skipped_runs=tuple(skipped[:MOST_ROWS]),
         total_moved=len(found.moved),
         moved=tuple(_move(id, change.before, change) for id, change in moved if change.before),
@@ -138,9 +141,13 @@ def _newest_whole(suite_store: SuiteStore, before: str | None, skipped: list[str
     )
 
 
-def _identity(header: Header) -> RunIdentity:
+def _identity(header: Header, errors: int) -> RunIdentity:
     return RunIdentity(
-        suite=header.suite, key=header.key, settings=header.settings, totals=header.totals
+        suite=header.suite,
+        key=header.key,
+        settings=header.settings,
+        totals=header.totals,
+        errors=errors,
     )
 
 

@@ -20,7 +20,8 @@ class RankedRun(Facts, frozen=True, kw_only=True):
     """One run's `place` over all checks, and its `scores` by check.
 
     `cost_usd` and `latency_ms` are the target's, for one answer. `differs` is from the run before
-    it in its suite. `left_out` counts its verdicts that some run has no score for.
+    it in its suite. `left_out` counts its verdicts that some run has no score for, and `errors`
+    the cases on which it erred. With `unpriced` answers, its cost is unknown.
     """
 
     suite: str
@@ -34,6 +35,8 @@ class RankedRun(Facts, frozen=True, kw_only=True):
     commit: str | None = None
     differs: tuple[str, ...] = ()
     left_out: int = 0
+    errors: int = 0
+    unpriced: int = 0
 
 
 class DifferingCase(Facts, frozen=True, kw_only=True):
@@ -44,12 +47,16 @@ class DifferingCase(Facts, frozen=True, kw_only=True):
 
 
 class RankingFacts(Facts, frozen=True, kw_only=True):
-    """The reply for several runs. `cases` counts, by check, those that every run scored."""
+    """The reply for several runs. `cases` counts, by check, those that every run scored.
+
+    `notes` say what is left out, and why.
+    """
 
     verdict: Answer
     exit_code: int
     runs: tuple[RankedRun, ...]
     cases: dict[str, int]
+    notes: tuple[str, ...] = ()
     total_differing: int
     differing: tuple[DifferingCase, ...]
     next_offset: int | None = None
@@ -63,6 +70,7 @@ def ranking_facts(contest: RankedRuns, page: Page) -> RankingFacts:
         exit_code=ranking.exit_code,
         runs=tuple(_run(contest, column) for column in range(len(ranking.runs))),
         cases={check.check: check.cases for check in ranking.checks},
+        notes=(*contest.passed_over, *ranking.gaps.sentences([run.key for run in ranking.runs])),
         total_differing=len(ranking.differences),
         differing=tuple(
             DifferingCase(
@@ -95,4 +103,6 @@ def _run(contest: RankedRuns, column: int) -> RankedRun:
         commit=label.commit,
         differs=label.differs,
         left_out=ranking.left_out[column],
+        errors=len(ranking.gaps.erred[column]),
+        unpriced=costs.unpriced if costs.priced_usd is not None else 0,
     )

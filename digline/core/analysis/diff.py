@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
+from digline.core.analysis.budgets import score_budgets_by_cap
+from digline.core.analysis.gaps import Gaps, gaps_between
 from digline.core.formats.format1 import paired_with
 from digline.core.gate import drift
 from digline.core.gate.case import CaseComparison, Change, Gate
@@ -13,7 +16,8 @@ from digline.core.gate.drift import Drift
 from digline.core.gate.suite import FINE, GOT_WORSE, NOT_JUDGED, check_comparable
 from digline.core.records.documents import Header, Run
 
-#: Of `run`, beside `other`. mixed: some checks are better and some worse.
+#: Of `run`, beside `other`. mixed: some checks are better and some worse, or the run that scores
+#: higher erred where the other did not.
 Answer = Literal["better", "worse", "mixed", "same", "cannot tell", "nothing to compare"]
 
 
@@ -34,6 +38,7 @@ class Diff(Struct, frozen=True):
     moved: tuple[tuple[str, Change], ...]
     unpaired: int
     cases: tuple[CaseComparison, ...]
+    gaps: Gaps
 
     @property
     def exit_code(self) -> int:
@@ -45,7 +50,8 @@ class Diff(Struct, frozen=True):
 def diff(run: Run, other: Run) -> Diff:
     """Test each check both ways. Equal applications differ in at most `false_alarm` of diffs."""
     check_comparable(run.header, other.header)
-    gate = Gate(run.header.rules, paired_with(run, other))
+    run, other = map(score_budgets_by_cap, (run, paired_with(run, other)))
+    gate = Gate(run.header.rules, other)
     cases = [gate.compare_case(case) for case in run.cases.values()]
     pairs = drift.pairs_by_check(cases)
     alpha = min(run.header.rules.false_alarm, other.header.rules.false_alarm) / max(len(pairs), 1)
@@ -59,14 +65,24 @@ def diff(run: Run, other: Run) -> Diff:
         if change.before is None or change.before.score != change.after.score
     ]
     moved = sorted((pair for pair in changes if _size(pair[1])), key=lambda pair: -_size(pair[1]))
-    found = {check.outcome for check in checks} - {"noise"}
-    answer: Answer = "mixed"
-    if len(found) == 1:
-        answer = "worse" if "worse" in found else "better"
-    elif not found:
-        answer = "nothing to compare" if not checks else "cannot tell" if moved else "same"
     unpaired = sum(change.before is None or change.after.score is None for _, change in changes)
-    return Diff(run.header, other.header, answer, checks, tuple(moved), unpaired, tuple(cases))
+    gaps = gaps_between([run, other])
+    answer = _answer(checks, gaps, moved=bool(moved))
+    return Diff(
+        run.header, other.header, answer, checks, tuple(moved), unpaired, tuple(cases), gaps
+    )
+
+
+def _answer(checks: Sequence[Drift], gaps: Gaps, *, moved: bool) -> Answer:
+    if not checks:
+        return "nothing to compare"
+    found = {check.outcome for check in checks} - {"noise"}
+    if not found:
+        return "cannot tell" if moved or gaps.in_shared_cases else "same"
+    erred, other_erred = gaps.erred
+    if found == {"better"} and erred <= other_erred:
+        return "better"
+    return "worse" if found == {"worse"} and other_erred <= erred else "mixed"
 
 
 def _size(change: Change) -> float:

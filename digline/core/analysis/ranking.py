@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from digline.core.analysis.budgets import score_budgets_by_cap
+from digline.core.analysis.gaps import Gaps, gaps_between
 from digline.core.basics.refusal import UsageError
 from digline.core.formats.format1 import paired_with
 from digline.core.gate.suite import FINE, NOT_JUDGED, check_comparable
@@ -24,7 +26,8 @@ MOST_RUNS = 20
 _score = attrgetter("score")
 
 #: tied: it cannot be told from the best. mixed: every run is worse than another in some check.
-Place = Literal["best", "tied", "worse", "mixed"]
+#: erred: it is not worse where it has scores, and it lacks some.
+Place = Literal["best", "tied", "worse", "mixed", "erred"]
 Answer = Literal["one is best", "cannot tell", "same", "mixed", "nothing to compare"]
 
 
@@ -35,6 +38,7 @@ class CheckRanking(Struct, frozen=True):
     cases: int
     scores: tuple[Estimate, ...]
     places: tuple[Place, ...]
+    is_budget: bool = False
 
 
 class DifferingScores(NamedTuple):
@@ -50,6 +54,7 @@ class Ranking(Struct, frozen=True):
 
     `differences` has the largest first. `left_out` counts, for each run, the verdicts that are not
     compared because they have no score there or in another run. `cases` are those compared.
+    The `leaders` have the highest mean of the runs that are worse in no check, and may have erred.
     """
 
     runs: tuple[Header, ...]
@@ -59,6 +64,8 @@ class Ranking(Struct, frozen=True):
     differences: tuple[DifferingScores, ...]
     left_out: tuple[int, ...]
     cases: frozenset[str]
+    leaders: tuple[int, ...]
+    gaps: Gaps
 
     @property
     def exit_code(self) -> int:
@@ -85,23 +92,28 @@ def rank(runs: Sequence[Run]) -> Ranking:
     for run in runs[1:]:
         check_comparable(runs[0].header, run.header)
     newest = max(runs, key=lambda run: run.header.key)
-    paired = [paired_with(newest, run) for run in runs]
-    rows = _shared_rows(paired)
+    paired = [score_budgets_by_cap(paired_with(newest, run)) for run in runs]
+    rows, gaps = _shared_rows(paired), gaps_between(paired)
     by_check: dict[str, list[_Row]] = defaultdict(list)
     for row in rows:
         by_check[row.rule.name].append(row)
     tests = max(len(by_check), 1) * len(runs) * (len(runs) - 1)
     alpha = min(run.header.rules.false_alarm for run in runs) / tests
-    checks = tuple(_rank_check(name, each, alpha) for name, each in by_check.items())
-    places, differences = _places(checks, len(runs)), _differences(rows)
+    checks = tuple(_rank_check(name, each, alpha, gaps) for name, each in by_check.items())
+    means = _contenders(checks, len(runs))
+    leaders = tuple(run for run, value in means.items() if checks and value == max(means.values()))
+    places = tuple(_place(run, means, leaders, gaps) for run in range(len(runs)))
+    differences = _differences(rows)
     return Ranking(
         runs=tuple(run.header for run in runs),
-        answer=_answer(places, differences) if checks else "nothing to compare",
+        answer=_answer(places, differences, gaps) if checks else "nothing to compare",
         places=places,
         checks=checks,
         differences=differences,
         left_out=tuple(sum(len(c.verdicts) for c in _ranked(run)) - len(rows) for run in runs),
         cases=frozenset(row.case for row in rows),
+        leaders=leaders,
+        gaps=gaps,
     )
 
 
@@ -142,21 +154,21 @@ def _paired_verdicts(
             yield rule, tuple(each[rule.digest] for each in by_digest)
 
 
-def _rank_check(name: str, rows: Sequence[_Row], alpha: float) -> CheckRanking:
+def _rank_check(name: str, rows: Sequence[_Row], alpha: float, gaps: Gaps) -> CheckRanking:
     columns = list(zip(*(row.verdicts for row in rows), strict=True))
     scores = tuple(map(mean_score, zip(*(row.scores for row in rows), strict=True)))
     top = max(score.value for score in scores)
     best = next(each for each, score in zip(columns, scores, strict=True) if score.value == top)
     tolerance = mean([row.rule.tolerance for row in rows])
 
-    def place(column: Sequence[Verdict], score: float) -> Place:
-        if score == top:
-            return "best"
-        lower = round(top - score, 6) > tolerance and _is_lower(column, best, alpha)
-        return "worse" if lower else "tied"
+    def place(run: int) -> Place:
+        score = scores[run].value
+        if round(top - score, 6) > tolerance and _is_lower(columns[run], best, alpha):
+            return "worse"
+        return "erred" if gaps.erred[run] else "best" if score == top else "tied"
 
-    places = (place(each, score.value) for each, score in zip(columns, scores, strict=True))
-    return CheckRanking(name, len(rows), scores, tuple(places))
+    places = tuple(map(place, range(len(columns))))
+    return CheckRanking(name, len(rows), scores, places, is_budget=bool(rows[0].rule.unit))
 
 
 def _is_lower(column: Sequence[Verdict], best: Sequence[Verdict], alpha: float) -> bool:
@@ -186,28 +198,29 @@ def tail_bound(strata: Sequence[Stratum]) -> float:
     return math.exp(-(fall**2) / (2 * variance)) if fall > 0 and variance else 1.0
 
 
-def _places(checks: Sequence[CheckRanking], runs: int) -> tuple[Place, ...]:
-    """Of the runs that are worse in no check, the best has the highest mean over the checks."""
-    contenders = {
-        run: mean([check.scores[run].value for check in checks])
+def _contenders(checks: Sequence[CheckRanking], runs: int) -> dict[int, float]:
+    """The runs that are worse in no check, each with its mean over those that are no budgets."""
+    quality = [check for check in checks if not check.is_budget] or checks
+    return {
+        run: mean([check.scores[run].value for check in quality]) if checks else 0.0
         for run in range(runs)
-        if checks and all(check.places[run] != "worse" for check in checks)
+        if all(check.places[run] != "worse" for check in checks)
     }
-    if not contenders:
-        return ("mixed" if checks else "tied",) * runs
-    top = max(contenders.values())
-    return tuple(
-        "worse" if run not in contenders else "best" if contenders[run] == top else "tied"
-        for run in range(runs)
-    )
 
 
-def _answer(places: Sequence[Place], differences: Sequence[DifferingScores]) -> Answer:
+def _place(run: int, contenders: Collection[int], leaders: Collection[int], gaps: Gaps) -> Place:
+    if run not in contenders:
+        return "worse" if contenders else "mixed"
+    return "erred" if gaps.erred[run] else "best" if run in leaders else "tied"
+
+
+def _answer(places: Sequence[Place], differences: Sequence[DifferingScores], gaps: Gaps) -> Answer:
     if not differences:
-        return "same"
+        return "cannot tell" if gaps.in_shared_cases else "same"
     if "mixed" in places:
         return "mixed"
-    return "one is best" if places.count("worse") == len(places) - 1 else "cannot tell"
+    alone = "best" in places and places.count("worse") == len(places) - 1
+    return "one is best" if alone else "cannot tell"
 
 
 def _differences(rows: Sequence[_Row]) -> tuple[DifferingScores, ...]:

@@ -12,18 +12,27 @@ from digline.core.basics.words import counted
 from digline.core.gate.aggregates import AggregateChange, compare_aggregates
 from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.drift import Drift
-from digline.core.gate.outcomes import OUTCOMES, Outcome
+from digline.core.gate.outcomes import Outcome
 from digline.core.gate.suite import Comparison
-from digline.core.records.documents import Run
+from digline.core.records.documents import CaseResult, Run, Verdict
+
+#: Which of its verdicts' outcomes a case gets.
+_MOST_TELLING: tuple[Outcome, ...] = ("error", "worse", "better", "noise", "unchanged", "new")
 
 
 def as_comparison(found: Diff, run: Run, other: Run) -> Comparison:
     """Neither run is approved, so no threshold counts and nothing is a finding.
 
     A verdict is better or worse when it moved the way that its check did. Any other move is noise.
+    One that erred in either run is an "error", and one with no counterpart is "new". A case that
+    is better in one check and worse in another has "moved". So the two ways round agree.
     """
     directions = {check.check: check.outcome for check in found.checks}
-    cases = tuple(_case(case, directions) for case in found.cases)
+    erred = found.gaps.erred[1] - found.gaps.edited_cases
+    cases = tuple(
+        _case(case, directions, other.cases[case.result.id] if case.result.id in erred else None)
+        for case in found.cases
+    )
     aggregates = tuple(map(_aggregate, compare_aggregates(run, other, found.cases, None)))
     notes = [*map(_sentence, found.checks), *_notes(found)]
     return Comparison(
@@ -39,17 +48,22 @@ def as_comparison(found: Diff, run: Run, other: Run) -> Comparison:
     )
 
 
-def _case(case: CaseComparison, directions: Mapping[str, str]) -> CaseComparison:
+def _case(
+    case: CaseComparison, directions: Mapping[str, str], erred: CaseResult | None
+) -> CaseComparison:
+    """`erred` is the same case in the other run, if it had an error there."""
     if case.outcome == "unchanged" and all(_move(change) == 0 for change in case.changes):
         return case
-    changes = tuple(_change(change, directions.get(change.rule.name)) for change in case.changes)
-    # A real move says more about a case than its other checks' noise.
-    outcomes = {change.outcome for change in changes}
-    if "better" in outcomes:
-        outcomes.discard("noise")
-    return CaseComparison(
-        case.result, min(outcomes, key=OUTCOMES.index, default=case.outcome), changes
+    errors = {each.check: each for each in (erred.verdicts if erred else ()) if each.score is None}
+    changes = tuple(
+        _change(change, directions.get(change.rule.name), errors.get(change.rule.name))
+        for change in case.changes
     )
+    outcomes = {change.outcome for change in changes}
+    if {"better", "worse"} <= outcomes:
+        return CaseComparison(case.result, "moved", changes)
+    outcome = next((each for each in _MOST_TELLING if each in outcomes), case.outcome)
+    return CaseComparison(case.result, outcome, changes)
 
 
 def _move(change: Change) -> float | None:
@@ -58,18 +72,18 @@ def _move(change: Change) -> float | None:
     return change.after.score - change.before.score
 
 
-def _change(change: Change, direction: str | None) -> Change:
+def _change(change: Change, direction: str | None, other_error: Verdict | None) -> Change:
     """The test rests on the planned samples alone, so only those are shown."""
     move = _move(change)
     outcome: Outcome
     if move is None:
-        outcome = "error" if change.after.score is None else "new"
+        outcome = "error" if change.after.score is None or other_error else "new"
     elif move == 0:
         outcome = "unchanged"
     else:
         outcome = "better" if move > 0 else "worse"
         outcome = outcome if outcome == direction else "noise"
-    before = change.before and replace(change.before, confirmation=())
+    before = replace(change.before, confirmation=()) if change.before else other_error
     return Change(change.rule, outcome, before, replace(change.after, confirmation=()))
 
 
@@ -97,8 +111,7 @@ def _notes(found: Diff) -> Iterator[str]:
     if found.moved:
         rose = sum((_move(change) or 0) > 0 for _, change in found.moved)
         yield f"verdicts, by their scores alone: {rose:,} better, {len(found.moved) - rose:,} worse"
-    if found.unpaired:
-        yield f"left out, having no score in one of the runs: {counted(found.unpaired, 'verdict')}"
+    yield from found.gaps.sentences(("this run", "the other run"))
     if changes := run_changes(found.run, found.other, {}, {}):
         yield f"from the other run to this one: {'; '.join(changes)}"
     if found.run.projection:

@@ -96,7 +96,8 @@ class ComparisonPage:
         """The verdicts that gave the case its outcome, unless that is nothing to remark on."""
         if case.outcome == "unchanged":
             return []
-        return [change for change in case.changes if change.outcome == case.outcome]
+        same = [change for change in case.changes if change.outcome == case.outcome]
+        return same or [change for change in case.changes if change.outcome in ("worse", "better")]
 
     def evidence(self, case: CaseComparison) -> Evidence:
         return gather(case, *self._answers, BRIEF)
@@ -192,8 +193,8 @@ def _check_line(changes: Sequence[Change]) -> CheckLine:
         red += change.outcome in WORSE
         if (score := change.after.score) is None:
             continue
-        if change.before:
-            before.append(change.before.score or 0.0)
+        if change.before and change.before.score is not None:
+            before.append(change.before.score)
             paired.append(score)
         else:
             unpaired.append(score)

@@ -18,12 +18,14 @@ from digline.report.html.labels import Label
 _LABELS = {
     **labels.COMPARED,
     "noise": Label("info", "≈", "could be chance"),
-    "new": Label("info", "+", "only in this run"),
+    "new": Label("idle", "–", "not compared"),
+    "moved": Label("warn", "⇅", "better and worse"),
+    "error": Label("warn", "!", "erred in either run"),
 }
 _HEADLINES = {
     "better": Label("good", "▲", "Better than the other run"),
     "worse": Label("bad", "▼", "Worse than the other run"),
-    "mixed": Label("warn", "⇅", "Better than the other run in some checks, and worse in others"),
+    "mixed": Label("warn", "⇅", "Better than the other run in some ways, and worse in others"),
     "same": Label("calm", "=", "The same scores as the other run"),
     "cannot tell": Label("info", "≈", "Cannot be told apart from the other run"),
     "nothing to compare": Label("warn", "!", "No scored verdict is shared with the other run"),
@@ -35,12 +37,15 @@ class TwoRunPage(ComparisonPage):
     """A comparison whose heading is the `answer` of the test that `digline diff` makes."""
 
     answer: Answer = "same"
+    #: On how many cases this run erred, and the other.
+    errors: tuple[int, ...] = (0, 0)
 
     @classmethod
     def of(cls, data: PageData, run: Run, other: Run) -> TwoRunPage:
         found = diff(run, other)
         result = SuiteResult(run, as_comparison(found, run, other), baseline=other)
-        return cls(data, result, against=other.header.key, answer=found.answer)
+        errors = tuple(map(len, found.gaps.erred))
+        return cls(data, result, against=other.header.key, answer=found.answer, errors=errors)
 
     @property
     def labels(self) -> Mapping[str, Label]:
@@ -50,8 +55,13 @@ class TwoRunPage(ComparisonPage):
     def headline(self) -> Label:
         label = _HEADLINES[self.answer]
         if cases := self.counts.get(self.answer):
-            return label._replace(word=f"{label.word}, on {counted(cases, 'case')}")
-        return label
+            label = label._replace(word=f"{label.word}, on {counted(cases, 'case')}")
+        sides = zip(("this run", "the other"), self.errors, strict=True)
+        erred = [f"{name} erred on {counted(count, 'case')}" for name, count in sides if count]
+        if not erred:
+            return label
+        tone = label.tone if self.answer == "worse" else "warn"
+        return Label(tone, label.sign, f"{label.word}; {' and '.join(erred)}")
 
     @property
     def counts_phrase(self) -> str:

@@ -17,7 +17,7 @@ LABEL_HEADS = ("model", "commit", "note", "differs from the run before")
 _ANSWERS = {
     "better": "is better than",
     "worse": "is worse than",
-    "mixed": "is better in some checks, and worse in others, than",
+    "mixed": "is better in some ways, and worse in others, than",
     "same": "has the same scores as",
     "cannot tell": "cannot be told apart from",
     "nothing to compare": "shares no scored verdict with",
@@ -142,6 +142,7 @@ def diff(facts: DiffFacts) -> Iterator[str]:
     yield from columns(heads, [_check_row(check) for check in facts.checks])
     if facts.unpaired:
         yield f"left out, having no score in one of the runs: {counted(facts.unpaired, 'verdict')}"
+    yield from facts.notes
     if facts.skipped_runs:
         yield f"passed over, being partial or quick: {listed(facts.skipped_runs)}"
     if facts.moved:
@@ -153,7 +154,9 @@ def diff(facts: DiffFacts) -> Iterator[str]:
 
 def _identity(run: RunIdentity) -> str:
     settings = run.settings or {}
-    about = ", ".join(filter(None, [str(settings.get("model", "")), cost_phrase(run.totals)]))
+    erred = f"erred on {counted(run.errors, 'case')}" if run.errors else None
+    parts = [str(settings.get("model", "")), cost_phrase(run.totals), erred]
+    about = ", ".join(filter(None, parts))
     return f"{run.suite} {run.key}" + (f" ({about})" if about else "")
 
 

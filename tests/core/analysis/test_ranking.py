@@ -6,36 +6,10 @@ from msgspec.structs import replace
 
 import digline
 from digline.core.analysis.ranking import rank, tail_bound
-from digline.core.records.documents import (
-    FORMAT,
-    CaseResult,
-    CheckRule,
-    Header,
-    Rules,
-    Run,
-    Verdict,
-)
 from digline.core.stats.intervals import mean_score
 from digline.core.stats.permutation import Stratum
-
-
-def run_with(**checks):
-    """Each check has, for each case, its samples' scores, or None for an error."""
-    rules = Rules(tuple(CheckRule(name, name, 1.0) for name in checks))
-    cases = {}
-    for number, row in enumerate(zip(*checks.values(), strict=True)):
-        verdicts = tuple(
-            Verdict(name, "fail", sum(scores) / len(scores), tuple(scores))
-            if scores
-            else Verdict(name, "error")
-            for name, scores in zip(checks, row, strict=True)
-        )
-        cases[f"c{number:02}"] = CaseResult(f"c{number:02}", "d", verdicts=verdicts)
-    return Run(Header(FORMAT, "key", "default", "s", "local", "", "h", len(cases), rules), cases)
-
-
-def passing(count, of=40):
-    return [[1]] * count + [[0]] * (of - count)
+from digline.report.ranking_table import ranking_headline
+from tests.support.scored_runs import crashing, passing, run_with, with_budget
 
 
 def test_the_best_is_named_with_those_that_cannot_be_told_from_it():
@@ -72,7 +46,7 @@ def test_only_what_every_run_scored_is_compared_and_the_rest_is_counted():
         errored, cases={**errored.cases, "c02": replace(whole.cases["c02"], digest="e")}
     )
     ranking = rank([whole, edited])
-    assert (ranking.checks[0].cases, ranking.left_out, ranking.answer) == (1, (2, 2), "same")
+    assert (ranking.checks[0].cases, ranking.left_out, ranking.answer) == (1, (2, 2), "cannot tell")
     nothing = rank([whole, run_with(other=[[1]])])
     assert (nothing.answer, nothing.exit_code) == ("nothing to compare", 2)
     with pytest.raises(digline.UsageError, match="from 2 to 20"):
@@ -121,3 +95,27 @@ def test_checks_pair_up_in_whatever_order_a_run_has_them():
     assert [(check.check, check.cases) for check in same_order.checks] == [("a", 2), ("b", 3)]
     assert other_order.checks == same_order.checks
     assert other_order.differences == same_order.differences
+
+
+def test_a_run_that_erred_is_never_plainly_best():
+    ranking = rank([run_with(ok=crashing(passing(30, 30), 15)), run_with(ok=passing(15, 30))])
+    assert ranking.places == ranking.checks[0].places == ("erred", "worse")
+    assert ranking.answer == "cannot tell"
+    assert ranking_headline(ranking) == (
+        "No run is plainly best: A scores highest, but only where it has scores; "
+        "A erred on 15 cases"
+    )
+
+
+def test_a_run_that_erred_and_is_worse_anyway_leaves_the_other_best():
+    ranking = rank([run_with(ok=crashing(passing(5), 1)), run_with(ok=passing(40))])
+    assert ranking_headline(ranking) == "B is best; A erred on 1 case"
+
+
+def test_room_under_a_budget_decides_nothing_and_a_missed_one_does():
+    accurate = with_budget(run_with(ok=passing(38), time=[[0.6]] * 40), "time")
+    quick = with_budget(run_with(ok=passing(36), time=[[0.99]] * 40), "time")
+    ranking = rank([accurate, quick])
+    assert (ranking.places, len(ranking.differences)) == (("best", "tied"), 2)
+    late = with_budget(run_with(ok=passing(38), time=[[0.4]] * 40), "time")
+    assert rank([late, quick]).places == ("worse", "best")

@@ -9,6 +9,8 @@ import re
 from typing import Any, NamedTuple
 
 from digline.core.basics.refusal import RefusedError
+from digline.llm.apis.base import is_error
+from digline.llm.apis.framing import split_server_sent_events
 
 _LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonl")
 _SIGNALS = ("ping", "done", "end", "close")
@@ -55,22 +57,14 @@ def _lines(body: bytes) -> Stream:
 
 
 def _events(body: bytes) -> Stream:
-    import httpx2
-
     # An event counts only after its blank line, which servers leave off the last one.
-    whole = httpx2.Response(
-        200,
-        headers={"content-type": "text/event-stream"},
-        content=body + b"\n\n",
-        request=httpx2.Request("POST", "/"),
-    )
     written = []
-    for event in httpx2.EventSource(whole, max_event_size=None):
-        if event.event == "error":
+    for name, data in split_server_sent_events(body.decode("utf-8", "replace") + "\n\n"):
+        if name == "error":
             raise RefusedError("the reply's stream reports an error")
-        is_signal = event.data.strip() == "[DONE]" or event.event in _SIGNALS
-        if not is_signal or event.data.startswith("{"):  # the last event often has the totals
-            written.append(event.data)
+        is_signal = data.strip() == "[DONE]" or name in _SIGNALS
+        if not is_signal or data.startswith("{"):  # the last event often has the totals
+            written.append(data)
     events = [_value(data) for data in written]
     # The pieces of text are either all written as JSON strings, or all sent as they are.
     pieces = [pair for pair in zip(events, written, strict=True) if not isinstance(pair[0], dict)]
@@ -89,6 +83,6 @@ def _value(data: str) -> Any:
 
 def _checked(stream: Stream) -> Stream:
     for event in stream.events:
-        if isinstance(event, dict) and (event.get("error") or event.get("type") == "error"):
+        if isinstance(event, dict) and is_error(event):
             raise RefusedError("the reply's stream reports an error")
     return stream

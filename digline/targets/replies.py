@@ -21,9 +21,9 @@ from digline.core.records.response import (
     known_settings,
     tool_arguments,
 )
+from digline.llm.apis.catalogue import assemble_any, read_any
 from digline.llm.apis.inline_reasoning import split_reasoning
-from digline.llm.apis.replies import ModelReply, read_any, read_tool_call
-from digline.llm.apis.stream_assembly import assemble_reply
+from digline.llm.apis.replies import UNFINISHED, ModelReply, read_tool_call
 from digline.llm.apis.usage import read_usage
 from digline.targets.base import Target
 from digline.targets.formats import Stream, decode
@@ -36,7 +36,7 @@ _PATHS = (
 _WHOLE = "."
 _NOTHING = object()
 #: An application may have words of its own for a good end, so only these count against it.
-_BROKEN_OFF = ("unfinished", "in_progress", "abort", "error", "failed", "cancelled")
+_BROKEN_OFF = (UNFINISHED, "in_progress", "abort", "error", "failed", "cancelled")
 _OWN_COUNTS = {"cache_read_tokens", "cache_write_tokens", "thinking_tokens"}
 #: How the types end of what else stands in Anthropic's `content` and in OpenAI's `output`.
 _NOT_CALLS = ("text", "thinking", "reasoning", "message", "_result", "_output", "_list_tools")
@@ -108,7 +108,7 @@ class Application(Target):
         raise RefusedError(sentence, private=secrets.excerpt(body))
 
     def _response(self, reply: Any, latency_ms: float) -> Response:
-        whole = assemble_reply(reply.events) if isinstance(reply, Stream) else reply
+        whole = assemble_any(reply.events) if isinstance(reply, Stream) else reply
         model = read_any(whole)
         found = {
             key: _found(reply, path, key, whole, model)

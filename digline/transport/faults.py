@@ -34,6 +34,7 @@ _STATUS_OF = {
     **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), 429),
     **dict.fromkeys(("server_error", "api_error"), 500),
     "overloaded_error": 529,
+    "server_is_overloaded": 503,
 }
 
 
@@ -103,6 +104,19 @@ def status_inside(reply: ServerReply) -> int:
     if error and _FLAGGED.search(json.dumps(error).encode()):
         return 400
     return _STATUS_OF.get(code, reply.status)
+
+
+def is_passing_error(body: object) -> bool:
+    """Whether a decoded error says what a 429 or a 5xx says: the same request may work later."""
+    text = json.dumps(body).encode()
+    error = _error_in(text)
+    if isinstance(body, dict) and "code" in body and "error" not in body:  # the Responses API
+        error = body
+    said = [str(error.get(key)) for key in ("code", "type", "status")]
+    if "insufficient_quota" in said:
+        return False
+    statuses = [int(word) if word.isdecimal() else _STATUS_OF.get(word, 0) for word in said]
+    return any(status == 429 or 500 <= status < 600 for status in statuses)
 
 
 def lasting_fault(reply: ServerReply, settings: Collection[str]) -> str | None:

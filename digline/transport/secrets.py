@@ -33,6 +33,15 @@ _WORD = re.compile(r"[^\W\d_]{1,15}")
 _leaked: set[str] = set()
 
 
+def is_placeholder(key: str) -> bool:
+    """Whether `key` is a plain word, as people set for a server that wants none."""
+    return bool(_DUMMY_KEY.fullmatch(key) or (_WORD.fullmatch(key) and _has_one_case(key)))
+
+
+def _has_one_case(word: str) -> bool:
+    return word.islower() or word.isupper() or word.istitle()
+
+
 def has_variables(text: str, what: str) -> bool:
     if "${" in _VARIABLE.sub("", text):
         raise UsageError(f"{what} has a ${{ that is not of the form ${{NAME}}", key=what)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from digline.core.basics.money import sum_known
 from digline.core.records.response import Usage
 
-#: OpenAI's chat completions, responses and embeddings, Anthropic's messages, and Gemini's.
-Api = Literal["chat", "responses", "embeddings", "messages", "gemini"]
+#: The digests of a request's URL, headers and body. Format 2 has the body itself.
+Identity = tuple[str, str, str | None]
 
 #: Where a failing case first parts from its approved answer: in what the model was sent, in what
 #: it replied, or in neither, and so in the code after the model or in a check.
@@ -28,6 +28,7 @@ class ModelCall(_Stored, frozen=True):
 
     A URL or a header may hold a key, so only their digests are kept.
 
+    :param api: The name of one of `llm.apis.catalogue.APIS`.
     :param request: The body as JSON text, in its own key order.
     :param reply: The body as JSON text, or the packed events of a `streamed` one. There is none
         for an error, or for a reply that could not be read.
@@ -40,9 +41,12 @@ class ModelCall(_Stored, frozen=True):
         sample's. It is kept for the count and the cost, without its text.
     :param reply_values: In a file, the ids and counts that were taken out of `reply`, so that the
         rest of it is the same as in other calls.
+    :param body_digest: That of what in `request` may change the reply. Format 2 has none.
+    :param stub: The kind of in-process transport that gave the reply, in place of a server.
+    :param empty: The reply holds no answer.
     """
 
-    api: Api
+    api: str
     url_digest: str = ""
     headers_digest: str = ""
     model: str | None = None
@@ -61,13 +65,16 @@ class ModelCall(_Stored, frozen=True):
     age: int = 0
     unattributed: bool = False
     reply_values: tuple[str, ...] = ()
+    body_digest: str = ""
+    stub: str | None = None
+    empty: bool = False
     #: The id under which it is recorded. A file may have that in place of its texts.
     recording: str | None = None
 
     @property
-    def identity(self) -> tuple[str, str, str | None]:
+    def identity(self) -> Identity:
         """What two requests must share to get the same reply."""
-        return self.url_digest, self.headers_digest, self.request
+        return self.url_digest, self.headers_digest, self.body_digest or self.request
 
     @property
     def billed(self) -> bool:

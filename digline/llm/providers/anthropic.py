@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from digline.core.basics.refusal import UsageError
 from digline.core.basics.values import as_text
-from digline.llm.apis.replies import AskedCall, ModelReply, read_messages
+from digline.llm.apis.replies import AskedCall, ModelReply
+from digline.llm.apis.vendors.anthropic import API
 from digline.llm.providers.credentials import Key
 from digline.llm.providers.provider import Schema
 from digline.llm.providers.sdk import CompletionRequest, SdkProvider
@@ -94,7 +95,7 @@ class Anthropic(SdkProvider):
         return [{"role": "user", "content": blocks}]
 
     def read(self, reply: object) -> ModelReply:
-        return read_messages(reply)
+        return API.read(reply)
 
     def prefilled(self, opening: str) -> Anthropic:
         return _Prefilled(**{f.name: getattr(self, f.name) for f in fields(self)}, opening=opening)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from digline.core.records.response import Response
 from digline.llm.apis.replies import ModelReply
-from digline.llm.apis.usage import read_usage
+from digline.llm.apis.vendors.embeddings import API
 from digline.llm.providers.openai import OpenAI
 from digline.llm.providers.sdk import CompletionRequest
 
@@ -21,14 +21,6 @@ class _Embedding(msgspec.Struct):
 
     embedding: list[float]
     index: int = 0
-
-
-class _Embeddings(msgspec.Struct):
-    """A reply of the embeddings endpoint."""
-
-    data: list[_Embedding]
-    model: str | None = None
-    usage: Any = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +34,7 @@ class OpenAIEmbeddings(OpenAI):
     def embed(self, texts: Sequence[str]) -> Response:
         """One call, whose `output` has a vector for each text."""
         response, reply = self.exchange(CompletionRequest(texts))
-        return replace(response, output=list(reply.messages))
+        return replace(response, output=list(reply.vectors or ()))
 
     def body(self, request: CompletionRequest) -> dict[str, Any]:
         return {"input": request.messages}
@@ -54,7 +46,6 @@ class OpenAIEmbeddings(OpenAI):
         )
 
     def read(self, reply: object) -> ModelReply:
-        found = msgspec.convert(reply, _Embeddings)
-        vectors = tuple(each.embedding for each in sorted(found.data, key=lambda e: e.index))
-        metered = read_usage(found.usage)
-        return ModelReply("vectors", model=found.model, metered=metered, messages=vectors)
+        read = API.read(reply)
+        entries = sorted(msgspec.convert(read.vectors, list[_Embedding]), key=lambda e: e.index)
+        return replace(read, text="vectors", vectors=tuple(each.embedding for each in entries))

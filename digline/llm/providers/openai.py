@@ -8,7 +8,8 @@ from typing import Any
 
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
-from digline.llm.apis.replies import AskedCall, ModelReply, read_chat, read_responses
+from digline.llm.apis.replies import AskedCall, ModelReply
+from digline.llm.apis.vendors import openai_chat, openai_responses
 from digline.llm.prices.hosts import vendor_of
 from digline.llm.providers.credentials import Key
 from digline.llm.providers.sdk import CompletionRequest, SdkProvider
@@ -91,7 +92,8 @@ class OpenAI(SdkProvider):
         return "max_completion_tokens" if official else "max_tokens"
 
     def read(self, reply: object) -> ModelReply:
-        return read_responses(reply) if self.api else read_chat(reply)
+        api = openai_responses.API if self.api else openai_chat.API
+        return api.read(reply)
 
 
 def _flattened(response_format: Mapping[str, Any]) -> dict[str, Any]:

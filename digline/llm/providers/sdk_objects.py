@@ -6,7 +6,7 @@ from typing import Any
 
 from digline.core.basics.refusal import UsageError
 from digline.core.records.response import Response
-from digline.llm.apis.replies import read_any
+from digline.llm.apis.catalogue import read_any
 
 _SDKS = ("openai", "anthropic", "litellm", "groq", "mistralai")
 

@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from digline.core.records.model_calls import ModelCall
-from digline.llm.apis import sse
+from digline.llm.replay.call_replies import replayed_body
 from digline.llm.replay.live_call import LiveCall
 from digline.llm.replay.requests import api_at, model_request
 from digline.llm.replay.step import go_live, is_watching, replay
@@ -76,20 +76,20 @@ def _wrap(library: Any) -> None:
         pass
 
     def replayed(call: ModelCall, request: Any) -> Any:
-        kind = "text/event-stream" if call.streamed else "application/json"
-        headers = {"content-type": f"{kind}; charset=utf-8"}
-        response = library.Response(200, headers=headers, stream=Replayed(call), request=request)
+        kind, chunks = replayed_body(call)
+        headers = {"content-type": kind}
+        response = library.Response(200, headers=headers, stream=Replayed(chunks), request=request)
         response.elapsed = datetime.timedelta(milliseconds=call.duration_ms)
         return response
 
     def tapped(call: LiveCall, response: Any) -> Any:
-        call.answered(response.status_code, response.headers.get("content-type", ""))
+        headers = response.headers
+        encoding = "" if response.is_stream_consumed else headers.get("content-encoding", "")
+        call.answered(response.status_code, headers.get("content-type", ""), encoding, headers)
         if response.is_stream_consumed:  # a transport gave the whole body at once
             call.received(response.content)
             call.ended()
         else:
-            if encoding := response.headers.get("content-encoding"):
-                call.decode = functools.partial(_decoded, library, encoding)
             response.stream = Tapped(response.stream, call)
         return response
 
@@ -137,11 +137,6 @@ def _goes_to_a_model(library: Any, client: Any, request: Any) -> bool:
         and isinstance(request.stream, library.ByteStream)  # any other body can be read only once
         and type(client._transport_for_url(request.url)).__name__ not in _IN_PROCESS
     )
-
-
-def _decoded(library: Any, encoding: str, body: bytes) -> bytes:
-    reply = library.Response(200, headers={"content-encoding": encoding}, content=body)
-    return bytes(reply.content)
 
 
 class _Sending:
@@ -206,13 +201,8 @@ class _TappedStream:
 class _ReplayedStream:
     """A recorded reply's body. A stream comes in the pieces that it came in."""
 
-    def __init__(self, call: ModelCall) -> None:
-        reply = call.reply or ""
-        self._chunks: Sequence[bytes] = (
-            [sse.render(event) for event in sse.unpack(reply)]
-            if call.streamed
-            else [reply.encode()]
-        )
+    def __init__(self, chunks: Sequence[bytes]) -> None:
+        self._chunks = chunks
 
     def __iter__(self) -> Iterator[bytes]:
         yield from self._chunks

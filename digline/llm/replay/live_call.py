@@ -4,20 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import replace
 
 from digline.core.records.model_calls import ModelCall
-from digline.llm.apis import sse
+from digline.core.records.response import Usage
+from digline.llm.apis import packed_events
+from digline.llm.apis.base import is_error
+from digline.llm.apis.framing import Event
+from digline.llm.apis.replies import UNFINISHED, ModelReply
+from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.call_cost import call_cost
-from digline.llm.replay.call_replies import read_body, read_events, remember
-from digline.llm.replay.requests import ModelRequest, hide_secrets
-from digline.llm.replay.server_state import depends_on_server
+from digline.llm.replay.call_replies import remember
+from digline.llm.replay.credentials import hide_secrets
+from digline.llm.replay.requests import ModelRequest
+from digline.transport.compression import decompress
+from digline.transport.faults import is_passing_error
 
 #: A reply beyond this many bytes is passed on, and not kept.
 LONGEST_REPLY = 64_000_000
+#: The stub of a client that looks like any other, so that no client gets its replies again.
+_PATCHED = "patched"
 
 
 class LiveCall:
@@ -29,19 +38,34 @@ class LiveCall:
 
     def __init__(self, request: ModelRequest, step_started: float | None) -> None:
         self.request = request
-        #: Undoes the reply's content encoding.
-        self.decode: Callable[[bytes], bytes] = bytes
         self._attributed = step_started is not None
         self._started = time.perf_counter()
         self._step_started = step_started or self._started
         self._finished: float | None = None
         self._status: int | None = None
         self._streamed = self._read_to_end = self._dropped = False
+        self._encoding = ""
+        self._headers: Mapping[str, str] = {}
+        self._from_network = True
         self._body = bytearray()
 
-    def answered(self, status: int, content_type: str) -> None:
+    def answered(
+        self,
+        status: int,
+        content_type: str,
+        encoding: str = "",
+        headers: Mapping[str, str] | None = None,
+        from_network: bool = True,
+    ) -> None:
+        """The head of the reply has come.
+
+        :param encoding: The content encoding that `received` will get the body in.
+        :param headers: They are looked up by their names in lower case.
+        :param from_network: False when it may be a stub's.
+        """
         self._status = status
-        self._streamed = "text/event-stream" in content_type
+        self._streamed = self.request.api.framing.content_type.partition(";")[0] in content_type
+        self._encoding, self._headers, self._from_network = encoding, headers or {}, from_network
 
     def received(self, chunk: bytes) -> None:
         if len(self._body) <= LONGEST_REPLY:
@@ -65,11 +89,13 @@ class LiveCall:
         """The call as it stands. A reply that cannot be read leaves it without one."""
         request = self.request
         call = ModelCall(
-            request.api,
+            request.api.name,
             request.url_digest,
             request.headers_digest,
             request.model,
             request.text,
+            body_digest=request.body_digest,
+            stub=None if self._from_network else request.transport or _PATCHED,
             streamed=self._streamed,
             status=self._status,
             dropped=self._dropped,
@@ -86,27 +112,49 @@ class LiveCall:
         return replace(call, request=None, reply=None, replayable=False, unattributed=True)
 
     def _with_reply(self, call: ModelCall) -> ModelCall:
-        request = self.request
-        text = self.decode(bytes(self._body)).decode()
-        if self._streamed:
-            events = sse.parse(text)
-            reply, text = read_events(call.api, events), sse.pack(events)
-            # Token counts come last, so those of a stream that was left early are too low.
-            ended = self._read_to_end or sse.is_last(events[-1])
-            if not (reply and ended and reply.finish != "broken"):
-                return call
-        else:
-            body = msgspec.json.decode(text)
-            reply, text = read_body(call.api, body), msgspec.json.encode(body).decode()
+        api = self.request.api
+        content = decompress(bytes(self._body), self._encoding)
+        if not self._streamed:
+            body = msgspec.json.decode(content)
+            reply = api.read_body(body)
             if reply is None:
-                return call
+                return _with_errors(call, [body])
+            return self._with_answer(call, reply, msgspec.json.encode(body).decode())
+        events = api.framing.parse(content)
+        reply = api.read_stream(events)
+        if reply is None:
+            return _with_errors(call, [event.data for event in events])
+        if reply.reason == UNFINISHED or not self._has_ended(events):
+            return call
+        return self._with_answer(call, reply, packed_events.pack(events))
+
+    def _has_ended(self, events: list[Event]) -> bool:
+        """Token counts come last, so those of a stream that was left early are too low."""
+        return self._read_to_end or self.request.api.is_last(events[-1])
+
+    def _with_answer(self, call: ModelCall, reply: ModelReply, text: str) -> ModelCall:
+        request = self.request
         remember(text, reply)
+        metered = reply.metered if reply.metered.usage else self._usage_in_headers(reply.metered)
         echoes_a_key = hide_secrets(request.secrets, text) != text
         sound = call.status == 200 and reply.finish != "broken" and not echoes_a_key
         return replace(
             call,
             reply=None if echoes_a_key else text,
-            replayable=sound and not depends_on_server(request),
-            usage=reply.metered.usage,
-            cost_usd=call_cost(reply.metered, request.address, reply.model, request.model),
+            replayable=sound and not request.api.depends_on_server(request.body),
+            empty=reply.is_empty,
+            usage=metered.usage,
+            cost_usd=call_cost(metered, request.address, reply.model, request.model),
         )
+
+    def _usage_in_headers(self, metered: ReportedUsage) -> ReportedUsage:
+        counts = [self._headers.get(name, "") for name in self.request.api.usage_in_headers or ()]
+        if not counts or not counts[0].isdecimal():
+            return metered
+        return replace(metered, usage=Usage(*(int(count or 0) for count in counts)))
+
+
+def _with_errors(call: ModelCall, bodies: list[object]) -> ModelCall:
+    """An overload that is reported after a status of 200 is as much the provider's doing."""
+    errors = [body for body in bodies if is_error(body)]
+    return replace(call, dropped=True) if any(map(is_passing_error, errors)) else call

@@ -19,14 +19,13 @@ from digline.core.records.response import (
     Settings,
     ToolCall,
     known_settings,
-    tool_arguments,
 )
+from digline.llm.apis.catalogue import api_named
 from digline.llm.apis.replies import ModelReply
 from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.call_cost import call_cost
 from digline.llm.replay.call_replies import reply_of
 
-_PROVIDERS = {"messages": "anthropic", "gemini": "google"}
 #: The fields of a request that are settings, with the setting's name.
 _NUMBERS = {
     **{name: name for name in ("temperature", "top_p", "top_k", "seed", "max_tokens")},
@@ -44,7 +43,7 @@ def add_observed_usage(answer: Response, calls: Sequence[ModelCall]) -> Response
     if not any(call.billed for call in calls):
         return answer
     bill = bill_of(calls)
-    asked = [call for call in calls if call.billed and call.api != "embeddings"]
+    asked = [call for call in calls if call.billed and _answers(call)]
     replies = [reply_of(call) for call in asked]
     config, tool_calls = answer.config, answer.tool_calls
     # A provider target says all that it means to, and a stated model may not be the last one.
@@ -83,12 +82,16 @@ def with_recorded_time(answer: Response, calls: Sequence[ModelCall], took_ms: fl
     return replace(answer, latency_ms=round(answer.latency_ms + waited_ms(replayed), 3))
 
 
+def _answers(call: ModelCall) -> bool:
+    api = api_named(call.api)
+    return api is not None and not api.embeds(call.model or "")
+
+
 def _settings(call: ModelCall, reply: ModelReply | None) -> Settings:
-    body = _body(call)
-    if isinstance(nested := body.get("generationConfig"), dict):
-        body = nested
+    api = api_named(call.api)
+    body = api.settings(_body(call)) if api else {}
     settings: dict[str, Any] = {
-        "provider": _PROVIDERS.get(call.api, "openai"),
+        "provider": api.provider if api else None,
         "model": call.model,
         "resolved_model": reply.model if reply else None,
     }
@@ -105,7 +108,7 @@ def _tool_calls(calls: Sequence[ModelCall], replies: Sequence[ModelReply]) -> It
     """What the model asked for. A result is in the next request that has one under that id."""
     if not any(reply.asked for reply in replies):
         return
-    sent = [_results(_body(call)) for call in calls]
+    sent = [_results(call) for call in calls]
     for place, reply in enumerate(replies):
         left = Counter(each.id for each in reply.asked)
         for each in reply.asked:
@@ -119,35 +122,13 @@ def _tool_calls(calls: Sequence[ModelCall], replies: Sequence[ModelReply]) -> It
             yield ToolCall(each.call.tool, arguments, result, status)
 
 
-def _results(body: dict[str, Any]) -> dict[str, list[tuple[Any, str | None]]]:
+def _results(call: ModelCall) -> dict[str, list[tuple[Any, str | None]]]:
     """The result and the status of each tool call in a conversation, by the call's id."""
     found: dict[str, list[tuple[Any, str | None]]] = defaultdict(list)
-    for message in _objects(body.get("messages") or body.get("input") or body.get("contents")):
-        if message.get("role") == "tool":
-            result = _value(message.get("content"))
-            found[str(message.get("tool_call_id") or "")].append((result, None))
-        elif str(message.get("type")).endswith("_call_output"):
-            found[str(message.get("call_id"))].append((_value(message.get("output")), None))
-        for part in _objects(message.get("content") or message.get("parts")):
-            if part.get("type") == "tool_result":
-                status = "error" if part.get("is_error") else None
-                found[str(part.get("tool_use_id"))].append((_value(part.get("content")), status))
-            for sent in _objects([part.get("functionResponse") or part.get("function_response")]):
-                found[str(sent.get("name"))].append((sent.get("response"), None))
+    api = api_named(call.api)
+    for sent in api.tool_results(_body(call)) if api else ():
+        found[sent.id].append((sent.result, sent.status))
     return found
-
-
-def _value(content: Any) -> Any:
-    """A tool's result, which is sent as text, or as parts of text, and is often JSON."""
-    parts = _objects(content)
-    if parts and all(isinstance(part.get("text"), str) for part in parts):
-        content = "".join(part["text"] for part in parts)
-    is_json = isinstance(content, str) and content.lstrip().startswith(("{", "["))
-    return tool_arguments(content) if is_json else content
-
-
-def _objects(items: Any) -> list[dict[str, Any]]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _body(call: ModelCall) -> dict[str, Any]:

@@ -99,7 +99,7 @@ class RecordedReplies:
         for call in _calls_at(recordings.promoted(self._draw), request, place):
             yield replace(call, replayed="approved")
         for call in recordings.unpromoted(slot_for(self._draw, digest, place)):
-            if _matches(request, call):
+            if request.matches(call):
                 yield replace(call, replayed="local")
         for call in _calls_at(recordings.in_old_runs(self._draw), request, place):
             yield replace(call, replayed="local")
@@ -130,11 +130,7 @@ def _calls_at(samples: Iterable[Sample], request: ModelRequest, place: int) -> I
     """Each sample's reply to `request`, at this place among its equal requests."""
     for sample in samples:
         answered = (call for call in calls_in(sample) if call.replayable and call.reply)
-        yield from [call for call in answered if _matches(request, call)][place : place + 1]
-
-
-def _matches(request: ModelRequest, call: ModelCall) -> bool:
-    return call.identity == request.identity
+        yield from [call for call in answered if request.matches(call)][place : place + 1]
 
 
 def _in_time(call: ModelCall, timeout: float | None) -> bool:

@@ -3,8 +3,8 @@
 import pytest
 
 from digline import ToolCall, Usage
+from digline.llm.apis.catalogue import read_any
 from digline.llm.apis.inline_reasoning import split_reasoning
-from digline.llm.apis.replies import read_any
 from digline.llm.apis.usage import read_usage
 
 

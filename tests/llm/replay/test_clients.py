@@ -227,7 +227,8 @@ def test_a_reply_that_is_unreadable_or_an_error_is_passed_on_and_never_replayed(
     headers = {"authorization": "Bearer sk-made-up-for-tests"}
     reply, [call] = watched(lambda: httpx2.post(url(), json=BODY, headers=headers))
     assert (reply.status_code, reply.content) == (raw.status, raw.body)
-    assert (call.replayable, call.reply, call.lost) == (False, None, raw.status == 429)
+    lost = raw.status == 429 or b"502" in raw.body
+    assert (call.replayable, call.reply, call.lost) == (False, None, lost)
 
 
 def test_a_dropped_connection_is_a_lost_call_and_a_time_out_is_not(model):

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from digline.llm.replay.requests import api_at, model_request
-from digline.llm.replay.server_state import depends_on_server
 
 CHAT = "https://example.test/v1/chat/completions"
 GEMINI = "https://example.test/v1beta/models/gemini-2.5-flash:generateContent"
@@ -40,7 +39,7 @@ def request(body=HELLO, url=CHAT, headers=None):
 )
 def test_a_model_call_is_known_by_its_path_and_its_body(path, body, api):
     found = request(body, f"https://any.test{path}")
-    assert (found and found.api) == api
+    assert (found and found.api.name) == api
 
 
 @pytest.mark.parametrize(
@@ -91,6 +90,20 @@ def test_a_credential_in_the_body_is_not_kept(more):
     assert "a-long-secret" not in text and "Hello" in text
 
 
+def depends_on_server(more):
+    """What the API that has such fields says of a request with them."""
+    said = json.dumps(more)
+    url = CHAT
+    if "input" in more:
+        url = CHAT.replace("chat/completions", "responses")
+    elif "contents" in more or "functionDeclarations" in said:
+        url, more = GEMINI, {"contents": [], **more}
+    elif "input_schema" in said:
+        url = CHAT.replace("chat/completions", "messages")
+    asked = request({**HELLO, **more}, url)
+    return asked.api.depends_on_server(asked.body)
+
+
 def saying(*parts):
     return {"messages": [{"role": "user", "content": list(parts)}]}
 
@@ -119,7 +132,7 @@ def saying(*parts):
     ids=lambda more: str(more)[:60],
 )
 def test_a_request_whose_meaning_lies_on_the_server_is_known(more):
-    assert depends_on_server(request({**HELLO, **more}))
+    assert depends_on_server(more)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +149,7 @@ def test_a_request_whose_meaning_lies_on_the_server_is_known(more):
     ids=lambda more: str(more)[:60],
 )
 def test_a_request_that_holds_all_that_it_means_may_be_replayed(more):
-    assert not depends_on_server(request({**HELLO, **more}))
+    assert not depends_on_server(more)
 
 
 def test_gemini_names_its_model_in_the_url():

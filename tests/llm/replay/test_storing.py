@@ -14,8 +14,8 @@ from digline.core.formats import codec
 from digline.core.formats.shared_texts import with_digests, with_each_call, with_texts
 from digline.core.records.documents import Sample
 from digline.core.records.model_calls import ModelCall
-from digline.llm.apis import sse
-from digline.llm.apis.sse import Event
+from digline.llm.apis import packed_events
+from digline.llm.apis.framing import SERVER_SENT_EVENTS, Event
 
 VALUES = st.recursive(
     st.sampled_from(["", "a", "é😀", "a longer piece", None, 2]),
@@ -28,8 +28,8 @@ DATA = st.just("[DONE]") | st.dictionaries(st.sampled_from(["type", "delta", "re
 @settings(deadline=None, database=None, max_examples=150)
 @given(st.lists(st.builds(Event, st.sampled_from([None, "a"]), DATA), max_size=6))
 def test_any_stream_comes_back_as_it_was(events):
-    assert sse.parse(b"".join(map(sse.render, events)).decode()) == events
-    assert sse.unpack(sse.pack(events)) == events
+    assert SERVER_SENT_EVENTS.parse(b"".join(map(SERVER_SENT_EVENTS.render, events))) == events
+    assert packed_events.unpack(packed_events.pack(events)) == events
 
 
 def test_a_long_stream_takes_a_byte_a_piece_beyond_its_text():
@@ -38,9 +38,9 @@ def test_a_long_stream_takes_a_byte_a_piece_beyond_its_text():
         Event(None, {**head, "created": n // 50 + 1, "obfuscation": str(n), "delta": " word"})
         for n in range(1000)
     ]
-    packed = sse.pack(events)
+    packed = packed_events.pack(events)
     assert len(packed) < len(" word") * 1000 + 1000 + 200
-    assert [event.data["delta"] for event in sse.unpack(packed)] == [" word"] * 1000
+    assert [event.data["delta"] for event in packed_events.unpack(packed)] == [" word"] * 1000
 
 
 def prose(seed, words):
@@ -113,7 +113,7 @@ def test_the_framing_of_a_responses_stream_is_stored_once():
     texts, sizes = {}, []
     for number in range(10):
         answer = prose(number, 300)
-        reply = sse.pack(responses_stream(number, answer))
+        reply = packed_events.pack(responses_stream(number, answer))
         call = ModelCall("responses", reply=reply, streamed=True)
         sample = Sample("a", 0, Response(answer), model_calls=(call,))
         stored = with_digests(sample, texts.__setitem__)
@@ -124,7 +124,7 @@ def test_the_framing_of_a_responses_stream_is_stored_once():
 
 
 def test_a_reply_whose_own_values_were_edited_away_is_no_crash():
-    reply = sse.pack(responses_stream(1, "Hello there"))
+    reply = packed_events.pack(responses_stream(1, "Hello there"))
     sample = Sample("a", 0, Response("Hi"), model_calls=(ModelCall("responses", reply=reply),))
     texts = {}
     stored = with_digests(sample, texts.__setitem__)

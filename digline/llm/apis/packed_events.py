@@ -1,4 +1,4 @@
-"""A streamed reply as a list of events, and the short form in which it is stored.
+"""The short form in which the events of a streamed reply are stored.
 
 A stream wraps each few characters in some 200 bytes that hardly change. So events that differ in
 one piece of text alone are stored as one, with the pieces joined and their lengths beside them.
@@ -9,23 +9,17 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
-Path = tuple[str | int, ...]
+from digline.llm.apis.framing import Event
+from digline.llm.apis.parts import Path
 
 _LENGTH = re.compile(r"\(([0-9]+)\)|([0-9])")
 #: OpenAI's random padding, which only hides the length of a piece from an eavesdropper.
 _PADDING = "obfuscation"
 _NUMBER = "sequence_number"
-
-
-class Event(NamedTuple):
-    """One server-sent event. Its `data` is a JSON object, or else text such as "[DONE]"."""
-
-    name: str | None
-    data: dict[str, Any] | str
 
 
 class _Packed(msgspec.Struct, omit_defaults=True):
@@ -46,41 +40,11 @@ class _Packed(msgspec.Struct, omit_defaults=True):
     times: int = 1
 
 
-def parse(text: str) -> list[Event]:
-    """The events in the body of a stream. One that was cut off before its end is left out."""
-    events = []
-    for block in text.replace("\r\n", "\n").split("\n\n")[:-1]:
-        name, lines = None, []
-        for line in block.split("\n"):
-            field, _, value = line.partition(":")
-            if field == "event":
-                name = value.strip()
-            elif field == "data":
-                lines.append(value.removeprefix(" "))
-        if lines:
-            data = "\n".join(lines)
-            events.append(Event(name, msgspec.json.decode(data) if data[:1] == "{" else data))
-    return events
-
-
-def is_last(event: Event) -> bool:
-    """Whether its API sends nothing after it, so that a client may hang up."""
-    last = ("message_stop", "response.completed", "response.incomplete")
-    return event.data == "[DONE]" if isinstance(event.data, str) else event.data.get("type") in last
-
-
-def render(event: Event) -> bytes:
-    """The event as a server sends it."""
-    data = event.data.encode() if isinstance(event.data, str) else msgspec.json.encode(event.data)
-    head = f"event: {event.name}\n".encode() if event.name else b""
-    return head + b"data: " + data.replace(b"\n", b"\ndata: ") + b"\n\n"
-
-
 def pack(events: Iterable[Event]) -> str:
     """The JSON text that `unpack` reads."""
     runs: list[tuple[_Packed, list[str]]] = []
-    for event in _steadied(events):
-        if not (runs and _extends(*runs[-1], event)):
+    for event in _without_noise(events):
+        if not (runs and _extend_run(*runs[-1], event)):
             runs.append((_Packed(event.data, event.name), []))
     response: dict[str, Any] = {}
     for packed, pieces in runs:
@@ -118,7 +82,7 @@ def unpack(text: str) -> list[Event]:
     return events
 
 
-def _steadied(events: Iterable[Event]) -> Iterator[Event]:
+def _without_noise(events: Iterable[Event]) -> Iterator[Event]:
     """The events without what changes from one to the next and means nothing."""
     created = None
     for name, data in events:
@@ -132,7 +96,7 @@ def _steadied(events: Iterable[Event]) -> Iterator[Event]:
         yield Event(name, data)
 
 
-def _extends(packed: _Packed, pieces: list[str], event: Event) -> bool:
+def _extend_run(packed: _Packed, pieces: list[str], event: Event) -> bool:
     """Add `event` to the run, if it differs from the run's first in the run's one text alone."""
     if packed.name != event.name or isinstance(packed.data, str):
         return False
@@ -147,7 +111,7 @@ def _extends(packed: _Packed, pieces: list[str], event: Event) -> bool:
         if fits:
             pieces.append(piece)
         return fits
-    paths = list(_differing(packed.data, event.data, ()))
+    paths = list(_differing_paths(packed.data, event.data, ()))
     if not paths:
         packed.times += 1
         return True
@@ -159,7 +123,7 @@ def _extends(packed: _Packed, pieces: list[str], event: Event) -> bool:
     return True
 
 
-def _differing(old: Any, new: Any, path: Path) -> Iterator[Path | None]:
+def _differing_paths(old: Any, new: Any, path: Path) -> Iterator[Path | None]:
     """The path of each text that differs, and None for a difference of any other kind."""
     if old == new:
         return
@@ -168,10 +132,10 @@ def _differing(old: Any, new: Any, path: Path) -> Iterator[Path | None]:
     elif isinstance(old, dict) and isinstance(new, dict) and list(old) == list(new):
         for key in old:
             if old[key] != new[key]:
-                yield from _differing(old[key], new[key], (*path, key))
+                yield from _differing_paths(old[key], new[key], (*path, key))
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for place, pair in enumerate(zip(old, new, strict=True)):
-            yield from _differing(*pair, (*path, place))
+            yield from _differing_paths(*pair, (*path, place))
     else:
         yield None
 

@@ -1,14 +1,16 @@
-"""Finds the requests whose meaning lies on the server. An equal one may deserve another reply."""
+"""Signs that a request's meaning lies on the server. An equal one may deserve another reply."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
-from digline.llm.replay.requests import ModelRequest, is_own_function
+from digline.llm.apis.parts import Body
 
-#: Top-level fields that name a stored prompt or conversation, or that turn on search.
-_FIELDS = frozenset(
+#: Top-level fields that name a stored prompt or conversation, or that turn on search. Gateways
+#: take one vendor's fields in another's API, so all APIs share the list.
+_HANDLES = frozenset(
     {
         *("prompt", "prompt_id", "preset", "previous_response_id", "conversation", "background"),
         *("conversation_id", "thread_id", "chat_id", "container", "mcp_servers", "data_sources"),
@@ -17,38 +19,42 @@ _FIELDS = frozenset(
     }
 )
 #: Fields of a message's part that point at a file which the server keeps or fetches.
-_REFERENCES = frozenset({"file_id", "fileUri", "file_uri"})
+_REFERENCES = frozenset({"file_id", "fileUri", "file_uri", "s3Location"})
 _LINKS = frozenset({"url", "image_url", "file_url", "video_url", "audio_url", "file_data"})
 #: Fields that hold the application's own data, in which any name may occur.
-_OWN_DATA = frozenset({"args", "input", "response"})
-#: Tools that the API defines, and that the application runs.
-_RUN_AT_HOME = re.compile(r"(bash|text_editor|computer|memory)_[0-9]{8}|local_shell|apply_patch")
+_OWN_DATA = frozenset({"args", "input", "response", "json"})
 #: Models that search the web unasked, and a gateway's stored settings.
 _SEARCHING_MODEL = re.compile(
     r"(^|[-/])(search|sonar|deep-research|compound)($|-)|:online|@preset/"
 )
 
 
-def depends_on_server(request: ModelRequest) -> bool:
-    """Whether it uses a stored prompt, a hosted tool, a file or a conversation kept there."""
-    body = request.body
-    if any(body[name] not in (None, False, []) for name in _FIELDS.intersection(body)):
+def names_held_state(body: Body) -> bool:
+    """Whether a top-level field names what the server holds, or the model searches by itself."""
+    if any(body[name] not in (None, False, []) for name in _HANDLES.intersection(body)):
         return True
-    if _SEARCHING_MODEL.search(request.model or ""):
-        return True
-    tools = body.get("tools") or []
-    if not isinstance(tools, list) or not all(map(_runs_at_home, tools)):
-        return True
-    return _points_outside([body.get(name) for name in ("messages", "input", "contents", "system")])
+    return bool(_SEARCHING_MODEL.search(str(body.get("model"))))
 
 
-def _runs_at_home(tool: Any) -> bool:
-    if not isinstance(tool, dict):
+def has_hosted_tool(tools: Any, runs_at_home: Callable[[Body], bool]) -> bool:
+    """Whether any of `tools` is not known to be one that the application runs."""
+    if not tools:
         return False
-    return is_own_function(tool) or bool(_RUN_AT_HOME.fullmatch(str(tool.get("type"))))
+    if not isinstance(tools, list):
+        return True
+    return not all(isinstance(tool, dict) and runs_at_home(tool) for tool in tools)
 
 
-def _points_outside(waiting: list[Any]) -> bool:
+def is_own_function(tool: Body) -> bool:
+    """Whether `tool` declares a function that the application itself runs."""
+    if "type" in tool:
+        return tool["type"] in ("function", "custom")
+    return "input_schema" in tool or set(tool) <= {"functionDeclarations", "function_declarations"}
+
+
+def points_outside(*contents: Any) -> bool:
+    """Whether messages name a file, a link or an earlier item in place of holding it."""
+    waiting = list(contents)
     while waiting:
         value = waiting.pop()
         if isinstance(value, list):

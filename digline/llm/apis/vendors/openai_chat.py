@@ -1,0 +1,134 @@
+"""OpenAI's chat completions, which most other servers speak too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from digline.llm.apis import parts, server_state
+from digline.llm.apis.base import Api
+from digline.llm.apis.parts import Body, ToolResult, objects, result_value
+from digline.llm.apis.replies import (
+    UNFINISHED,
+    Envelope,
+    Function,
+    ModelReply,
+    ReplyPart,
+    build_reply,
+    finish_of,
+)
+
+#: They say who asks and which cache to try. openai-agents draws the cache's key anew for each run.
+LABELS = frozenset({"user", "safety_identifier", "metadata", "prompt_cache_key"})
+
+_SPLITS = {"messages": parts.messages, "tools": parts.tools("function", "custom")}
+
+
+class _Message(Struct):
+    """The assistant's message in a choice."""
+
+    content: str | list[ReplyPart | str] | None = None
+    refusal: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+    tool_calls: list[ReplyPart] | None = None
+    function_call: Function | None = None
+
+
+class _Choice(Struct):
+    """One answer in a completion."""
+
+    message: dict[str, Any] | None = None
+    finish_reason: str | None = None
+
+
+class _Completion(Envelope):
+    """A whole reply."""
+
+    choices: Annotated[list[_Choice], Meta(min_length=1)]
+
+
+def _read(reply: object) -> ModelReply:
+    completion = msgspec.convert(reply, _Completion)
+    choice = completion.choices[0]
+    if choice.message is None and finish_of(choice.finish_reason) == "whole":
+        raise msgspec.ValidationError("a choice has no message")
+    message = msgspec.convert(choice.message or {}, _Message)
+    content = message.content if isinstance(message.content, list) else [message.content or ""]
+    said = [ReplyPart("text", each) if isinstance(each, str) else each for each in content]
+    said.append(ReplyPart("thinking", thinking=message.reasoning_content or message.reasoning))
+    said.append(ReplyPart("refusal", refusal=message.refusal))
+    said += message.tool_calls or []
+    if message.function_call and not message.tool_calls:
+        said.append(ReplyPart(function=message.function_call))
+    echoed = {key: value for key, value in (choice.message or {}).items() if value is not None}
+    return build_reply(completion, said, choice.finish_reason, [{"role": "assistant", **echoed}])
+
+
+def _assemble(events: Sequence[Body]) -> Body | None:
+    """Only the first choice is kept, but the reply is unfinished while any choice is."""
+    if not any("choices" in event for event in events):
+        return None
+    reply: Body = {}
+    message: Body = {"role": "assistant", "content": ""}
+    calls: dict[object, Body] = {}
+    reasons: dict[int, str | None] = {0: None}
+    for event in events:
+        reply |= {key: value for key, value in event.items() if value}
+        for choice in event.get("choices") or ():
+            index = choice.get("index") or 0
+            reasons[index] = choice.get("finish_reason") or reasons.get(index)
+            if index == 0:
+                _add_delta(message, calls, choice.get("delta") or {})
+    message["tool_calls"] = list(calls.values())
+    reason = reasons[0] if all(reasons.values()) else UNFINISHED
+    return {**reply, "choices": [{"message": message, "finish_reason": reason}]}
+
+
+def _add_delta(message: Body, calls: dict[object, Body], delta: Body) -> None:
+    for key in ("content", "refusal", "reasoning", "reasoning_content"):
+        if isinstance(delta.get(key), str):
+            message[key] = message.get(key, "") + delta[key]
+    for piece in delta.get("tool_calls") or ():
+        call = calls.setdefault(piece.get("index", len(calls)), {})
+        call["id"] = call.get("id") or piece.get("id")
+        for kind, key in (("function", "arguments"), ("custom", "input")):
+            if part := piece.get(kind):
+                so_far = call.setdefault(kind, {"name": "", key: ""})
+                so_far["name"] = so_far["name"] or part.get("name") or ""
+                so_far[key] += part.get(key) or ""
+
+
+def _depends_on_server(body: Body) -> bool:
+    return (
+        server_state.names_held_state(body)
+        or server_state.has_hosted_tool(body.get("tools"), server_state.is_own_function)
+        or server_state.points_outside(body.get("messages"))
+    )
+
+
+def _tool_results(body: Body) -> Iterator[ToolResult]:
+    for message in objects(body.get("messages")):
+        if message.get("role") == "tool":
+            id = str(message.get("tool_call_id") or "")
+            yield ToolResult(id, result_value(message.get("content")))
+
+
+API = Api(
+    name="chat",
+    provider="openai",
+    path=re.compile(r"/chat/completions/?$"),
+    is_request=lambda body: isinstance(body.get("messages"), list),  # Azure's URL names the model
+    parts=lambda body: parts.split_fields(body, _SPLITS),
+    depends_on_server=_depends_on_server,
+    read=_read,
+    labels=LABELS,
+    tool_results=_tool_results,
+    is_reply=lambda reply: "choices" in reply,
+    assemble=_assemble,
+    is_last=lambda event: event.data == "[DONE]",
+)

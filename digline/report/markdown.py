@@ -12,7 +12,7 @@ from digline.report.terminal.failure import printable
 from digline.report.terminal.listings import sides_phrase
 from digline.system.disk import refusing
 from digline.wire.advice.deepening import TO_SETTLE
-from digline.wire.comparisons import CaseChange, ComparisonFacts, FindingFacts
+from digline.wire.comparisons import UNGUARDED, CaseChange, ComparisonFacts, FindingFacts
 from digline.wire.facts import MOST_ROWS
 from digline.wire.failures import Error
 from digline.wire.reviews import ReviewFacts
@@ -89,27 +89,38 @@ def _suite(suite: ComparisonFacts) -> Iterator[str]:
     yield ""
     against = f" against {_code(suite.baseline)}" if suite.baseline else ""
     cost = (cost_phrase(suite.totals) or "").replace("$", "\\$")
-    parts = [counts_phrase(suite.counts), cost, f"run {_code(suite.key)}{against}"]
+    parts = [suite.headline, cost, f"run {_code(suite.key)}{against}"]
     yield " · ".join(filter(None, parts))
     yield ""
-    remarks = [*map(_finding, suite.findings), *(f"note: {_prose(note)}" for note in suite.notes)]
+    yield from _case_table(suite)
+    if remarks := list(_remarks(suite)):
+        yield from (*(f"- {remark}" for remark in remarks), "")
+    if suite.approves:
+        yield from _approves(suite.approves)
+
+
+def _case_table(suite: ComparisonFacts) -> Iterator[str]:
+    """The cases that changed. Dips within noise are only counted."""
+    cases = [case for case in suite.changed if case.outcome != "noise"]
+    if cases:
+        yield from ("| Case | Check | Outcome | Change |", "|---|---|---|---|")
+        yield from (f"| {' | '.join(row)} |" for case in cases for row in _rows(case))
+        yield ""
+    if cases and suite.next_offset:
+        yield from (f"These are the {len(cases)} gravest of the cases that changed.", "")
+
+
+def _remarks(suite: ComparisonFacts) -> Iterator[str]:
+    yield from map(_finding, suite.findings)
+    yield from (f"note: {_prose(note)}" for note in suite.notes if not note.startswith(UNGUARDED))
     if suite.deepen:
-        remarks.append(f"{TO_SETTLE}: {_code(suite.deepen)}")
+        yield f"{TO_SETTLE}: {_code(suite.deepen)}"
     for move in suite.aggregates:
         scores = dict.fromkeys(s for s in (move.before, move.after) if s is not None)
         outcome = "does not gate" if move.shown_only else move.outcome
         figures = " → ".join(f"{score:.3g}" for score in scores)
-        remarks.append(f"{_code(move.check)} {figures} ({outcome})")
-    if remarks:
-        yield from (*(f"- {remark}" for remark in remarks), "")
-    if suite.changed:
-        yield from ("| Case | Check | Outcome | Change |", "|---|---|---|---|")
-        yield from (f"| {' | '.join(row)} |" for case in suite.changed for row in _rows(case))
-        yield ""
-    if suite.next_offset:
-        yield from (f"These are the {suite.next_offset} gravest of the cases that changed.", "")
-    if suite.approves:
-        yield from _approves(suite.approves)
+        if outcome not in ("unchanged", "noise"):
+            yield f"{_code(move.check)} {figures} ({outcome})"
 
 
 def _approves(review: ReviewFacts) -> Iterator[str]:

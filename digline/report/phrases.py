@@ -3,27 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from digline.core.basics.money import dollars
 from digline.core.gate.case import Change
-from digline.core.gate.outcomes import ROWS
+from digline.core.lifecycle.headline import counts_phrase as counts_phrase
 from digline.core.records.conversation import transcript_lines
 from digline.core.records.documents import CheckRule, Totals, Verdict
-
-_COUNTED: Mapping[str, tuple[str, str]] = {name: (row.one, row.many) for name, row in ROWS.items()}
 
 
 def suite_phrase(tenant: str, suite: str) -> str:
     return suite if tenant == "default" else f"{tenant}/{suite}"
-
-
-def counts_phrase(counts: Mapping[str, int]) -> str:
-    """As in "1 worse, 1 known failure, 38 unchanged"."""
-    return ", ".join(
-        f"{number:,} {_COUNTED.get(outcome, (outcome, outcome))[number != 1]}"
-        for outcome, number in counts.items()
-    )
 
 
 def cost_phrase(totals: Totals | None) -> str | None:

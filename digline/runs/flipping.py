@@ -33,10 +33,15 @@ def flip_note(suite_store: SuiteStore, run: Run, comparison: Comparison) -> str 
         code = suite_store.run_file(header.key).code()
         if then.depth or then.rejudged_from or run_changes(header, then, code, file.code()):
             return None
-        if flipped := _flipped(run, file.read()):
+        if not _requests_changed(run) and (flipped := _flipped(run, file.read())):
             same = "no code, rule or setting that digline can see has changed"
             return f"{listed(flipped, 3)} flipped since run {key}, though {same}: {ADVICE}"
     return None
+
+
+def _requests_changed(run: Run) -> bool:
+    changes = (case.call_change for case in run.cases.values())
+    return any(change and change.cause == "request_changed" for change in changes)
 
 
 def _flipped(run: Run, earlier: Run) -> list[str]:

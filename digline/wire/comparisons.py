@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
 
 from digline.core.basics.words import counted
 from digline.core.gate.aggregates import AggregateChange
-from digline.core.gate.case import CaseComparison, Change
+from digline.core.gate.case import CaseComparison
 from digline.core.gate.cost_changes import CallMove
 from digline.core.gate.drift import Drift
 from digline.core.gate.model_changes import OtherModel
 from digline.core.gate.outcomes import OUTCOMES, WORSE, Outcome
-from digline.core.gate.replay_notes import cause_counts
 from digline.core.gate.suite import Comparison, Finding
+from digline.core.lifecycle.headline import drifting_verdicts, headline_of
 from digline.core.lifecycle.results import Conclusion, SuiteResult
 from digline.core.records.documents import Status, Totals, Verdict
-from digline.core.records.model_calls import Cause
+from digline.core.records.model_calls import Cause, RequestPlace
 from digline.store.suite_store import Store
 from digline.wire.advice import commands
 from digline.wire.advice.deepening import detection_limit_lines, settling_command
@@ -26,8 +27,13 @@ from digline.wire.facts import MOST_ROWS, Facts, Page
 from digline.wire.failures import Error
 from digline.wire.reviews import ReviewFacts, review_facts
 
+#: Begins a note that asks nothing of its reader.
+UNGUARDED = "only the drift test guards"
+
 #: Only counted. A finding names the cases that did not finish.
 _AS_BEFORE = frozenset({"unchanged", "known", "suspended", "deselected", "pending"})
+#: What a fall may be called that is too small to be worse alone.
+_DIPS = frozenset({"noise", "known", "unchanged"})
 
 
 class VerdictSide(Facts, frozen=True, kw_only=True):
@@ -45,10 +51,10 @@ class VerdictSide(Facts, frozen=True, kw_only=True):
 
 
 class CheckChange(Facts, frozen=True, kw_only=True):
-    """A verdict beside the baseline's."""
+    """A verdict beside the baseline's. A "drift" is a dip that is worse together with others."""
 
     check: str
-    outcome: Outcome
+    outcome: Outcome | Literal["drift"]
     before: VerdictSide | None = None
     after: VerdictSide
     unit: str | None = None
@@ -58,13 +64,15 @@ class CheckChange(Facts, frozen=True, kw_only=True):
 class CaseChange(Facts, frozen=True, kw_only=True):
     """A case that changed. Only the checks that changed are listed.
 
-    `cause` says where a red case's model calls part from the approved ones.
+    `cause` says where the model calls of a case that is red, or in a drift, part from the approved
+    ones. When the request changed, `parts` says in which kind of part and in which turn.
     """
 
     id: str
-    outcome: Outcome
+    outcome: Outcome | Literal["drift"]
     group: str | None = None
     cause: Cause | None = None
+    parts: tuple[RequestPlace, ...] = ()
     checks: tuple[CheckChange, ...] = ()
     error: Error | None = None
 
@@ -111,7 +119,8 @@ class FindingFacts(Facts, frozen=True, kw_only=True):
 class ComparisonFacts(Facts, frozen=True, kw_only=True):
     """A suite's result.
 
-    `counts` has every case by outcome, and `changed` a page of them from the gravest.
+    `headline` is the result in words, and `fell` counts every case that fell in a suite that got
+    worse. `counts` has every case by its own outcome, and `changed` a page from the gravest.
     `worse_by_check`, `worse_by_group`, `causes` and `error_groups` count over all cases, and
     not over the page.
     `errored_samples` counts those that `min_agreement` forgave. `deepen` is the command with which
@@ -128,6 +137,8 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
     key: str
     baseline: str | None = None
     promoted: bool = False
+    headline: str
+    fell: int = 0
     counts: dict[str, int]
     worse_by_check: dict[str, int] | None = None
     worse_by_group: dict[str, int] | None = None
@@ -148,8 +159,12 @@ class ComparisonFacts(Facts, frozen=True, kw_only=True):
 
 
 def case_changes(comparison: Comparison) -> list[CaseComparison]:
-    changed = (case for case in comparison.cases if case.outcome not in _AS_BEFORE)
-    return sorted(changed, key=lambda case: OUTCOMES.index(case.outcome))
+    """The cases worth a row, from the gravest. Those in a drift come before other dips."""
+    fell = set(headline_of(comparison).fell)
+    changed = (c for c in comparison.cases if c.outcome not in _AS_BEFORE or c.result.id in fell)
+    return sorted(
+        changed, key=lambda c: (not (c.red or c.result.id in fell), OUTCOMES.index(c.outcome))
+    )
 
 
 def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
@@ -164,6 +179,9 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         else ()
     )
     worse = [case for case in comparison.cases if case.outcome in WORSE]
+    headline, drifting = headline_of(comparison), drifting_verdicts(comparison)
+    fell = set(headline.fell)
+    explained = (c.result.call_change for c in comparison.cases if c.red or c.result.id in fell)
     return ComparisonFacts(
         verdict=result.conclusion,
         exit_code=result.exit_code,
@@ -172,15 +190,17 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         tenant=header.tenant,
         key=header.key,
         baseline=baseline.key if baseline else None,
+        headline=headline.counts,
+        fell=len(fell),
         counts=comparison.counts,
         worse_by_check=_commonest(
             change.rule.name for case in worse for change in case.changes if change.outcome in WORSE
         ),
         worse_by_group=_commonest(case.result.group for case in worse if case.result.group),
-        causes=cause_counts(comparison.cases) or None,
+        causes=dict(Counter(change.cause for change in explained if change)) or None,
         error_groups=error_groups((case.result for case in comparison.cases), origin),
         findings=_findings(comparison.findings, origin),
-        changed=tuple(_case_change(case, origin) for case in changed),
+        changed=tuple(_case_change(case, origin, drifting) for case in changed),
         next_offset=next_offset,
         aggregates=tuple(map(_aggregate_move, aggregates[:MOST_ROWS])),
         net=tuple(map(_net_effect, comparison.net[:MOST_ROWS])),
@@ -217,40 +237,42 @@ def _notes(comparison: Comparison) -> tuple[str, ...]:
         notes.append("a quick run sees a broken case, and can miss a small drop across the suite")
     if comparison.unguarded:
         verdicts = counted(len(comparison.unguarded), "verdict")
-        notes.append(f"only the drift test guards {verdicts}, too flaky to confirm a drop in")
+        notes.append(f"{UNGUARDED} {verdicts}, too flaky to confirm a drop in")
     if (left := len(comparison.aggregates) - MOST_ROWS) > 0:
         notes.append(f"the run has {counted(left, 'aggregate')} more")
     return tuple(notes)
 
 
-def _case_change(case: CaseComparison, origin: RunLocation) -> CaseChange:
+def _case_change(
+    case: CaseComparison, origin: RunLocation, drifting: Collection[tuple[str, str]]
+) -> CaseChange:
     result = case.result
-    # When the target gave no answer, that is said once and not for each check.
-    unanswered = result.failure is not None
-    checks = tuple(
-        _check_change(change, origin.error(change.after.failure, result.id))
-        for change in case.changes
-        if change.outcome not in _AS_BEFORE
-        and not (unanswered and change.outcome == "error" and not change.after.failure)
-    )
+    checks = []
+    for change in case.changes:
+        drifts = change.outcome in _DIPS and (result.id, change.rule.name) in drifting
+        # When the target gave no answer, that is said once and not for each check.
+        said = result.failure and change.outcome == "error" and not change.after.failure
+        if drifts or not (said or change.outcome in _AS_BEFORE):
+            checks.append(
+                CheckChange(
+                    check=change.rule.name,
+                    outcome="drift" if drifts else change.outcome,
+                    before=side(change.before) if change.before else None,
+                    after=side(change.after),
+                    unit=change.rule.unit,
+                    error=origin.error(change.after.failure, result.id),
+                )
+            )
+    drifts = any((result.id, change.rule.name) in drifting for change in case.changes)
+    call_change = result.call_change if case.red or drifts else None
     return CaseChange(
         id=result.id,
-        outcome=case.outcome,
+        outcome="drift" if drifts and case.outcome in _DIPS else case.outcome,
         group=result.group,
-        cause=result.call_change.cause if result.call_change and case.red else None,
-        checks=checks,
+        cause=call_change.cause if call_change else None,
+        parts=call_change.places[:MOST_ROWS] if call_change else (),
+        checks=tuple(checks),
         error=origin.error(result.failure, result.id),
-    )
-
-
-def _check_change(change: Change, cause: Error | None) -> CheckChange:
-    return CheckChange(
-        check=change.rule.name,
-        outcome=change.outcome,
-        before=side(change.before) if change.before else None,
-        after=side(change.after),
-        unit=change.rule.unit,
-        error=cause,
     )
 
 

@@ -198,7 +198,8 @@ class Reporter:
             text = summary.finding_text(orphan.finding)
             terminalreporter.line(text, red=bool(orphan.finding.exit_code))
         for result in self.result.suites:
-            headline, *lines = summary.suite_lines(result, self._config.invocation_params.dir)
+            here, verbose = self._config.invocation_params.dir, terminalreporter.verbosity > 0
+            headline, *lines = summary.suite_lines(result, here, verbose=verbose)
             red = bool(result.exit_code)
             terminalreporter.line(headline, bold=True, red=red, green=not red)
             terminalreporter.line(printable("\n".join(lines)))

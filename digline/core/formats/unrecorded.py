@@ -8,7 +8,7 @@ from digline.core.basics.refusal import Failure
 from digline.core.formats.codec import AnyRecord
 from digline.core.formats.shared_texts import with_each_call
 from digline.core.records.documents import CaseResult, Header, Sample
-from digline.core.records.model_calls import CallChange, without_text
+from digline.core.records.model_calls import without_text
 
 
 def without_payload(record: AnyRecord) -> AnyRecord:
@@ -17,7 +17,7 @@ def without_payload(record: AnyRecord) -> AnyRecord:
         return replace(record, stopped=_bare(record.stopped))
     if isinstance(record, CaseResult):
         verdicts = tuple(replace(v, failure=_bare(v.failure)) for v in record.verdicts)
-        change = record.call_change and CallChange(record.call_change.cause)
+        change = record.call_change and replace(record.call_change, differences=(), left_out=0)
         failure = _bare(record.failure)
         return replace(record, verdicts=verdicts, reason=None, failure=failure, call_change=change)
     if not isinstance(record, Sample):

@@ -137,7 +137,8 @@ def drift_sentence(drift: Drift) -> str:
     sign = -100 if drift.after < drift.before else 100
     size = f"{'fell' if sign < 0 else 'rose'} {sign * (drift.after - drift.before):.1f} points"
     sentence = f"{drift.check} {size} over {cases}"
-    if drift.low is not None and drift.high is not None:
+    # An interval around zero would seem to contradict the sentence.
+    if drift.low is not None and drift.high is not None and drift.low * drift.high >= 0:
         low, high = sorted((sign * drift.low + 0.0, sign * drift.high + 0.0))
         sentence += f" ({low:.1f} to {high:.1f})"
     if drift.group is not None:

@@ -29,7 +29,7 @@ def net_effects(
     for check, pairs in by_check.items():
         # A slip that was measured over every case is the net effect already.
         said = check in slipped and slipped[check].cases == len(pairs)
-        wanted = both_sides and (check in red or check in better) and not said
+        wanted = (check in slipped or (both_sides and check in red | better)) and not said
         if wanted or any(map(_rose, pairs)):
             effect = measure(check, pairs, rise=alpha)
             if wanted or effect.outcome == "better":

@@ -131,7 +131,7 @@ def compare(
     announced = list(_announced(run, baseline))
     findings = [
         *_case_findings(cases, masked),
-        *_figure_findings(drifts, aggregates),
+        *_figure_findings(drifts, net, aggregates),
         *_coverage_findings(run),
         *(announced if ci else ()),
     ]
@@ -144,7 +144,8 @@ def compare(
     elif errored:
         notes.append(errored.sentence)
     notes += model_call_notes(run.header, cases)
-    notes += map(net_sentence, net[:_MOST_NET_NOTES])
+    slipped = {drift.check for drift in drifts if drift.outcome == "worse"}
+    notes += [net_sentence(each) for each in net if each.check not in slipped][:_MOST_NET_NOTES]
     calls = tuple(call_moves(run, baseline)) if baseline else ()
     notes += (move.sentence for move in calls)
     if fixed := [case.result.id for case in cases if is_fixed(case)]:
@@ -242,11 +243,12 @@ def _case_findings(cases: Sequence[CaseComparison], masked: Collection[str]) -> 
 
 
 def _figure_findings(
-    drifts: Sequence[Drift], aggregates: Sequence[AggregateChange]
+    drifts: Sequence[Drift], net: Sequence[Drift], aggregates: Sequence[AggregateChange]
 ) -> Iterator[Finding]:
+    whole = {effect.check: effect for effect in net}  # a check's one figure is over all its cases
     for moved in drifts:
         if moved.outcome == "worse":
-            yield Finding("drift", drift_sentence(moved))
+            yield Finding("drift", drift_sentence(whole.get(moved.check, moved)))
     for change in aggregates:
         name, score = f"aggregate {change.after.name}", change.after.score
         if not change.gates:
@@ -293,14 +295,20 @@ def _announced(run: Run, baseline: Run | None) -> Iterator[Finding]:
         yield Finding("skipped", sentence, NOT_JUDGED)
 
 
+def redraw_note(header: Header) -> str | None:
+    if not (header.totals and header.totals.redrawn):
+        return None
+    calls = counted(header.totals.redrawn, "call")
+    return f"made again after a 429, a 5xx or a dropped connection: {calls}"
+
+
 def _notes(run: Run, baseline: Run | None) -> Iterator[str]:
     new = run.header
     if new.shard:
         index, total = new.shard
         yield f"shard {index}/{total}: this gate is incomplete until `digline merge` joins them all"
-    if new.totals and new.totals.redrawn:
-        calls = counted(new.totals.redrawn, "call")
-        yield f"made again after a 429, a 5xx or a dropped connection: {calls}"
+    if note := redraw_note(new):
+        yield note
     if new.projection:
         yield "projections cannot show file changes, case edits or reasons"
     if new.rejudged_from:

@@ -18,6 +18,12 @@ Identity = tuple[str, str, str | None]
 #: it replied, or in neither, and so in the code after the model or in a check.
 Cause = Literal["request_changed", "another_reply", "same_replies"]
 
+#: What a part of a request is, without any name that the application chose.
+PartKind = Literal[
+    "system prompt", "user message", "assistant message", "tool call", "tool result", "message",
+    "input", "tools", "model", "settings", "calls", "URL", "headers", "JSON",
+]  # fmt: skip
+
 
 class _Stored(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """The options of every stored document."""
@@ -121,11 +127,23 @@ class RequestDifference(_Stored, frozen=True):
         return self.part, self.removed, self.added
 
 
+class RequestPlace(_Stored, frozen=True):
+    """The kind of a request's part, and the turn that it belongs to or was first sent in."""
+
+    part: PartKind
+    turn: int
+
+
 class CallChange(_Stored, frozen=True):
-    """How a case's model calls differ from the approved ones. The `differences` are payload."""
+    """How a case's model calls differ from the approved ones.
+
+    The `differences` are payload, and `left_out` counts those beyond them. `places` has them all.
+    """
 
     cause: Cause
     differences: tuple[RequestDifference, ...] = ()
+    left_out: int = 0
+    places: tuple[RequestPlace, ...] = ()
 
 
 class Bill(NamedTuple):

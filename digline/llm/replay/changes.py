@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from digline.core.records.model_calls import CallChange, ModelCall, RequestDifference
+from digline.core.basics.diffing import Hunk, find_hunks, in_characters, join_hunks
+from digline.core.records.model_calls import CallChange, ModelCall, RequestDifference, RequestPlace
 from digline.llm.replay.call_replies import reply_text
 from digline.llm.replay.request_parts import RequestPart, request_parts
+from digline.llm.replay.request_places import place_of
 
-MOST_DIFFERENCES = 4
+MOST_DIFFERENCES = 8
 
 _WORD = re.compile(r"\s+|\S+")
 _LONGEST_CHANGE = 240
 _CONTEXT = 40
-#: Matching takes quadratic time, so a change across more words than this is one difference.
-_MOST_MATCHED = 4000
+#: In words and the spaces between them.
+_NEAR = 5
 
 
 class CallPair(NamedTuple):
@@ -76,32 +76,43 @@ def call_change(old: Sequence[ModelCall], new: Sequence[ModelCall]) -> CallChang
     """
     if any(call.unattributed for call in (*old, *new)):
         return None
-    old, new = _answered(old), _answered(new)
+    old, new = answered_calls(old), answered_calls(new)
     if not old or not new:
         return None
     differences: list[RequestDifference] = []
+    places: dict[object, RequestPlace] = {}
     other_replies: list[str] = []
     other_ids = False
     for before, after in align_calls(old, new):
         if before is None or after is None:
             if not other_replies and not differences:
                 differences.append(_unpaired(before, after))
+                places["calls"] = place_of("calls", _part_names(before, after))
             continue
         if before.identity != after.identity:
-            differences += _differences(before, after, other_replies, ids=not other_ids)
+            found = _differences(before, after, other_replies, ids=not other_ids)
+            differences += found
+            for part in dict.fromkeys(each.part for each in found if each.part not in places):
+                places[part] = place_of(part, _part_names(before, after))
         if before.reply != after.reply:
             other_ids = True
             if reply_text(before) != (said := reply_text(after)):
                 other_replies.append(said)
     if differences:
-        distinct = {difference.identity: difference for difference in differences}
-        return CallChange("request_changed", tuple(distinct.values())[:MOST_DIFFERENCES])
+        distinct = tuple(dict.fromkeys(differences))  # a loop sends its prompt many times
+        shown = distinct[:MOST_DIFFERENCES]
+        where = tuple(dict.fromkeys(places.values()))
+        return CallChange("request_changed", shown, len(distinct) - len(shown), where)
     if not all(call.reply for call in (*old, *new)):
         return None
     return CallChange("another_reply" if other_replies else "same_replies")
 
 
-def _answered(calls: Sequence[ModelCall]) -> list[ModelCall]:
+def _part_names(before: ModelCall | None, after: ModelCall | None) -> list[str]:
+    return list({name: None for call in (after, before) if call for name in request_parts(call)})
+
+
+def answered_calls(calls: Sequence[ModelCall]) -> list[ModelCall]:
     """Without the attempts that failed and were made again."""
     return [
         call
@@ -140,44 +151,47 @@ def _differences(
 
 @lru_cache(maxsize=16)  # most cases share their system prompt, and so its change
 def text_differences(part: str, before: str, after: str) -> tuple[RequestDifference, ...]:
-    """The first few places at which two texts differ, word by word."""
-    old, new = _WORD.findall(before), _WORD.findall(after)
-    return tuple(
-        RequestDifference(
-            part,
-            _clipped("".join(old[old_start:old_end])),
-            _clipped("".join(new[start:end])),
-            lead=_clipped_start("".join(new[max(0, start - _CONTEXT) : start])),
-            tail=_clipped("".join(new[end : end + _CONTEXT]), _CONTEXT),
+    """The places at which two texts differ, word by word.
+
+    The words around each stop short of the next, so they are ones that both texts have there.
+    """
+    hunks = _word_hunks(before, after)
+    found = []
+    for number, hunk in enumerate(hunks):
+        first, last = number == 0, number == len(hunks) - 1
+        lead = after[0 if first else hunks[number - 1].end : hunk.start]
+        tail = after[hunk.end : None if last else hunks[number + 1].start]
+        found.append(
+            RequestDifference(
+                part,
+                _clipped(before[hunk.old_start : hunk.old_end]),
+                _clipped(after[hunk.start : hunk.end]),
+                lead=lead if first and len(lead) <= _CONTEXT else "..." + lead[-_CONTEXT:],
+                tail=tail if last and len(tail) <= _CONTEXT else tail[:_CONTEXT] + "...",
+            )
         )
-        for old_start, old_end, start, end in itertools.islice(_spans(old, new), MOST_DIFFERENCES)
-    )
+    return tuple(found)
 
 
-def _spans(old: list[str], new: list[str]) -> Iterator[tuple[int, int, int, int]]:
-    """The ranges of `old` and of `new` that differ. Those only a word or two apart are one."""
-    head = _common(old, new)
-    tail = _common(old[head:][::-1], new[head:][::-1])
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    blocks = []
-    if len(old) + len(new) <= _MOST_MATCHED:
-        matcher = SequenceMatcher(None, old, new)
-        blocks = [tuple(block) for block in matcher.get_matching_blocks() if block.size > 5]
-    old_start = start = 0
-    for old_end, end, size in [*blocks, (len(old), len(new), 0)]:
-        if old_end > old_start or end > start:
-            yield head + old_start, head + old_end, head + start, head + end
-        old_start, start = old_end + size, end + size
+def _word_hunks(before: str, after: str) -> list[Hunk]:
+    """In characters. Changed lines are found first, and changes a word or two apart are one."""
+    old_lines, lines = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    found: list[Hunk] = []
+    for block in in_characters(find_hunks(old_lines, lines), old_lines, lines):
+        old = _WORD.findall(before[block.old_start : block.old_end])
+        new = _WORD.findall(after[block.start : block.end])
+        near: list[Hunk] = []
+        for hunk in find_hunks(old, new):
+            is_near = near and hunk.start - near[-1].end <= _NEAR
+            near.append(join_hunks(near.pop(), hunk) if is_near else hunk)
+        found += (
+            Hunk(block.old_start + a, block.old_start + b, block.start + c, block.start + d)
+            for a, b, c, d in in_characters(near, old, new)
+        )
+    return found
 
 
-def _common(old: Sequence[str], new: Sequence[str]) -> int:
-    differing = (n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(old), len(new)))
-
-
-def _clipped(text: str, most: int = _LONGEST_CHANGE) -> str:
-    return text if len(text) <= most else text[:most] + "..."
-
-
-def _clipped_start(text: str) -> str:
-    return text if len(text) <= _CONTEXT else "..." + text[-_CONTEXT:]
+def _clipped(text: str) -> str:
+    if len(text) <= _LONGEST_CHANGE:
+        return text
+    return f"{text[:_LONGEST_CHANGE]}... ({len(text) - _LONGEST_CHANGE:,} more characters)"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator
+from itertools import groupby
 
+from digline.core.basics.diffing import diff_lines
 from digline.core.basics.words import counted
 from digline.core.gate.replay_notes import (
     CAUSES,
@@ -13,6 +14,7 @@ from digline.core.gate.replay_notes import (
     shared_differences,
 )
 from digline.core.gate.suite import Comparison
+from digline.core.lifecycle.headline import headline_of
 from digline.core.records.documents import CaseResult
 from digline.core.records.model_calls import Cause, RequestDifference
 from digline.report.terminal.failure import printable
@@ -35,12 +37,16 @@ class ShownDifferences:
         if (change := case.call_change) is None:
             return
         yield cause_phrase(change.cause)
-        for difference in change.differences:
-            first = self._first.setdefault(difference.identity, case.id)
-            if first == case.id:
+        seen = ((self._first.setdefault(d.identity, case.id), d) for d in change.differences)
+        for (first, part), group in groupby(seen, lambda pair: (pair[0], pair[1].part)):
+            if first != case.id:
+                yield printable(f"  {part}: as in {first}")
+                continue
+            yield printable(f"  {part}")
+            for _, difference in group:
                 yield from (f"  {line}" for line in difference_lines(difference))
-            else:
-                yield printable(f"  {difference.part}: as in {first}")
+        if change.left_out:
+            yield f"  {_left_out(change.left_out)}"
 
 
 def cause_phrase(cause: Cause) -> str:
@@ -48,8 +54,7 @@ def cause_phrase(cause: Cause) -> str:
 
 
 def difference_lines(difference: RequestDifference) -> Iterator[str]:
-    """The part that changed, and its lines before and after."""
-    yield printable(difference.part)
+    """The lines that changed, before and after."""
     changed = difference.removed, difference.added
     if not any(changed):
         return
@@ -58,25 +63,34 @@ def difference_lines(difference: RequestDifference) -> Iterator[str]:
         before, after = ([text.replace("\n", "\\n")] if text else [] for text in texts)
     else:
         before, after = (text.splitlines() for text in texts)
-    for line in difflib.ndiff(before, after):
-        if line[0] in "-+":
-            yield printable(f"  {line}")
+    yield from (printable(f"  {s} {line}") for s, line in diff_lines(before, after) if s != " ")
 
 
 def shared_lines(comparison: Comparison, *, with_red_cases: bool) -> Iterator[str]:
-    """What the requests that could not be replayed have in common.
+    """What changed in the requests of the cases that fell or, if none did, could not be replayed.
 
-    :param with_red_cases: Also what those of the red cases have, where no failure has shown it.
+    :param with_red_cases: No failure has shown that for the red cases.
     """
-    cases = cases_that_missed(comparison.run, comparison.cases)
-    if not cases and with_red_cases:
-        cases = [case.result for case in comparison.cases if case.red]
+    if not with_red_cases and any(c.red and c.result.call_change for c in comparison.cases):
+        return
+    fell = set(headline_of(comparison).fell)
+    cases = [case.result for case in comparison.cases if case.red or case.result.id in fell]
+    cases = cases or cases_that_missed(comparison.run, comparison.cases)
     shared = shared_differences(cases)
-    common = [each for each in shared[:_MOST_SHARED] if 2 * len(each.cases) > len(cases)]
-    for difference, ids in common or _commonest_part(shared):
-        part, *rest = difference_lines(difference)
-        yield f"changed in {counted(len(ids), 'case')}: {part}"
-        yield from rest
+    common = [each for each in shared if 2 * len(each.cases) > len(cases)]
+    shown = common[:_MOST_SHARED] or _commonest_part(shared)
+    for (number, part), group in groupby(shown, lambda s: (len(s.cases), s.difference.part)):
+        yield printable(f"changed in {counted(number, 'case')}: {part}")
+        for difference, _ in group:
+            yield from difference_lines(difference)
+    changes = (case.call_change for case in cases if case.call_change)
+    most = max((len(each.differences) + each.left_out for each in changes), default=0)
+    if most > len(shown):
+        yield _left_out(most - len(shown))
+
+
+def _left_out(number: int) -> str:
+    return f"and {counted(number, 'more edit')}, which `digline view` shows"
 
 
 def _commonest_part(shared: list[SharedDifference]) -> list[SharedDifference]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from digline.core.basics.refusal import RefusedError
 from digline.core.gate.suite import NOT_JUDGED, Comparison, is_fixed
+from digline.core.lifecycle.headline import real_gains
 from digline.core.lifecycle.modes import run_to_resume
 from digline.core.lifecycle.promotion import promotion_blockers
 from digline.core.lifecycle.results import SuiteResult
@@ -20,7 +21,7 @@ _MOST_NAMED = 10
 
 
 def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
-    """What to type now, with the most likely step last."""
+    """What to type now, with the most likely step last. A green suite may have none."""
     run, comparison, header = result.run, result.comparison, result.run.header
     pytest = f"pytest {quoted(suite_file(result, here))}"
     if command := settling_command(result, here):
@@ -30,7 +31,7 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
     unconfirmed = "unconfirmed" in comparison.counts and comparison.exit_code == NOT_JUDGED
     errored = any(case.errored for case in run.cases.values())
     if header.running:
-        yield f"run {header.key} is running; details so far: {_show(result, here)}"
+        yield f"run {header.key} is running; details so far: {show_command(result, here)}"
     elif result.stale:
         if header.recorded and _would_be_resumed(result):
             yield f"if only checks or expected values changed, keep its answers: {resume}"
@@ -39,9 +40,7 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
         if errored:
             yield f"if the application needs mending, run it anew after that: {pytest} -m digline"
         yield f"finish run {header.key}: {resume}"
-    elif promotion_blockers(run) or not (comparison.exit_code or _gained(comparison)):
-        yield f"details: {_show(result, here)}"
-    else:
+    elif not promotion_blockers(run) and (comparison.exit_code or _gained(comparison)):
         yield from _promotions(result, pytest, here)
 
 
@@ -55,8 +54,8 @@ def _would_be_resumed(result: SuiteResult) -> bool:
     return False
 
 
-def _show(result: SuiteResult, here: Path) -> str:
-    """The suite is named in full where its bare name could mean another."""
+def show_command(result: SuiteResult, here: Path) -> str:
+    """Prints the run. The suite is named in full where its bare name could mean another."""
     suite_store, header = Store.holding(result), result.run.header
     assert suite_store
     store = suite_store.store
@@ -74,7 +73,7 @@ def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
         yield "to approve this run at no cost, download its file to the same place in your clone"
     flags = f"--digline-promote --digline-run={run}"
     rules_changed = comparison.baseline and comparison.baseline.rules != header.rules
-    fixed = [case.result.id for case in comparison.cases if is_fixed(case)]
+    fixed = [case.result.id for case in real_gains(comparison) if is_fixed(case)]
     if fixed and not rules_changed:
         yield f"accept what was fixed: {cases_command(result, fixed[:_MOST_NAMED], here)} {flags}"
     # A stored run may hold more cases than were selected now, and those were not shown.
@@ -89,7 +88,6 @@ def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
 def _gained(comparison: Comparison) -> bool:
     if comparison.baseline is None or comparison.baseline.source != comparison.run.source:
         return True
-    rose = any(effect.outcome == "better" for effect in comparison.net)
     if comparison.other_model or comparison.run.depth:
         return True
-    return bool(rose or comparison.rule_changes or comparison.counts.keys() & {"better", "new"})
+    return bool(comparison.rule_changes or "new" in comparison.counts or real_gains(comparison))

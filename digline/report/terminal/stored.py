@@ -128,4 +128,4 @@ def comparison_lines(result: SuiteResult, page: Page) -> Iterator[str]:
             rows.append((case.result.id, case.outcome, phrases or _remark(case.result)))
     yield from columns(("case", "outcome", ""), rows)
     yield from more(next_offset, len(changed))
-    yield from summary.suite_lines(result, Path.cwd())
+    yield from summary.suite_lines(result, Path.cwd(), verbose=True)

@@ -9,12 +9,13 @@ from digline.core.basics.words import counted, listed
 from digline.core.gate.case import Change, Gate
 from digline.core.gate.outcomes import WORSE, Outcome
 from digline.core.gate.replay_notes import replay_note
-from digline.core.gate.suite import Comparison, Finding
+from digline.core.gate.suite import Comparison, Finding, redraw_note
+from digline.core.lifecycle.headline import drifting_verdicts, headline_of
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.lifecycle.review import Review
-from digline.report.phrases import change_phrase, cost_phrase, counts_phrase, suite_phrase
+from digline.report.phrases import change_phrase, cost_phrase, suite_phrase
 from digline.report.terminal.call_changes import shared_lines
-from digline.report.terminal.next_steps import next_steps
+from digline.report.terminal.next_steps import next_steps, show_command
 from digline.runs.flipping import ADVICE
 from digline.store.suite_store import Store
 from digline.wire.advice.deepening import detection_limit_lines
@@ -23,30 +24,58 @@ from digline.wire.advice.pytest_commands import typed_path
 _REVIEWED: dict[str, Outcome] = {"worse": "worse", "better": "better", "within noise": "noise"}
 
 
-def suite_lines(result: SuiteResult, here: Path, *, naming_cases: bool = False) -> list[str]:
-    """The headline, and what stands under it. Paths are as a person in `here` would type them."""
-    comparison, key, suite_store = result.comparison, result.run.header.key, Store.holding(result)
-    if result.promoted and suite_store:
-        baseline = typed_path(suite_store.baseline_path, here)
-        lines = [f"run {key} changes nothing, so {baseline} stays as it is"]
-        if result.rewritten:
-            unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
-            lines = [*acceptance_lines(comparison, unguarded), *result.advice]
-            lines += detection_limit_lines(result, result.promoted, here)
-            lines.append(f"promoted run {key}: review and commit {baseline}")
-        if note := replay_note(comparison.run):
-            lines.insert(0, note)
+def suite_lines(
+    result: SuiteResult, here: Path, *, naming_cases: bool = False, verbose: bool = False
+) -> list[str]:
+    """The headline, and what stands under it. Paths are as a person in `here` would type them.
+
+    :param naming_cases: No pytest item has named the red cases.
+    :param verbose: Also what the reader need not act on, such as dips within noise.
+    """
+    if result.promoted and Store.holding(result):
+        lines = list(_promotion_lines(result, here, verbose))
     else:
-        lines = [*(red_cases(comparison) if naming_cases else ()), *details(comparison)]
-        lines += shared_lines(comparison, with_red_cases=naming_cases)
-        lines += [*result.advice, *([result.refusal.headline] if result.refusal else [])]
-        if suite_store:
-            lines += next_steps(result, here)
+        lines = list(_comparison_lines(result, here, naming_cases, verbose))
     if result.review:
         lines = [*review_lines(result.review), *lines]
     approves = result.conclusion if result.conclusion.endswith("approved") else None
-    heading = " · ".join(filter(None, [headline(comparison), approves]))
-    return [heading, *(f"  {line}" for line in "\n".join(lines).split("\n"))]
+    heading = " · ".join(filter(None, [headline(result.comparison), approves]))
+    return [heading, *(f"  {line}" for text in lines for line in text.split("\n"))]
+
+
+def _promotion_lines(result: SuiteResult, here: Path, verbose: bool) -> Iterator[str]:
+    key, suite_store = result.run.header.key, Store.holding(result)
+    assert suite_store and result.promoted
+    baseline = typed_path(suite_store.baseline_path, here)
+    if note := replay_note(result.comparison.run):
+        yield note
+    if not result.rewritten:
+        yield f"run {key} changes nothing, so {baseline} stays as it is"
+        return
+    unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
+    yield from acceptance_lines(result.comparison, unguarded)
+    yield from result.advice
+    yield from detection_limit_lines(result, result.promoted, here, offering=verbose)
+    yield f"promoted run {key}: review and commit {baseline}"
+
+
+def _comparison_lines(
+    result: SuiteResult, here: Path, naming_cases: bool, verbose: bool
+) -> Iterator[str]:
+    comparison = result.comparison
+    if naming_cases:
+        yield from red_cases(comparison)
+    yield from details(comparison, verbose=verbose)
+    yield from shared_lines(comparison, with_red_cases=naming_cases)
+    yield from result.advice
+    if result.refusal:
+        yield result.refusal.headline
+    if Store.holding(result):
+        steps = list(next_steps(result, here))
+        # The second line of a green suite is what replay saved, or else where to read on.
+        if not steps and (verbose or result.exit_code or not replay_note(comparison.run)):
+            steps.append(f"details: {show_command(result, here)}")
+        yield from steps
 
 
 def review_lines(review: Review) -> Iterator[str]:
@@ -72,25 +101,27 @@ def headline(comparison: Comparison) -> str:
     name = suite_phrase(run.tenant, run.suite)
     cost = cost_phrase(run.totals)
     model = comparison.other_model.phrase if comparison.other_model else None
-    return " · ".join(filter(None, [f"{name}: {counts_phrase(comparison.counts)}", cost, model]))
+    return " · ".join(filter(None, [f"{name}: {headline_of(comparison).counts}", cost, model]))
 
 
 def finding_text(finding: Finding) -> str:
     return finding.sentence + (f": {finding.failure}" if finding.failure else "")
 
 
-def details(comparison: Comparison) -> Iterator[str]:
+def details(comparison: Comparison, *, verbose: bool) -> Iterator[str]:
     """What a person should know beyond the counts, a line each."""
     for finding in comparison.findings:
         yield finding.sentence + (f": {finding.failure.headline}" if finding.failure else "")
-    yield from comparison.notes
-    yield from _aggregates(comparison)
-    yield from _noise(comparison)
+    yield from (note for note in comparison.notes if verbose or note != redraw_note(comparison.run))
+    yield from _aggregates(comparison, verbose)
+    yield from _doubts(comparison)
+    if verbose:
+        yield from _noise(comparison)
 
 
 def red_cases(comparison: Comparison) -> Iterator[str]:
     """For a gate that has no pytest items to name them."""
-    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    changes = _verdicts(comparison)
     if worse := [pair for pair in changes if pair[1].outcome in WORSE]:
         yield f"worse: {_changes(worse, 10)}"
     for label, outcomes in (("unconfirmed", {"unconfirmed"}), ("not judged", {"error", "pending"})):
@@ -98,9 +129,12 @@ def red_cases(comparison: Comparison) -> Iterator[str]:
             yield f"{label}: {listed(ids, 10)}"
 
 
-def _aggregates(comparison: Comparison) -> Iterator[str]:
+def _aggregates(comparison: Comparison, verbose: bool) -> Iterator[str]:
+    """One that is red has its finding, and one that stands as approved is no news."""
     shown = []
     for change in comparison.aggregates:
+        if change.gates and not (verbose or change.outcome in ("new", "better")):
+            continue
         sides = [side.score for side in (change.before, change.after) if side]
         scores = " → ".join("undefined" if s is None else f"{s:.3g}" for s in dict.fromkeys(sides))
         errors = f", {change.after.errors:,} errored" if change.after.errors else ""
@@ -112,11 +146,20 @@ def _aggregates(comparison: Comparison) -> Iterator[str]:
         yield listed(shown, 8)
 
 
-def _noise(comparison: Comparison) -> Iterator[str]:
-    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+def _doubts(comparison: Comparison) -> Iterator[str]:
+    changes = _verdicts(comparison)
     if doubtful := [(id, change) for id, change in changes if change.outcome == "doubtful"]:
         yield f"doubtful, as the baseline is too shallow to confirm it: {_changes(doubtful, 10)}"
-    if dips := [(id, change) for id, change in changes if change.outcome == "noise"]:
+    told = any(note.endswith(ADVICE) for note in comparison.notes)
+    one_sample = comparison.run.rules.samples == 1 and not told
+    if one_sample and any(c.outcome == "worse" and not c.rule.strict for _, c in changes):
+        yield f"with one sample every drop counts; if answers vary, {ADVICE}"
+
+
+def _noise(comparison: Comparison) -> Iterator[str]:
+    changes, drifting = _verdicts(comparison), drifting_verdicts(comparison)
+    alone = ((id, c) for id, c in changes if (id, c.rule.name) not in drifting)
+    if dips := [(id, change) for id, change in alone if change.outcome == "noise"]:
         yield f"within noise: {_changes(dips, 3)}"
     if flaky := sorted((pair for pair in changes if pair[1].flaky), key=_steadiness):
         counts = (f"{id} {c.rule.name} {_passes(c)}/{len(c.after.samples)}" for id, c in flaky)
@@ -124,10 +167,10 @@ def _noise(comparison: Comparison) -> Iterator[str]:
     if comparison.unguarded:
         verdicts = counted(len(comparison.unguarded), "verdict")
         yield f"too flaky to confirm a drop in, so guarded by the drift test alone: {verdicts}"
-    told = any(note.endswith(ADVICE) for note in comparison.notes)
-    one_sample = comparison.run.rules.samples == 1 and not told
-    if one_sample and any(c.outcome == "worse" and not c.rule.strict for _, c in changes):
-        yield f"with one sample every drop counts; if answers vary, {ADVICE}"
+
+
+def _verdicts(comparison: Comparison) -> list[tuple[str, Change]]:
+    return [(case.result.id, change) for case in comparison.cases for change in case.changes]
 
 
 def _passes(change: Change) -> int:
@@ -144,7 +187,7 @@ def _changes(changes: Sequence[tuple[str, Change]], most: int) -> str:
 
 def acceptance_lines(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
     """What a promotion has made the new normal."""
-    changes = [(case.result.id, change) for case in comparison.cases for change in case.changes]
+    changes = _verdicts(comparison)
     fell = [
         p for p in changes if p[1].before and p[1].outcome in WORSE | {"unconfirmed", "doubtful"}
     ]

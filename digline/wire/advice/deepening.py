@@ -48,14 +48,17 @@ def _command(result: SuiteResult, ids: Sequence[str], depth: int, here: Path | N
 
 
 def detection_limit_lines(
-    result: SuiteResult, baseline: Run, here: Path | None = None
+    result: SuiteResult, baseline: Run, here: Path | None = None, *, offering: bool = False
 ) -> Iterator[str]:
-    """What the newly promoted `baseline` can and cannot see, and what seeing more would cost."""
+    """What the newly promoted `baseline` can and cannot see.
+
+    :param offering: Also what seeing more would cost, with the command.
+    """
     seen = detection_limits(Gate(baseline.header.rules, baseline), baseline.cases.values())
     for sight in seen:
         yield _sight_sentence(sight, of_all=len(seen) == 1)
     shallow = [sight for sight in seen if 1 < sight.depth < noise.DEEP]
-    if shallow and baseline.header.rules.samples > 1:
+    if offering and shallow and baseline.header.rules.samples > 1:
         calls = noise.DEEP * sum(sight.cases for sight in seen)
         command = _command(result, (), noise.DEEP, here)
         yield f"to see milder failures, deepen it for {_price(result, calls)}: {command}"

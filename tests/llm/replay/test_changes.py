@@ -127,3 +127,22 @@ def test_only_the_live_share_of_a_stated_cost_was_paid():
 def test_calls_that_overlapped_are_waited_for_once():
     spans = [(0, 500), (10, 500), (20, 100), (600, 200)]
     assert waited_ms(ModelCall("chat", start_ms=s, duration_ms=d) for s, d in spans) == 710
+
+
+def test_the_words_around_a_difference_are_in_both_requests():
+    old, new = (f"Refunds take {d} days and cost {e} euros." for d, e in ((10, 5), (30, 9)))
+    found = call_change([call(system=old)], [call(system=new)]).differences
+    assert len(found) == 2
+    assert all((d.lead + d.removed + d.tail).strip(".") in old for d in found)
+    assert all((d.lead + d.added + d.tail).strip(".") in new for d in found)
+
+
+def test_edits_that_are_left_out_are_counted_and_have_their_place():
+    old, new = ("".join(f"Rule {n}.\n{word}\n" for n in range(11)) for word in ("Yes", "No"))
+    change = call_change([call(system=old)], [call("Other", system=new, tools=[tool("a")])])
+    assert (len(change.differences), change.left_out) == (8, 5)
+    assert [(place.part, place.turn) for place in change.places] == [
+        ("system prompt", 1),
+        ("user message", 1),
+        ("tools", 1),
+    ]

@@ -45,7 +45,7 @@ def failing_at(server, numbers, status=503):
 def test_a_lost_sample_is_drawn_again_and_counted(project, server, digline, body, status):
     failing_at(server, {4}, status)
     project.suite(marks=APP.format(url=server.url), body=body, settings="samples=3")
-    result = project.pytest()
+    result = project.pytest("-v")
     result.assert_outcomes(passed=4)
     result.stdout.fnmatch_lines(["  made again after a 429, a 5xx or a dropped connection: 1 call"])
     assert len(server.requests) == 10

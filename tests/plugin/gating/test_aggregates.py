@@ -106,7 +106,7 @@ def test_a_sampled_aggregate_fails_only_beyond_noise(project):
     write(project, "Recall('contains', threshold=0.4)", "samples=5", each=12, **more)
     project.promote()
     project.answers(p0="slips")
-    result = project.pytest()
+    result = project.pytest("-v")
     result.stdout.fnmatch_lines(["  recall 1 → 0.983 (within noise)"])
     assert result.ret == 0
     project.answers(**{f"p{n}": "slips" for n in range(12)})

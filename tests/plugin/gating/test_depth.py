@@ -58,7 +58,7 @@ def test_a_doubtful_case_is_green_and_its_command_settles_it(sampled, digline):
 def test_a_promotion_says_what_it_sees_and_what_deepening_costs(project):
     body = 'ask(case)\n    return Response("Northwind", cost_usd=0.002)'
     project.suite(IDS, '[Contains("Northwind")]', "samples=5", body)
-    shallow = project.promote().stdout
+    shallow = project.promote("-v").stdout
     shallow.fnmatch_lines(
         [
             "  with 5 samples a case, this baseline sees a steady case start to fail two times in "
@@ -74,7 +74,7 @@ def test_a_promotion_says_what_it_sees_and_what_deepening_costs(project):
 def test_deepening_a_suite_leaves_another_in_its_file_alone(project):
     other = "@digline.suite([digline.Case('a')], [Contains('a')])\ndef test_other(case): return 'a'"
     project.suite(["c1"], settings="samples=5", marks=other)
-    said = project.promote("test_support.py::test_support").stdout.str()
+    said = project.promote("-v", "test_support.py::test_support").stdout.str()
     project.pytest(*command_after("to see milder", said))
     assert depths(project) == {"c1": 20}
     assert [each.stem for each in project.path.rglob("baselines/*")] == ["support"]

@@ -35,7 +35,7 @@ def digest(result):
 
 def test_dips_within_noise_are_green_and_shown_with_their_counts(sampled):
     sampled.answers(c1="0111111111111111111111", c2="1001111111111111111111111")
-    result = sampled.pytest()
+    result = sampled.pytest("-v")
     result.assert_outcomes(passed=31)
     result.stdout.fnmatch_lines(
         [
@@ -140,7 +140,7 @@ def test_a_stored_suspect_is_unconfirmed_against_another_baseline(project):
 def test_after_ten_confirmed_cases_no_more_is_spent_on_confirmation(sampled):
     sampled.answers(**dict.fromkeys(IDS[:14], "0"))
     result = sampled.pytest()
-    result.stdout.fnmatch_lines(["support: 10 worse, 4 unconfirmed, 16 unchanged"])
+    result.stdout.fnmatch_lines(["support: 14 fell (10 worse, 4 unconfirmed), 16 unchanged"])
     assert (result.ret, len(sampled.calls())) == (1, 150 + 10 * 35)
 
 
@@ -149,7 +149,7 @@ def test_a_suspect_in_a_suite_that_is_red_anyway_fails_and_is_no_error(sampled, 
     sampled.answers(**dict.fromkeys(IDS, "0"))
     result = sampled.pytest(*flags)
     result.assert_outcomes(failed=31)
-    result.stdout.fnmatch_lines(["*the suite is red anyway*", "support: 10 worse, 20 unconfirmed"])
+    result.stdout.fnmatch_lines(["*the suite is red anyway*", "support: 30 fell (10 worse, *)"])
     sampled.pytest("--digline-run=latest").assert_outcomes(failed=31)
 
 
@@ -157,7 +157,7 @@ def test_verdicts_too_flaky_to_confirm_are_listed_at_promotion_and_counted_later
     write(project)
     project.answers(c4="10000")
     project.promote().stdout.fnmatch_lines(["*guarded by the drift test alone: c4 contains"])
-    result = project.pytest("-rx")
+    result = project.pytest("-rx", "-v")
     result.assert_outcomes(xfailed=1, passed=30)
     result.stdout.fnmatch_lines(["*drift test alone: 1 verdict", "XFAIL*c4*flaky*"])
 

@@ -21,4 +21,4 @@ from digline.report.terminal.call_changes import difference_lines
     ],
 )
 def test_a_difference_shows_the_lines_that_changed(difference, lines):
-    assert list(difference_lines(difference)) == ["prompt", *lines]
+    assert list(difference_lines(difference)) == lines

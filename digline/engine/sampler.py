@@ -38,8 +38,8 @@ from digline.engine.reasoning import without_reasoning
 from digline.engine.redraws import MOST_IN_A_ROW, Redraws, was_lost
 from digline.engine.sample_parts import SampleInParts, may_take_long, still_needed
 from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, StepResult
+from digline.llm.clients.wrapping import wrap_clients
 from digline.llm.providers.sdk_objects import unpack_sdk_reply
-from digline.llm.replay.http_clients import wrap_clients
 from digline.suites.suite import Suite, distinct_checks
 from digline.transport.secrets import has_leaked, mask_secrets
 

@@ -14,7 +14,7 @@ from digline.core.gate.replayed import SamplePair, fell_on_the_same_replies, pai
 from digline.core.records.case import Case
 from digline.core.records.documents import Grade, Sample
 from digline.core.records.draws import Draw
-from digline.core.records.model_calls import CallChange, ModelCall, bill_of
+from digline.core.records.model_calls import CallChange, ModelCall, bill_of, in_doubt
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import sample_to_show
 from digline.llm.replay.changes import call_change
@@ -47,19 +47,19 @@ class Recordings(Protocol):
 class StepResult(NamedTuple):
     """What a step returned, or `Raised`, with its model calls and the time that it took.
 
-    :param uncertain: The step may have made more calls, from a thread of the application's own.
+    :param skipped_ms: How much longer it would have taken had nothing been replayed.
     """
 
     value: Any
     took_ms: float
     calls: tuple[ModelCall, ...] = ()
-    uncertain: bool = False
+    skipped_ms: float = 0.0
 
     def completed(self, answer: Response) -> Response:
         """`answer` with what the calls tell of it. Part of a cost would pass for the whole."""
         if self.calls:
-            answer = answer if self.uncertain else add_observed_usage(answer, self.calls)
-            answer = with_recorded_time(answer, self.calls, self.took_ms)
+            answer = answer if in_doubt(self.calls) else add_observed_usage(answer, self.calls)
+            answer = with_recorded_time(answer, self.skipped_ms, self.took_ms)
         return add_list_price(answer)
 
     def charged(self, grade: Grade) -> Grade:
@@ -103,9 +103,10 @@ class SampleWatcher:
         try:
             value = yield step
             took_ms = (time.perf_counter() - started) * 1000 - step.overhead_ms
+            step.wait_for_workers()
         finally:
             calls = step.finish()
-        return StepResult(value, round(max(took_ms, 0.0), 3), calls, step.uncertain)
+        return StepResult(value, round(max(took_ms, 0.0), 3), calls, step.skipped_ms)
 
     def steadied(self, answer: Response, calls: Sequence[ModelCall]) -> Response:
         """`answer` with its approved latency, if it replayed whole and took about as long.

@@ -18,6 +18,13 @@ REPLAYING: ContextVar[bool] = ContextVar("digline_replaying", default=False)
 #: Raised in place of sending a request that has no recorded reply, by a provider with no key.
 IF_LIVE: ContextVar[BaseException | None] = ContextVar("digline_if_live", default=None)
 
+#: The "host:port" of each gateway that this process serves. It sees their requests there.
+GATEWAYS: set[str] = set()
+
+
+def is_gateway(url: str) -> bool:
+    return bool(GATEWAYS) and url.partition("://")[2].partition("/")[0] in GATEWAYS
+
 
 @contextlib.contextmanager
 def setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:

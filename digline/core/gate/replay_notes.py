@@ -10,6 +10,7 @@ from digline.core.basics.money import dollars
 from digline.core.basics.words import counted, listed
 from digline.core.gate.case import CaseComparison
 from digline.core.records.documents import CaseResult, Header
+from digline.core.records.doubts import NO_CALLS_SEEN, Doubt, explain_doubt
 from digline.core.records.model_calls import CallCounts, Cause, RequestDifference
 
 CAUSES: dict[Cause, str] = {
@@ -59,6 +60,8 @@ def replay_note(header: Header) -> str | None:
     """How much was replayed, what that saved, and how old the replies are."""
     counts = (header.totals and header.totals.model_calls) or CallCounts()
     calls = counted(counts.live + counts.replayed, "model call")
+    if header.replay and not (counts.live or counts.replayed or counts.doubts):
+        return NO_CALLS_SEEN if header.totals and header.totals.calls else None
     if not counts.replayed:
         return f"replayed 0 of {calls}" if header.replay else None
     saved = "an unknown amount" if counts.saved_usd is None else dollars(counts.saved_usd)
@@ -81,11 +84,7 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
             f"{counted(counts.unreplayable, 'model call')} cannot be replayed: the request uses "
             "something that the server keeps, or the reply was not read whole"
         )
-    if counts.unattributed:
-        yield (
-            f"{counted(counts.unattributed, 'model call')} could not be attributed to a sample, "
-            "and went out live: start the application's threads with contextvars.copy_context()"
-        )
+    yield from doubt_notes(counts)
     green = (case.result for case in cases if case.outcome in ("noise", "doubtful", "known"))
     if lower := [c.id for c in green if c.call_change and c.call_change.cause == "same_replies"]:
         yield (
@@ -95,6 +94,13 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
     if causes := cause_counts(cases):
         parts = (f"{CAUSES[cause]} ({counted(n, 'case')})" for cause, n in causes.items())
         yield f"where the change is: {'; '.join(parts)}"
+
+
+def doubt_notes(counts: CallCounts) -> Iterator[str]:
+    """Why some samples' calls are in doubt. A run of format 2 has only the count."""
+    doubts: Sequence[Doubt] = ["thread"] if counts.unattributed else []
+    for doubt in counts.doubts or doubts:
+        yield f"costs and tool calls are unknown, because {explain_doubt(doubt)}"
 
 
 def _age(seconds: int) -> str:

@@ -9,10 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from digline.core.basics.money import sum_known
+from digline.core.records.doubts import Doubt
 from digline.core.records.response import Usage
 
 #: The digests of a request's URL, headers and body. Format 2 has the body itself.
 Identity = tuple[str, str, str | None]
+
+#: How many calls a target or a check had begun, and how many of its tasks had not ended.
+Overlap = tuple[int, int]
 
 #: Where a failing case first parts from its approved answer: in what the model was sent, in what
 #: it replied, or in neither, and so in the code after the model or in a check.
@@ -50,6 +54,10 @@ class ModelCall(_Stored, frozen=True):
     :param body_digest: That of what in `request` may change the reply. Format 2 has none.
     :param stub: The kind of in-process transport that gave the reply, in place of a server.
     :param empty: The reply holds no answer.
+    :param doubt: It is only a mark that the calls beside it are in doubt, and says why. A `billed`
+        mark stands for a call that digline could not read.
+    :param overlap: What had happened when the reply came, if anything did meanwhile.
+    :param longest_wait_ms: The longest that a stream kept its client waiting for a piece.
     """
 
     api: str
@@ -74,6 +82,9 @@ class ModelCall(_Stored, frozen=True):
     body_digest: str = ""
     stub: str | None = None
     empty: bool = False
+    doubt: Doubt | None = None
+    overlap: Overlap | None = None
+    longest_wait_ms: float | None = None
     #: The id under which it is recorded. A file may have that in place of its texts.
     recording: str | None = None
 
@@ -107,6 +118,8 @@ class CallCounts(_Stored, frozen=True):
     saved_usd: float | None = None
     oldest: int | None = None
     newest: int | None = None
+    #: Why the calls of some samples are in doubt.
+    doubts: tuple[Doubt, ...] = ()
 
 
 class RequestDifference(_Stored, frozen=True):
@@ -151,6 +164,11 @@ class Bill(NamedTuple):
 
     cost_usd: float | None = None
     usage: Usage | None = None
+
+
+def in_doubt(calls: Iterable[ModelCall]) -> bool:
+    """Whether whoever made `calls` may have made others, or not all of these."""
+    return any(call.doubt or call.unattributed for call in calls)
 
 
 def without_text(call: ModelCall) -> ModelCall:
@@ -208,6 +226,8 @@ def _tokens(usage: Usage) -> int:
 
 def with_calls(counts: CallCounts, stated: Bill, calls: Sequence[ModelCall]) -> CallCounts:
     """`counts`, and the `calls` of one target or check whose bill is `stated`."""
+    doubts = {*counts.doubts, *(call.doubt for call in calls if call.doubt)}
+    calls = [call for call in calls if call.billed or not call.doubt]
     replayed = [call for call in calls if call.replayed]
     saved = bill_of(replayed).cost_usd if replayed else None
     if replayed and stated.cost_usd is not None:
@@ -222,11 +242,12 @@ def with_calls(counts: CallCounts, stated: Bill, calls: Sequence[ModelCall]) -> 
         saved_usd=counts.saved_usd if saved is None else round((counts.saved_usd or 0) + saved, 12),
         oldest=max(ages, default=None),
         newest=min(ages, default=None),
+        doubts=tuple(sorted(doubts)),
     )
 
 
 def _is_unreplayable(call: ModelCall) -> bool:
-    return call.billed and not (call.replayable or call.unattributed)
+    return call.billed and not (call.replayable or call.unattributed or call.doubt)
 
 
 def waited_ms(calls: Iterable[ModelCall]) -> float:

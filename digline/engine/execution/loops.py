@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from digline.llm.clients.executors import carry_step
+
 
 class Loops:
     """Two event loops, made when first needed.
@@ -51,6 +53,7 @@ class _DaemonExecutor(ThreadPoolExecutor):
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
+        fn = carry_step(fn)
 
         def run() -> None:
             if future.set_running_or_notify_cancel():

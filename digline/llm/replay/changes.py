@@ -8,7 +8,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from digline.core.basics.diffing import Hunk, find_hunks, in_characters, join_hunks
-from digline.core.records.model_calls import CallChange, ModelCall, RequestDifference, RequestPlace
+from digline.core.records.model_calls import (
+    CallChange,
+    ModelCall,
+    RequestDifference,
+    RequestPlace,
+    in_doubt,
+)
 from digline.llm.replay.call_replies import reply_text
 from digline.llm.replay.request_parts import RequestPart, request_parts
 from digline.llm.replay.request_places import place_of
@@ -74,7 +80,7 @@ def call_change(old: Sequence[ModelCall], new: Sequence[ModelCall]) -> CallChang
     After the model has given another reply, later requests differ of course. Only what cannot
     follow from that reply still counts as a change: a system prompt, a tool or a setting.
     """
-    if any(call.unattributed for call in (*old, *new)):
+    if in_doubt((*old, *new)):
         return None
     old, new = answered_calls(old), answered_calls(new)
     if not old or not new:

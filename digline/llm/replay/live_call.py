@@ -27,6 +27,11 @@ from digline.transport.faults import is_passing_error
 LONGEST_REPLY = 64_000_000
 #: The stub of a client that looks like any other, so that no client gets its replies again.
 _PATCHED = "patched"
+#: What each client raises when a connection cannot be made, or breaks.
+_DROPS = {
+    *("NetworkError", "RemoteProtocolError", "ConnectionError", "ConnectionClosedError"),
+    *("IncompleteRead", "ClientOSError", "ServerDisconnectedError", "ClientPayloadError"),
+}
 
 
 class LiveCall:
@@ -75,7 +80,7 @@ class LiveCall:
         """The body came to its end, or `exception` ended the call."""
         self._read_to_end = exception is None
         kinds = {kind.__name__ for kind in type(exception).__mro__}
-        self._dropped = bool(kinds & {"NetworkError", "RemoteProtocolError"})
+        self._dropped = bool(kinds & _DROPS) and not any("Timeout" in kind for kind in kinds)
         self.closed()
 
     def closed(self) -> None:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
-from digline.core.records.model_calls import ModelCall, bill_of, waited_ms
+from digline.core.records.model_calls import ModelCall, bill_of
 from digline.core.records.reasoning_settings import reasoning_settings
 from digline.core.records.response import (
     Response,
@@ -71,15 +71,14 @@ def add_list_price(answer: Response) -> Response:
     return replace(answer, cost_usd=cost)
 
 
-def with_recorded_time(answer: Response, calls: Sequence[ModelCall], took_ms: float) -> Response:
+def with_recorded_time(answer: Response, skipped_ms: float, took_ms: float) -> Response:
     """`answer` as slow as it would have been had its replayed calls gone out.
 
     A latency above the `took_ms` that the target ran for was not read from a clock, and stays.
     """
-    replayed = [call for call in calls if call.replayed]
-    if not replayed or answer.latency_ms is None or answer.latency_ms > took_ms:
+    if not skipped_ms or answer.latency_ms is None or answer.latency_ms > took_ms:
         return answer
-    return replace(answer, latency_ms=round(answer.latency_ms + waited_ms(replayed), 3))
+    return replace(answer, latency_ms=round(answer.latency_ms + skipped_ms, 3))
 
 
 def _answers(call: ModelCall) -> bool:

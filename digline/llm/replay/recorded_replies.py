@@ -134,5 +134,6 @@ def _calls_at(samples: Iterable[Sample], request: ModelRequest, place: int) -> I
 
 
 def _in_time(call: ModelCall, timeout: float | None) -> bool:
-    """In a stream the client waits anew for each piece, and those times are not recorded."""
-    return timeout is None or call.streamed or call.duration_ms <= timeout * 1000
+    """In a stream the client waits anew for each piece. Format 2 has no record of those waits."""
+    waited = (call.longest_wait_ms or 0.0) if call.streamed else call.duration_ms
+    return timeout is None or waited <= timeout * 1000

@@ -11,39 +11,67 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from digline.core.records.model_calls import ModelCall
-from digline.llm.replay.live_call import LiveCall
+from digline.core.records.doubts import Doubt
+from digline.core.records.model_calls import ModelCall, Overlap, waited_ms
+from digline.llm.replay.background import Background
+from digline.llm.replay.clock import StepClock
+from digline.llm.replay.exchanges import OutgoingCall, Replay
 from digline.llm.replay.recorded_replies import RecordedReplies
 from digline.llm.replay.requests import ModelRequest
 from digline.transport.watching import REPLAYING
 
-_CURRENT: ContextVar[Step | None] = ContextVar("digline_step", default=None)
+#: Gives the body to send in place of a request's own, or None to leave it. It changes nothing.
+Edit = Callable[[ModelRequest], dict[str, Any] | None]
+
+CURRENT: ContextVar[Step | None] = ContextVar("digline_step", default=None)
 
 #: The steps that are under way in this process.
 _RUNNING: set[Step] = set()
 
 #: The calls that belong to no known step, until one that was under way takes them to be counted.
-_UNATTRIBUTED: list[LiveCall] = []
+_UNATTRIBUTED: list[OutgoingCall] = []
 _LOCK = threading.Lock()
+_POLL_S = 0.002
 
 
 class Step:
     """Watches one call of `function`. Call it in place of the function, and then `finish` it.
 
-    :param replies: Those that may be replayed, if any.
+    :param replies: Those that may be replayed, and where new ones are kept.
+    :param edit: Changes each request on its way out, before a recording is looked for.
     """
 
-    __slots__ = ("_calls", "_function", "_replies", "_started", "overhead_ms", "uncertain")
+    __slots__ = (
+        *("_background", "_calls", "_clock", "_doubts", "_function", "_replies", "_started"),
+        *("edit", "overhead_ms", "skipped_ms"),
+    )
 
-    def __init__(self, function: Callable[[], Any], replies: RecordedReplies | None = None) -> None:
+    def __init__(
+        self,
+        function: Callable[[], Any],
+        replies: RecordedReplies | None = None,
+        edit: Edit | None = None,
+    ) -> None:
         self._function = function
         self._replies = replies
-        self._calls: list[ModelCall | LiveCall] = []
+        self.edit = edit
+        self._calls: list[ModelCall | OutgoingCall] = []
+        self._doubts: tuple[Doubt, ...] = ()
         self._started = 0.0
-        #: The time that went into looking for recorded replies, which is not the application's.
+        self._background = Background()
+        self._clock = StepClock(self._background)
+        #: The time that went into finding and keeping replies, which is not the application's.
         self.overhead_ms = 0.0
-        #: A call that could not be attributed was made meanwhile, so it may have made more.
-        self.uncertain = False
+        #: How much longer it would have taken had nothing been replayed. `finish` sets it.
+        self.skipped_ms = 0.0
+
+    @property
+    def is_running(self) -> bool:
+        return self in _RUNNING
+
+    @property
+    def background(self) -> Background:
+        return self._background
 
     @property
     def _replays(self) -> bool:
@@ -52,12 +80,12 @@ class Step:
     def __call__(self) -> Any:
         self._started = time.perf_counter()
         _RUNNING.add(self)
-        token = _CURRENT.set(self)
+        token = CURRENT.set(self)
         replaying = REPLAYING.set(True) if self._replays else None
         try:
             value = self._function()
         finally:
-            _CURRENT.reset(token)
+            CURRENT.reset(token)
             if replaying:
                 REPLAYING.reset(replaying)
         if type(value) in (bool, str) or not inspect.isawaitable(value):
@@ -65,72 +93,123 @@ class Step:
         return self._awaited(value)
 
     async def _awaited(self, awaitable: Awaitable[Any]) -> Any:
-        _CURRENT.set(self)  # the engine gives each awaitable a task, and so a context, of its own
+        CURRENT.set(self)  # the engine gives each awaitable a task, and so a context, of its own
         REPLAYING.set(self._replays)
         return await awaitable
 
-    def finish(self) -> tuple[ModelCall, ...]:
-        """Stop watching, and give the calls in the order in which they began."""
+    def doubt(self, why: Doubt) -> None:
+        """Note that this step's calls may be other than those that it is known to have made."""
+        with _LOCK:
+            if why not in self._doubts:
+                self._doubts += (why,)
+
+    def note_unread_call(self, why: Doubt) -> None:
+        """Count a call that went out, and of which nothing else is known."""
+        self._calls.append(ModelCall("", replayable=False, doubt=why))
+
+    def begin_call(self, request: ModelRequest, timeout: float | None) -> Replay | OutgoingCall:
+        """The recorded reply to `request`, or else the call that has to go out for it."""
+        if len(_RUNNING) > 1:
+            self._background.note_call(_RUNNING - {self})
+        started = time.perf_counter()
+        recorded = self._replies.take(request, timeout) if self._replies else None
+        self.overhead_ms += (time.perf_counter() - started) * 1000
+        if recorded is None:
+            return self._go_live(request)
+        self._calls.append(replace(recorded, age=max(0, int(time.time()) - recorded.made_at)))
+        return Replay(recorded, self._clock)
+
+    def _go_live(self, request: ModelRequest) -> OutgoingCall:
+        at_start: Overlap = self._clock.begin_live()
+        replies = self._replies
+
+        def keep(call: ModelCall) -> ModelCall:
+            if overlap := self._clock.end_live(at_start, answered=call.billed):
+                call = replace(call, overlap=overlap)
+            return replies.keep(request, call) if replies else call
+
+        call = OutgoingCall(request, self._started - self._clock.skipped, keep, self._add_overhead)
+        self._calls.append(call)
+        return call
+
+    def withdraw(self, call: OutgoingCall) -> None:
+        """Forget a call that was never sent."""
+        self._calls.remove(call)
+
+    def _add_overhead(self, ms: float) -> None:
+        self.overhead_ms += ms
+
+    def stop(self) -> None:
+        """Stop watching. Whoever may have been served by a worker of this step's is in doubt."""
+        if self._background.shared and self.is_running:
+            for work in self._background.workers():
+                for step in (self, *work.bystanders):
+                    step.doubt("worker")
         _RUNNING.discard(self)
-        calls = self._calls + _claim_unattributed() if self.uncertain else self._calls
-        if not calls:
+
+    def wait_for_workers(self) -> None:
+        """Stop, and wait until it is known that no other step's worker made a call for this one."""
+        self.stop()
+        while _RUNNING and any(
+            self in work.bystanders and work.may_be_a_worker
+            for step in list(_RUNNING)
+            for work in list(step._background.shared)
+        ):
+            time.sleep(_POLL_S)
+
+    def finish(self) -> tuple[ModelCall, ...]:
+        """Stop, and give a mark for each doubt, then the calls in the order in which they began."""
+        self.stop()
+        if not (self._calls or self._doubts):
             return ()
-        made = tuple(self._keep(call) if isinstance(call, LiveCall) else call for call in calls)
+        marks = [ModelCall("", status=None, replayable=False, doubt=why) for why in self._doubts]
+        calls = [*marks, *self._calls, *(_claim_unattributed() if marks else ())]
+        made = tuple(call if isinstance(call, ModelCall) else call.finish() for call in calls)
+        self.skipped_ms = self._time_skipped([call for call in made if call.replayed])
         self._calls, self._replies = [], None
         return made
 
-    def _keep(self, call: LiveCall) -> ModelCall:
-        return self._replies.keep(call.request, call.record()) if self._replies else call.record()
+    def _time_skipped(self, replayed: list[ModelCall]) -> float:
+        """Recordings of format 2 do not say what to wait for, so they keep the times they had."""
+        is_format_2 = any(not call.body_digest for call in replayed)
+        return waited_ms(replayed) if is_format_2 else self._clock.skipped * 1000
 
-    def replay(self, request: ModelRequest, timeout: float | None) -> ModelCall | None:
-        if self._replies is None:
-            return None
-        started = time.perf_counter()
-        call = self._replies.take(request, timeout)
-        self.overhead_ms += (time.perf_counter() - started) * 1000
-        if call:
-            call = replace(call, age=max(0, int(time.time()) - call.made_at))
-            self._calls.append(call)
-        return call
 
-    def go_live(self, request: ModelRequest) -> LiveCall:
-        call = LiveCall(request, self._started)
-        self._calls.append(call)
-        return call
+def current_step() -> Step | None:
+    """The running step that the caller belongs to.
+
+    A thread that the application started knows no step, and a task that it keeps for long knows
+    one that is over.
+    """
+    step = CURRENT.get()
+    return step if step in _RUNNING else None
 
 
 def is_watching() -> bool:
     """Whether a request that is made here and now may be that of a target or a check."""
-    return bool(_RUNNING) and (_CURRENT.get() is not None or not _is_test_runner())
+    return bool(_RUNNING) and (CURRENT.get() is not None or not _is_test_runner())
 
 
-def replay(request: ModelRequest, timeout: float | None) -> ModelCall | None:
-    """The recorded call that answers `request`, which then counts as one of the current step's."""
-    step = _CURRENT.get()
-    return step.replay(request, timeout) if step and step in _RUNNING else None
+def doubt_all(why: Doubt) -> None:
+    """Note that a call was made which may be that of any step that is under way."""
+    for step in list(_RUNNING):
+        step.doubt(why)
 
 
-def go_live(request: ModelRequest) -> LiveCall:
-    """Note that `request` is going out.
-
-    A thread that the application started knows no step, and a task that it keeps for long knows
-    one that is over. Their requests may be those of any step that is under way.
-    """
-    step = _CURRENT.get()
-    if step and step in _RUNNING:
-        return step.go_live(request)
-    call = LiveCall(request, None)
-    with _LOCK:
-        for each in list(_RUNNING):
-            each.uncertain = True
-        _UNATTRIBUTED.append(call)
+def begin_unattributed(request: ModelRequest, why: Doubt) -> OutgoingCall:
+    """A call that belongs to no known step. It is counted, and never replayed."""
+    call = OutgoingCall(request, None)
+    if _RUNNING:
+        with _LOCK:
+            _UNATTRIBUTED.append(call)
+        doubt_all(why)
     return call
 
 
-def _claim_unattributed() -> list[LiveCall]:
+def _claim_unattributed() -> list[OutgoingCall]:
     """Those that are over, or all when no step is left to count them later."""
     with _LOCK:
-        last = not any(step.uncertain for step in list(_RUNNING))
+        last = not any(step._doubts for step in list(_RUNNING))
         claimed = [call for call in _UNATTRIBUTED if last or call.is_over]
         for call in claimed:
             _UNATTRIBUTED.remove(call)

@@ -14,7 +14,7 @@ import pytest
 
 from digline import Response, ToolCall, Usage
 from digline.core.records.documents import Sample
-from digline.llm.replay.http_clients import wrap_clients
+from digline.llm.clients.wrapping import wrap_clients
 from digline.llm.replay.observed_usage import add_observed_usage
 from digline.llm.replay.step import Step
 from tests.support.model_server import Raw, Tool
@@ -281,7 +281,7 @@ def test_an_application_in_this_process_is_no_model_whatever_its_path(model):
 
 def test_other_traffic_and_calls_outside_a_step_are_left_alone(model):
     _, calls = watched(chat)
-    assert watched(lambda: httpx2.post(url("/search"), json=BODY), calls)[1] == ()
+    assert watched(lambda: httpx2.post(url("/search"), json={"query": "Hello"}), calls)[1] == ()
     assert chat() == "Hello from Northwind"
     assert len(model.requests()) == 3
 
@@ -289,7 +289,7 @@ def test_other_traffic_and_calls_outside_a_step_are_left_alone(model):
 def test_a_library_is_wrapped_when_it_is_imported_and_not_before(model):
     script = f"""
 import sys
-from digline.llm.replay.http_clients import wrap_clients
+from digline.llm.clients.wrapping import wrap_clients
 from digline.llm.replay.step import Step
 def target():
     import httpx

@@ -103,10 +103,11 @@ def test_calls_land_on_the_right_sample(project, app, model, body, options):
 
 
 IN_A_THREAD = """
-from concurrent.futures import ThreadPoolExecutor
 def threaded(question):
-    with ThreadPoolExecutor() as pool:
-        return app.ask(question) + pool.submit(app.ask, question).result()
+    thread = threading.Thread(target=app.ask, args=[question])
+    thread.start()
+    thread.join()
+    return app.ask(question)
 """
 
 
@@ -116,7 +117,9 @@ def test_a_call_from_the_applications_own_thread_is_live_noted_and_counted(proje
     model.requests()
     result = project.pytest()
     assert len(model.requests()) == 3
-    result.stdout.fnmatch_lines(["*3 model calls could not be attributed to a sample*"])
+    result.stdout.fnmatch_lines(
+        ["*a call came from a thread*send the work to a ThreadPoolExecutor*"]
+    )
     assert app.run().header.totals.cost_usd == pytest.approx(3 * CALL)
     # The part of the cost that is known to be the sample's must not pass a budget.
     assert app.samples("parcel")[0].response.cost_usd is None

@@ -1,0 +1,1 @@
+"""Where digline meets an application's HTTP clients, sockets and executors."""

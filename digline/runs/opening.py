@@ -152,7 +152,7 @@ def _open(
         check_promotable(suite_store, Run(header, cases), baseline.run)
     texts, rubrics = (suite.texts, rubrics_of(suite)) if suite.record_responses else ({}, {})
     plan = Plan(tuple(cases.values()), texts, rubrics, selection.variants)
-    opening = Opening(header, plan, mode, key, request.promote, mending)
+    opening = Opening(header, plan, mode, key, request.promote, mending, records=suite.replay)
     return SuiteRun(suite_store, opening, baseline)
 
 

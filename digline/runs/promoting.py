@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from digline.core.basics.refusal import RefusedError
-from digline.core.basics.words import listed
+from digline.core.basics.words import counted, listed
+from digline.core.formats.baselines import Baseline, migrate_format2
 from digline.core.formats.format1 import paired_with
 from digline.core.gate.rule_changes import rule_changes
 from digline.core.lifecycle.entries import to_baseline
@@ -18,9 +19,11 @@ from digline.core.lifecycle.promotion import (
     promotion_blockers,
 )
 from digline.core.lifecycle.results import SuiteResult
-from digline.core.records.documents import Run
-from digline.store.case_data.answer_backends import RepositoryBackend, UrlBackend, backend_of
-from digline.store.case_data.approved_answers import digests_of, share
+from digline.core.records.documents import Header, Run
+from digline.runs.publishing import Publisher
+from digline.runs.run_recordings import sharing_url
+from digline.store.case_data.answer_backends import UrlBackend, backend_of
+from digline.store.location import FOLDER
 from digline.store.suite_store import SuiteStore
 from digline.system import clock
 
@@ -51,28 +54,44 @@ def promote(
     run = Run(header, run.cases)
     _refuse(f"run {key}", promotion_blockers(run, current, baseline))
     old = baseline and paired_with(run, baseline)
-    place, file = backend_of(suite_store, header.answers), suite_store.run_file(key)
-    new = to_baseline(run, old, clock.now(), digests_of(run, file) if place else None)
+    migrated = (
+        migrate_format2(old) if isinstance(old, Baseline) and old.header.format == 2 else None
+    )
+    new = to_baseline(run, migrated or old, clock.now()) or migrated
     approved = new or old
     assert approved
     with suite_store.promoting(reviewed=current.against, key=key):
-        if place:
-            share(place, (approved.cases[case.id] for case in run.in_state("judged")), file)
-        if new:
-            suite_store.write_baseline(new)
-            shared = [case for case in new.cases.values() if case.answers_digest]
-            RepositoryBackend(suite_store).keep_only(
-                shared if header.answers == "repository" else ()
-            )
+        publisher = Publisher(suite_store, run, baseline, approved)
+        publisher.publish(new)
     accepted = rule_changes(approved, old) if old else ()
     left = [each.sentence for each in rule_changes(run, approved) if each.needs_promotion]
     return replace(
         result,
         comparison=replace(result.comparison, rule_changes=accepted),
-        advice=(f"not accepted yet: {listed(left, separator='; ')}",) if left else (),
+        advice=(
+            *result.advice,
+            *([f"not accepted yet: {listed(left, separator='; ')}"] if left else ()),
+            *_sharing_advice(suite_store, header, baseline, publisher.renewed),
+        ),
         promoted=approved,
         rewritten=bool(new),
     )
+
+
+def _sharing_advice(
+    suite_store: SuiteStore, header: Header, old: Run | None, renewed: int
+) -> Iterator[str]:
+    if renewed:
+        yield (
+            f"the answers of {counted(renewed, 'case')} were recorded for other clones: "
+            f"commit all of {FOLDER}"
+        )
+    at_a_url = header.answers not in (None, "repository")
+    if at_a_url and sharing_url(suite_store, header, old) is None:
+        yield (
+            "from now on, each run with replay=True adds its model calls to the URL in `answers`: "
+            "whoever can write there can make a run green"
+        )
 
 
 def _refuse(what: str, blockers: Sequence[PromotionBlocker]) -> None:

@@ -26,10 +26,9 @@ from digline.core.records.verdicts import Tally
 from digline.runs import promoting
 from digline.runs.case_recordings import StoredRecordings
 from digline.runs.flipping import flip_note
-from digline.store.case_data.approved_answers import ApprovedAnswers
-from digline.store.case_data.recent_runs import RecentRuns
+from digline.runs.run_recordings import RunRecordings, Unread
 from digline.store.provenance import edited_since
-from digline.store.run_files.run_file import RunWriter
+from digline.store.run_files.run_file import RunFile, RunWriter
 from digline.store.suite_store import ReadBaseline, SuiteStore
 from digline.system import clock
 
@@ -43,6 +42,8 @@ class Opening(Record, frozen=True, tag="opening"):
     stored_key: str | None = None
     promote: bool = False
     mending: Mending | None = None
+    #: The suite has `replay=True`, so what the run pays for is recorded, in a live run too.
+    records: bool = False
 
 
 class Masked(Record, frozen=True, tag="masked"):
@@ -63,7 +64,7 @@ class Advice(Record, frozen=True, tag="advice"):
     text: str
 
 
-Event = Sample | CaseResult | Code | Masked | Stopped | Advice
+Event = Sample | CaseResult | Code | Masked | Stopped | Advice | Unread
 
 
 class SuiteRun:
@@ -85,8 +86,9 @@ class SuiteRun:
         self._header, self._cases = self._starting_point()
         approved = baseline.run and paired_with(Run(self._header, self._cases), baseline.run)
         self.gate = Gate(self._header.rules, approved)
-        self.approved = ApprovedAnswers(suite_store, baseline.run) if baseline.run else None
-        self._recent = RecentRuns(suite_store, self._header)
+        header = replace(self._header, replay=self.replays)
+        self.recordings = RunRecordings(suite_store, header, baseline.run, stores=opening.records)
+        self.approved = self.recordings.approved
         self._writer: RunWriter | None = None
         self._tally = Tally()
         self._masked: set[str] = set()
@@ -131,7 +133,7 @@ class SuiteRun:
         return self._header.replay and self.opening.header.replay
 
     def of_case(self, case_id: str) -> StoredRecordings:
-        return StoredRecordings(case_id, self.approved, self._recent)
+        return self.recordings.of_case(case_id)
 
     @cached_property
     def stored_got_worse(self) -> bool:
@@ -181,6 +183,7 @@ class SuiteRun:
         if isinstance(event, Sample):
             if self._writer:
                 self._tally.add(event)
+                self.recordings.note_sample(event)
                 self._write(event)
         elif isinstance(event, CaseResult):
             if self._writer:
@@ -190,6 +193,8 @@ class SuiteRun:
             self._masked.add(event.case)
         elif isinstance(event, Advice):
             self._advice[event.text] = None
+        elif isinstance(event, Unread):
+            self.recordings.note_unread(event)
         elif isinstance(event, Stopped):
             self._stopped = self._stopped or event.failure
         else:
@@ -213,12 +218,13 @@ class SuiteRun:
         """Compare the run, close its file, and promote it if that was asked."""
         run = Run(self._header, self._cases)
         if self._writer:
-            header = replace(self._header, stopped=self._write_failure or self._stopped)
+            stopped = self._write_failure or self._stopped
+            header = replace(self._header, stopped=stopped, store_notes=self._finish_recordings())
             run = add_totals(Run(header, self._cases), self._tally)
         comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked, gate=self.gate)
         stale = is_stale(run.header, self.opening.header)
         findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))
-        cautions = tuple(self._cautions())
+        cautions = (*(run.header.store_notes if self._writer else ()), *self._cautions())
         comparison = replace(comparison, findings=findings, notes=(*comparison.notes, *cautions))
         if self._writer and (note := flip_note(self.suite_store, run, comparison)):
             comparison = replace(comparison, notes=(*comparison.notes, note))
@@ -247,6 +253,12 @@ class SuiteRun:
         except RefusedError as exc:
             result = replace(result, refusal=result.refusal or describe(exc))
         return result
+
+    def _finish_recordings(self) -> tuple[str, ...]:
+        assert self._writer
+        judged = [id for id, case in self._cases.items() if case.state == "judged"]
+        file = RunFile(self._writer.path)
+        return self.recordings.finish(file, judged, promoting=self.opening.promote)
 
     def _cautions(self) -> Iterator[str]:
         """What a person should know of the stored run that this one is, or rests on."""

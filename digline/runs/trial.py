@@ -120,6 +120,7 @@ class Trial:
             vars=then.vars,
             expected=then.expected,
             context=then.context,
+            history=then.history,
             metadata=then.metadata,
         )
 

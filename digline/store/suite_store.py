@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from glob import glob
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from digline.core.gate.aggregates import NEED_LABELS, with_aggregates
 from digline.core.lifecycle.results import SuiteResult, stored_result
 from digline.core.records.documents import RUN_KEY, Header, Run
 from digline.store.location import FOLDER, find_store
-from digline.store.run_files.run_file import RunFile
+from digline.store.run_files.run_file import Follow, RunFile
 from digline.system import clock, git
 from digline.system.disk import refusing, write_whole
 from digline.system.paths import names_a_device, with_room
@@ -37,10 +38,21 @@ _GITIGNORE = b"""\
 !/.gitignore
 !/*/baselines/*.jsonl
 """
-_SHARED = b"!/*/answers/**/*.jsonl\n"
+_SHARED = (
+    b"!/*/answers/**/*.jsonl",
+    b"!/*/answers/*/*.txt",
+    b"!/*/promoted/*/*.xz",
+    b"!/.gitattributes",
+)
+_ATTRIBUTES = (
+    b"# Written by digline. Nobody reads recordings, and a merge keeps both sides' answers.",
+    b"/*/promoted/** linguist-generated -diff -text",
+    b"/*/answers/*/*.txt merge=union",
+)
 _LONGEST_STEM = 240
 #: What a path in a tenant's folder has beside the suite's name.
 _LONGEST_REST = 70
+_LONGEST_RECORDING = 130
 
 
 class ReadBaseline(NamedTuple):
@@ -107,15 +119,13 @@ class Store:
 
     def prepare(self, *, sharing: bool = False) -> None:
         """Keep git away from the runs, before any is written. Rules of others stay, above ours."""
-        path = self.root / ".gitignore"
-        with refusing("read", path):
-            found = path.read_bytes() if path.exists() else b""
-        lines = found.splitlines()
-        missing = [] if b"*" in lines else [_GITIGNORE]
-        if sharing and _SHARED.strip() not in lines:
-            missing.append(_SHARED)
-        if missing:
-            write_whole(path, [*(line + b"\n" for line in lines), *missing])
+        lines = _lines_of(path := self.root / ".gitignore")
+        first = [] if b"*" in lines else _GITIGNORE.splitlines()
+        shared = [line for line in _SHARED if sharing and line not in lines]
+        _add_lines(path, lines, first + shared)
+        if sharing:
+            lines = _lines_of(path := self.root / ".gitattributes")
+            _add_lines(path, lines, (line for line in _ATTRIBUTES if line not in lines))
 
 
 @dataclass(frozen=True)
@@ -146,7 +156,7 @@ class SuiteStore:
 
     @property
     def folder(self) -> Path:
-        """The tenant's folder. All in it but `baselines/` and `answers/` is local."""
+        """The tenant's folder. Git has only `baselines/`, `answers/` and `promoted/` of it."""
         return with_room(self._tenant_folder, len(self.stem) + _LONGEST_REST)
 
     @property
@@ -156,6 +166,10 @@ class SuiteStore:
     @property
     def runs_folder(self) -> Path:
         return self.folder / "runs" / self.stem
+
+    @cached_property
+    def recordings_folder(self) -> Path:
+        return with_room(self.folder / "recordings" / self.stem, _LONGEST_RECORDING)
 
     def baseline(self, *, settling: bool = False) -> ReadBaseline:
         """With `settling`, as for a promotion, the file may hold a merge conflict."""
@@ -227,7 +241,12 @@ class SuiteStore:
         """The file of the run with this key, or of the "latest" one."""
         key = next(iter(self.run_keys()), "") if key == "latest" else key
         path = self.runs_folder / f"{key}.jsonl"
-        return RunFile(path) if RUN_KEY.fullmatch(key) and path.exists() else None
+        return RunFile(path, self._references) if RUN_KEY.fullmatch(key) and path.exists() else None
+
+    def _references(self, header: Header) -> Follow:
+        from digline.store.recordings.references import References  # which imports this module
+
+        return References(self, header).follow
 
     def run_file(self, key: str) -> RunFile:
         if found := self.find(key):
@@ -284,8 +303,15 @@ class SuiteStore:
                 )
             yield
 
-    def write_baseline(self, new: baselines.Baseline) -> None:
-        write_whole(self.baseline_path, baselines.dump(new))
+
+def _lines_of(path: Path) -> list[bytes]:
+    with refusing("read", path):
+        return path.read_bytes().splitlines() if path.exists() else []
+
+
+def _add_lines(path: Path, found: Sequence[bytes], wanted: Iterable[bytes]) -> None:
+    if wanted := list(wanted):
+        write_whole(path, [line + b"\n" for line in (*found, *wanted)])
 
 
 def one_of(found: Sequence[SuiteStore], asked: str | None) -> SuiteStore:

@@ -25,8 +25,27 @@ def refusing(action: str, path: Path) -> Iterator[None]:
         raise os_refusal(action, path, exc) from None
 
 
-def write_whole(path: Path, chunks: Iterable[bytes], *, private: bool = False) -> None:
-    """Replace `path` in one step. A `private` file can be read by its owner alone."""
+def write_whole(
+    path: Path, chunks: Iterable[bytes], *, private: bool = False, durable: bool = True
+) -> None:
+    """Replace `path` in one step. See `write_draft` for the options."""
+    draft = write_draft(path, chunks, private=private, durable=durable)
+    with refusing("write", path):
+        try:
+            when_free(partial(draft.replace, path))
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
+
+
+def write_draft(
+    path: Path, chunks: Iterable[bytes], *, private: bool = False, durable: bool = True
+) -> Path:
+    """A new file beside `path`, to be renamed to it.
+
+    :param private: Its owner alone can read it.
+    :param durable: It outlasts a crash of the machine, and not only of the process.
+    """
     draft = path.with_name(f".{os.getpid()}-{os.urandom(4).hex()}.tmp")
     with refusing("write", path):
         path.parent.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
@@ -35,10 +54,12 @@ def write_whole(path: Path, chunks: Iterable[bytes], *, private: bool = False) -
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 file.writelines(chunks)
                 file.flush()
-                os.fsync(file.fileno())
-            when_free(partial(draft.replace, path))
-        finally:
+                if durable:
+                    os.fsync(file.fileno())
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
+    return draft
 
 
 def append_line(path: Path, line: bytes) -> None:

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from digline.core.basics.refusal import RefusedError
+from digline.core.formats.codec import LFS_POINTER
 from digline.system.paths import relative
 from digline.system.shell import command_line
 
@@ -55,7 +56,11 @@ def merge_base(project: Path, ref: str) -> str:
 
 def file_at(project: Path, commit: str, path: Path) -> bytes | None:
     """The content of a file of the project in `commit`, if it was there."""
-    return run(project, "cat-file", "blob", f"{commit}:./{relative(path, project)}")
+    name = f"{commit}:./{relative(path, project)}"
+    data = run(project, "cat-file", "blob", name)
+    if data and data.startswith(LFS_POINTER):  # the filter of Git LFS fetches what it points at
+        return run(project, "cat-file", "--filters", name) or data
+    return data
 
 
 def files_at(project: Path, commit: str, folder: Path) -> list[Path]:

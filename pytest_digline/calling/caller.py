@@ -110,6 +110,8 @@ class Caller:
         self._tell_stop()
 
     def advise(self) -> None:
+        for unread in self.suite_run.recordings.unread():
+            self.send(unread)
         if self._sampler.capped:
             self.send(Stopped(self._sampler.capped))
         if (

@@ -136,7 +136,7 @@ def pytest_runtest_logfinish():
 
     def on_call(frame, event, function):
         nonlocal countdown
-        if event == "c_return" and frame.f_code.co_name == "write_whole":
+        if event == "c_return" and frame.f_code.co_name in ("write_draft", "when_free", "commit"):
             countdown -= 1
             if countdown == 0:
                 os.kill(os.getpid(), 9)
@@ -151,7 +151,7 @@ def test_a_promotion_killed_at_any_point_leaves_a_whole_baseline(project, monkey
     project.write("conftest.py", KILLER)
     project.answers(a="Northwind quality=0.8")
     seen = set()
-    for step in range(1, 30):
+    for step in range(1, 90, 3):
         monkeypatch.setenv("KILL_AT", str(step))
         result = project.spawn("--digline-promote")
         seen.add((result.ret, project.suite_store().baseline().run.cases["a"].verdicts[1].score))
@@ -166,7 +166,7 @@ DAMAGE = {
     "a line gone": (lambda t: re.sub('{"type":"case".*', "", t, count=1), "line 3*has no record"),
     "a null score": (lambda t: t.replace('"score":0.9', '"score":null'), "damaged at line 4"),
     "empty": (lambda t: "", "it is empty"),
-    "newer": (lambda t: t.replace('"format":2', '"format":3,"new":1'), "upgrade digline-harness"),
+    "newer": (lambda t: t.replace('"format":3', '"format":4,"new":1'), "upgrade digline-harness"),
     "another tenant": (lambda t: t.replace('"default"', '"acme"'), "tenants never mix"),
 }
 

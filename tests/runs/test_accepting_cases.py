@@ -84,7 +84,7 @@ def test_aggregates_follow_a_baseline_of_mixed_origin(project):
     project.promote()
     project.answers(refund="no")
     project.promote("-k", "refund")
-    result = project.pytest()
+    result = project.pytest("-v")
     assert result.ret == 0
     result.stdout.fnmatch_lines(["  recall 0.667"])
     project.answers(refund="no", parcel="no")
@@ -150,7 +150,7 @@ def test_a_key_changes_every_digest_and_default_id_and_is_then_required(project,
     monkeypatch.setenv("DIGLINE_KEY", KEY)
     project.pytest().stderr.fnmatch_lines(["*promote the whole suite to key the baseline"])
     project.promote()
-    assert len(plain) >= 8 and not plain & digests(project)
+    assert len(plain) >= 7 and not plain & digests(project)
     assert project.pytest("--digline-ci").ret == 0
     project.calls()
     for key, said in ((KEY + "!", "with another"), ("", "with none"), ("short", "can be guessed")):

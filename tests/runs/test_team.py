@@ -89,7 +89,7 @@ def test_two_people_add_accept_merge_and_review(team, digline):
 def test_a_real_conflict_is_settled_by_promoting_the_cases_in_conflict(team):
     team = team()
     one, other = team.first, team.clone("other")
-    for clone, text in ((one, "Now ready."), (other, "All ready.")):
+    for clone, text in ((one, SORRY), (other, "No.")):
         clone.answer(c002=text)
         clone.promote("-k", "c002")
         shutil.rmtree(clone.path / "app")
@@ -164,21 +164,18 @@ def test_a_changed_answer_is_a_short_diff_and_a_lost_one_changes_no_verdict(team
     clone.promote()
     diff = clone.git("diff", "-U0", "--", ".digline/default/answers").stdout
     changed = re.findall(r"^[+-](?![+-]).*", diff, re.M)
-    # The sample's own line changes too, unless the call took the same time to the microsecond.
-    text = [line for line in changed if not line[1:].startswith('{"type":"sample"')]
-    assert text == ['-"Answer c003 is ready."', '+"It is ready."', '+"Thank you."']
-    assert len(changed) <= 5
+    assert changed == ["-Answer c003 is ready.", "+It is ready.", "+Thank you."]
+    assert not clone.git("diff", "--", ".digline/default/baselines").stdout
 
-    answers = clone.path / ".digline/default/answers/support"
-    next(answers.glob("c001-*")).unlink()
-    stale = next(answers.glob("c002-*"))
-    stale.write_text(stale.read_text().replace("is ready", "was edited"))
+    clone.pack_of("c001").unlink()
+    clone.pack_of("c002").write_bytes(clone.pack_of("c004").read_bytes())
+    shutil.rmtree(clone.path / ".digline/default/runs")
     assert clone.pytest("--digline-ci").ret == 0
     clone.answer(c001=SORRY, c002=SORRY)
     result = clone.pytest()
     result.assert_outcomes(failed=2, passed=5)
     result.stdout.fnmatch_lines(["*approved answers are missing*", "*approved answers are stale*"])
-    assert "was edited" not in result.text
+    assert "Answer c004" not in result.text
 
 
 def test_a_fresh_clone_tells_when_a_failure_was_accepted(team, digline):

@@ -10,7 +10,7 @@ import pytest
 
 from digline.core.analysis.diff import diff
 from digline.core.basics.refusal import RefusedError
-from digline.core.formats.baselines import migrate_format1
+from digline.core.formats.baselines import dump, migrate_format1
 from digline.core.gate.suite import compare
 from digline.core.lifecycle.entries import to_baseline
 from digline.core.lifecycle.promotion import promotion_blockers
@@ -67,7 +67,7 @@ def use(suite_store, key):
     for new, old in ((run, baseline), (baseline, run)):
         comparison = compare(new, old)
         summary.suite_lines(SuiteResult(new, comparison, suite_store.store.root), Path.cwd())
-        list(summary.details(comparison)), list(summary.red_cases(comparison))
+        list(summary.details(comparison, verbose=True)), list(summary.red_cases(comparison))
         diff(new, old)
     if not promotion_blockers(run):
         to_baseline(run, baseline, "now")
@@ -86,7 +86,8 @@ def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(suite_store):
     refused, trials = 0, 600
     for seed in range(trials):
         if seed == trials // 2:
-            suite_store.write_baseline(migrate_format1(suite_store.baseline().run))
+            migrated = migrate_format1(suite_store.baseline().run)
+            suite_store.baseline_path.write_bytes(b"".join(dump(migrated)))
         draw = random.Random(seed)
         key = draw.choice(suite_store.run_keys())
         path = draw.choice([suite_store.baseline_path, suite_store.run_file(key).path])
@@ -111,8 +112,8 @@ def test_a_line_nested_beyond_reason_is_refused(suite_store):
 
 def test_a_newer_format_is_refused_with_the_way_out(suite_store):
     path = suite_store.baseline_path
-    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":3,"novel":true'))
-    with pytest.raises(RefusedError, match=r"format version 3.*upgrade digline-harness"):
+    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":4,"novel":true'))
+    with pytest.raises(RefusedError, match=r"format version 4.*upgrade digline-harness"):
         suite_store.baseline()
 
 

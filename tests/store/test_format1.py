@@ -36,7 +36,7 @@ def test_the_same_suite_pairs_with_its_baseline_and_changes_nothing(old):
 def test_the_next_promotion_migrates_the_baseline_with_nothing_lost(old, digline, selection):
     before = digline("show", "--baseline", "--json")[1]
     old.promote("triage.py", *selection)
-    assert old.suite_store().baseline_path.read_text().startswith('{"type":"baseline","format":2,')
+    assert old.suite_store().baseline_path.read_text().startswith('{"type":"baseline","format":3,')
     assert digline("show", "--baseline", "--json")[1] == before
     old.pytest("triage.py", "--digline-ci").assert_outcomes(passed=5, xfailed=1, skipped=1)
 

@@ -29,18 +29,35 @@ def clone(old):
 
 
 def committed(project):
-    files = (project.path / ".digline").glob("*/[ab]*/**/*.jsonl")
+    files = (project.path / ".digline").glob("*/[abp]*/**/*.*")
     return {file: file.read_bytes() for file in files}
 
 
-def test_a_clone_replays_every_call_and_a_promotion_changes_nothing(clone, monkeypatch):
+def test_a_clone_replays_every_call_before_and_after_a_promotion_migrates_it(clone, monkeypatch):
     monkeypatch.setenv("MODEL_IS_DOWN", "1")
+    store = clone.path / ".digline/default"
     before = committed(clone)
+    for migrated in (False, True):
+        result = clone.pytest(DESK, "--digline-ci")
+        result.assert_outcomes(passed=3, skipped=1)
+        result.stdout.fnmatch_lines(["desk: 2 unchanged, 1 susp*", "  replayed 10 of 10 model*"])
+        assert len(before) > 5 and committed(clone) == before
+        clone.promote(DESK)
+        assert (committed(clone) == before) == migrated
+        before = committed(clone)
+        shutil.rmtree(store / "runs")
+        shutil.rmtree(store / "recordings", ignore_errors=True)
+    answers = (store / "answers/desk").rglob("*.*")
+    assert {file.suffix for file in answers if file.parent.name != "marks"} == {".txt"}
+
+
+def test_a_partial_promotion_leaves_the_other_cases_their_replies(clone, monkeypatch):
+    monkeypatch.setenv("MODEL_IS_DOWN", "1")
+    clone.promote(DESK, "-k", "refund")
+    shutil.rmtree(clone.path / ".digline/default/runs")
     result = clone.pytest(DESK, "--digline-ci")
-    result.assert_outcomes(passed=3, skipped=1)
-    result.stdout.fnmatch_lines(["desk: 2 unchanged, 1 suspended*", "  replayed 10 of 10 model*"])
-    clone.promote(DESK)
-    assert len(before) == 10 and committed(clone) == before
+    result.stdout.fnmatch_lines(["desk: 2 unchanged, 1 susp*", "  replayed 10 of 10 model*"])
+    assert "missing" not in result.stdout.str()
 
 
 def test_a_clone_shows_the_approved_answer_and_request(clone, monkeypatch):

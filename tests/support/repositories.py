@@ -3,6 +3,9 @@
 import re
 import subprocess
 
+from digline.store.recordings.promoted import PromotedFiles
+from digline.store.suite_store import Store
+
 SUITE = """
 import json, os, pathlib
 import digline
@@ -71,6 +74,11 @@ class Clone:
         result = self.pytest("--digline-promote", *arguments)
         assert result.ret == 0, result.text
         return result
+
+    def pack_of(self, case_id):
+        """The file of the samples that were last promoted for a case."""
+        files = PromotedFiles(Store(self.path / ".digline").pick(None), "repository")
+        return files.pack_path(max(files.indexes().versions[case_id]).pack)
 
     def entries(self):
         """Each entry's line, by id."""

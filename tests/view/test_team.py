@@ -35,8 +35,7 @@ def test_a_fresh_clone_shows_the_approved_answers_and_when_they_were_approved(cl
     assert re.search(rf"{late} \S+ ✕ fail .* {first} \S+ ✓ pass", history.text)
     assert "c002" not in history.html and "contains" not in history.text
 
-    [file] = (clone.path / ".digline/default/answers/support").glob("c001*")
-    file.unlink()
+    clone.pack_of("c001").unlink()
     page = served.get("/compare")
     assert "1 case got worse" in page.text and "missing from where they are shared" in page.text
 

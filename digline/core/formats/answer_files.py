@@ -1,21 +1,21 @@
-"""The file in which one case's approved answers are shared.
+"""Reads the file in which format 2 shared one case's approved answers.
 
-An answer's text stands before its sample, a line to a line, so that git shows what changed in it.
-The long texts of model calls come first, but for those that cases share: each of these is a file.
+An answer's text stands before its sample, a line to a line. The long texts of model calls come
+first, but for those that cases share: each of these is a file.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
 
 from digline.core.basics import values
 from digline.core.formats import codec
-from digline.core.formats.shared_texts import Find, with_digests, with_each_call, with_texts
-from digline.core.records.documents import FORMAT, Record, Sample, Text
+from digline.core.formats.shared_texts import Find, with_texts
+from digline.core.records.documents import Record, Sample, Text
 from digline.core.records.keys import keyed_digest
 from digline.core.records.response import Response
 
@@ -30,25 +30,13 @@ class _Heading(Record, frozen=True, tag="answers"):
 _decode = msgspec.json.Decoder(_Heading | Sample | Text | str).decode
 
 
-def shareable(samples: Iterable[Sample]) -> list[Sample]:
-    """The planned samples, without any traceback, which would hold the paths of one machine."""
-    return [_shareable(sample) for sample in samples if not sample.confirming]
-
-
-def _shareable(sample: Sample) -> Sample:
-    sample = with_each_call(sample, lambda call: replace(call, replayed=None, age=0))
-    grades = tuple(replace(grade, failure=None) for grade in sample.grades)
-    return replace(sample, failure=None, grades=grades)
-
-
 def answers_digest(samples: Sequence[Sample]) -> str:
     """Ties the answers to their entry. It leaves out what differs between two equal answers."""
-    return keyed_digest(
-        values.digest(msgspec.to_builtins([_essence(sample) for sample in samples]))
-    )
+    return keyed_digest(values.digest(msgspec.to_builtins(list(map(essence, samples)))))
 
 
-def _essence(sample: Sample) -> object:
+def essence(sample: Sample) -> object:
+    """What a sample was given, what it answered, and what it asked and heard of a model."""
     response = sample.response and replace(
         sample.response,
         usage=None,
@@ -62,21 +50,9 @@ def _essence(sample: Sample) -> object:
     return sample.index, sample.given, response, [(*call.identity, call.reply) for call in calls]
 
 
-def long_texts(samples: Iterable[Sample]) -> dict[str, str]:
-    """The chunks of the samples' long texts, by digest."""
-    texts: dict[str, str] = {}
-    for sample in samples:
-        with_digests(sample, texts.__setitem__)
-    return texts
-
-
 def digests_in(data: bytes) -> set[str]:
     """All in a case's file that may be the digest of a shared text."""
     return {found.decode() for found in re.findall(rb"(?<=[@ ])[0-9a-f]{16}", data)}
-
-
-def dump_text(digest: str, text: str) -> bytes:
-    return codec.encode(Text(digest, text))
 
 
 def load_text(data: bytes, file: object) -> str:
@@ -84,23 +60,6 @@ def load_text(data: bytes, file: object) -> str:
     if not isinstance(record, Text):
         raise codec.damage_refusal(file, 1, "it is not a text")
     return record.text
-
-
-def dump(case_id: str, samples: Sequence[Sample], shared: Container[str] = ()) -> bytes:
-    """`shared` are the digests of the texts that have files of their own."""
-    texts: dict[str, str] = {}
-    short = [with_digests(sample, texts.__setitem__) for sample in samples]
-    own = (Text(digest, text) for digest, text in texts.items() if digest not in shared)
-    return b"".join(map(codec.encode, [_Heading(FORMAT, case_id), *own, *_records(short)]))
-
-
-def _records(samples: Sequence[Sample]) -> Iterator[Sample | str]:
-    for sample in samples:
-        response = sample.response
-        if response and response.output and isinstance(response.output, str):
-            yield from response.output.split("\n")
-            sample = replace(sample, response=replace(response, output=None))
-        yield sample
 
 
 def load(data: bytes, file: object, find_shared: Find) -> list[Sample]:

@@ -1,4 +1,4 @@
-"""A baseline of format 2: entries that each stand alone, in a file that git can merge.
+"""A baseline of format 2 or 3: entries that each stand alone, in a file that git can merge.
 
 Git merges two edits when an unchanged line lies between them. So nothing in the header depends on
 the entries, and an entry is three lines, of which only the middle one ever changes: the case's
@@ -90,10 +90,17 @@ def header_of(header: Header, origin: Origin) -> BaselineHeader:
 
 
 def migrate_format1(old: Run) -> Baseline:
-    """A baseline of format 1, whose every case came from one run, as one of format 2."""
+    """A baseline of format 1, whose every case came from one run, in today's format."""
     origin = origin_of(old.header, old.header.promoted_at or old.header.started_at)
     entries = {id: replace(case, origin=origin) for id, case in old.cases.items()}
     return assemble(header_of(old.header, origin), keep_file_order({}, entries))
+
+
+def migrate_format2(old: Baseline) -> Baseline:
+    """Only the number changes, so two branches that both migrate make the same edit."""
+    return replace(
+        old, stored=replace(old.stored, format=FORMAT), header=replace(old.header, format=FORMAT)
+    )
 
 
 def keep_file_order(

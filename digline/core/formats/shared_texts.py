@@ -48,55 +48,63 @@ def with_digests(sample: Sample, keep: Keep) -> Sample:
     """`sample` without its long texts. `keep` is given the digest and the text of each chunk."""
     if not _has_calls(sample):
         return sample
-
-    def shortened(text: str | None) -> str | None:
-        if text is None or len(text) < _SHORTEST:
-            return text
-        digests = []
-        for chunks in _chunks(text):
-            for digest, chunk in chunks:
-                keep(digest, chunk)
-                digests.append(digest)
-        return _MARK + " ".join(digests)
-
-    def call(each: ModelCall) -> ModelCall:
-        reply = each.reply.replace(answer, _ANSWER) if each.reply and answer else each.reply
-        own: tuple[str, ...] = ()
-        # This API repeats the request's instructions and tools in its reply, in much framing.
-        if reply and each.api == "responses":
-            reply, own = _without_own_values(reply)
-            reply = shortened(reply)
-        return replace(each, request=shortened(each.request), reply=reply, reply_values=own)
-
     answer = _answer_as_json(sample)
-    sample = with_each_call(sample, call)
+    sample = with_each_call(sample, lambda call: call_with_digests(call, keep, answer))
     sent = sample.response.input if sample.response and sample.model_calls else None
     if sample.response and isinstance(sent, str) and len(sent) >= _SHORTEST:
         response = replace(sample.response, input=None)
-        return replace(sample, response=response, input_digests=shortened(sent))
+        return replace(sample, response=response, input_digests=_shorten(sent, keep))
     return sample
+
+
+def call_with_digests(call: ModelCall, keep: Keep, answer: str | None = None) -> ModelCall:
+    """`call` without its long texts, and without the `answer` that its sample has."""
+    if call.request is None and call.reply is None:
+        return call
+    reply = call.reply.replace(answer, _ANSWER) if call.reply and answer else call.reply
+    own: tuple[str, ...] = ()
+    # This API repeats the request's instructions and tools in its reply, in much framing.
+    if reply and call.api == "responses":
+        reply, own = _without_own_values(reply)
+        reply = _shorten(reply, keep)
+    elif reply and len(reply) > _LONGEST:  # such as a vector that every sample fetches
+        reply = _shorten(reply, keep)
+    return replace(call, request=_shorten(call.request, keep), reply=reply, reply_values=own)
 
 
 def with_texts(sample: Sample, find: Find) -> Sample:
     """Undo `with_digests`. `find` gives the chunk that has a digest."""
-
-    def restored(text: str | None) -> str | None:
-        if text is None or not text.startswith(_MARK):
-            return text
-        return "".join(map(find, text.removeprefix(_MARK).split()))
-
-    def call(each: ModelCall) -> ModelCall:
-        reply = restored(each.reply)
-        reply = _with_own_values(reply, each.reply_values) if reply and each.reply_values else reply
-        reply = reply.replace(_ANSWER, answer) if reply and answer else reply
-        return replace(each, request=restored(each.request), reply=reply, reply_values=())
-
     answer = _answer_as_json(sample)
-    sample = with_each_call(sample, call)
+    sample = with_each_call(sample, lambda call: call_with_texts(call, find, answer))
     if sample.response and sample.input_digests:
-        response = replace(sample.response, input=restored(sample.input_digests))
+        response = replace(sample.response, input=_restore(sample.input_digests, find))
         return replace(sample, response=response, input_digests=None)
     return sample
+
+
+def call_with_texts(call: ModelCall, find: Find, answer: str | None = None) -> ModelCall:
+    """Undo `call_with_digests`."""
+    reply = _restore(call.reply, find)
+    reply = _with_own_values(reply, call.reply_values) if reply and call.reply_values else reply
+    reply = reply.replace(_ANSWER, answer) if reply and answer else reply
+    return replace(call, request=_restore(call.request, find), reply=reply, reply_values=())
+
+
+def _shorten(text: str | None, keep: Keep) -> str | None:
+    if text is None or len(text) < _SHORTEST:
+        return text
+    digests = []
+    for chunks in _chunks(text):
+        for digest, chunk in chunks:
+            keep(digest, chunk)
+            digests.append(digest)
+    return _MARK + " ".join(digests)
+
+
+def _restore(text: str | None, find: Find) -> str | None:
+    if text is None or not text.startswith(_MARK):
+        return text
+    return "".join(map(find, text.removeprefix(_MARK).split()))
 
 
 def _without_own_values(reply: str) -> tuple[str, tuple[str, ...]]:

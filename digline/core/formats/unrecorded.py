@@ -22,7 +22,10 @@ def without_payload(record: AnyRecord) -> AnyRecord:
         return replace(record, verdicts=verdicts, reason=None, failure=failure, call_change=change)
     if not isinstance(record, Sample):
         return record
-    record = replace(with_each_call(record, without_text), broken_off=None)
+    record = replace(
+        with_each_call(record, lambda call: replace(without_text(call), recording=None)),
+        broken_off=None,
+    )
     response = record.response and replace(
         record.response,
         output=None,

@@ -144,6 +144,7 @@ def stored_result(run: Run, baseline: Run | None, store: Path | None = None) -> 
     """A stored run beside today's baseline. What --digline-ci made red in it stays red."""
     then = run.header.summary.exit_code if run.header.summary else FINE
     comparison = compare(run, baseline, ci=then == NOT_JUDGED)
+    comparison = replace(comparison, notes=(*run.header.store_notes, *comparison.notes))
     if then and not comparison.exit_code and baseline and baseline.header.key != run.header.key:
         note = f"when this run was made, its gate was red ({CONCLUSIONS[then]})"
         comparison = replace(comparison, notes=(*comparison.notes, note))

@@ -13,7 +13,7 @@ from digline.core.basics.refusal import Failure
 from digline.core.records.model_calls import CallChange, CallCounts, ModelCall
 from digline.core.records.response import Response, Settings, Usage
 
-FORMAT = 2
+FORMAT = 3
 
 #: A run's key: the date and time in UTC, and the fraction of the second in hex.
 RUN_KEY = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
@@ -399,6 +399,8 @@ class Header(Record, frozen=True, tag="header"):
     note: str | None = None
     #: The samples planned for each case, where that is more than the rules ask for.
     depth: Annotated[int, Meta(ge=2)] | None = None
+    #: What the run found missing, damaged or out of reach in the store, with the way to mend it.
+    store_notes: tuple[str, ...] = ()
 
     @property
     def samples(self) -> int:

@@ -98,8 +98,9 @@ class RecordedReplies:
             return
         for call in _calls_at(recordings.promoted(self._draw), request, place):
             yield replace(call, replayed="approved")
-        for call in recordings.unpromoted(slot_for(self._draw, digest, place)):
-            if request.matches(call):
+        unpromoted = recordings.unpromoted(slot_for(self._draw, digest, place))
+        for tries, call in enumerate(filter(request.matches, unpromoted)):
+            if tries or not call.empty:  # an empty reply is asked for once more, and then stands
                 yield replace(call, replayed="local")
         for call in _calls_at(recordings.in_old_runs(self._draw), request, place):
             yield replace(call, replayed="local")

@@ -50,7 +50,8 @@ def _promotion_lines(result: SuiteResult, here: Path, verbose: bool) -> Iterator
     if note := replay_note(result.comparison.run):
         yield note
     if not result.rewritten:
-        yield f"run {key} changes nothing, so {baseline} stays as it is"
+        yield f"run {key} changes nothing in {baseline}, which stays as it is"
+        yield from result.advice
         return
     unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
     yield from acceptance_lines(result.comparison, unguarded)

@@ -4,37 +4,44 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Protocol
 
 from digline.core.basics import values
 from digline.core.basics.refusal import RefusedError
 from digline.core.formats import answer_files
 from digline.core.records.documents import CaseResult
-from digline.store.location import FOLDER
 from digline.store.suite_store import SuiteStore
 from digline.system import git
 from digline.system.disk import refusing, when_free, write_whole
 from digline.system.paths import with_room
 from digline.transport.secrets import expand
 
-_UPLOADS_AT_ONCE = 64
+_AT_ONCE = 64
 _TEXTS = "texts"
+_PROBE = "writable.txt"
 _LONGEST_NAME = 60
 
 
 def text_name(digest: str) -> str:
-    """The file of a text that the model calls of several cases hold."""
+    """The file of a text that the model calls of several cases hold, in format 2."""
     return f"{_TEXTS}/{digest}.jsonl"
+
+
+def _stem_of(case_id: str) -> str:
+    """The digest keeps apart ids that a file system would take for the same."""
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', case_id)[:40]}-{values.digest(case_id)[:8]}"
 
 
 class AnswerBackend(Protocol):
     """A folder of one suite's shared files. It raises a refusal when it cannot be reached."""
 
     def name_of(self, entry: CaseResult) -> str:
-        """The file of an entry's answers."""
+        """The file of an entry's answers in format 2."""
 
     def read(self, name: str) -> bytes | None:
         """None when there is no such file."""
@@ -66,13 +73,13 @@ class RepositoryBackend:
     def __init__(self, suite_store: SuiteStore, commit: str | None = None) -> None:
         self._store = suite_store.store
         self._commit = commit
-        folder = self._store.project / FOLDER / suite_store.folder.name / "answers"
-        self.folder = with_room(folder / suite_store.stem, _LONGEST_NAME)
+        self.folder = with_room(suite_store.folder / "answers" / suite_store.stem, _LONGEST_NAME)
 
     def name_of(self, entry: CaseResult) -> str:
-        """The digest keeps apart ids that a file system would take for the same."""
-        readable = re.sub(r"[^A-Za-z0-9_-]+", "_", entry.id)[:40]
-        return f"{readable}-{values.digest(entry.id)[:8]}.jsonl"
+        return f"{_stem_of(entry.id)}.jsonl"
+
+    def readable_path(self, case_id: str) -> Path:
+        return self.folder / f"{_stem_of(case_id)}.txt"
 
     def read(self, name: str) -> bytes | None:
         path = self.folder / name
@@ -94,25 +101,18 @@ class RepositoryBackend:
         with refusing("remove", path := self.folder / name):
             when_free(partial(path.unlink, missing_ok=True))
 
-    def keep_only(self, entries: Collection[CaseResult]) -> None:
-        """Remove the answers of the cases that the baseline no longer shares here."""
-        if not self.folder.is_dir():
-            return
-        kept = {self.name_of(entry) for entry in entries}
-        for path in self.folder.glob(f"*-{'[0-9a-f]' * 8}.jsonl"):
-            if path.name not in kept:
-                with refusing("remove", path):
-                    when_free(path.unlink)
-        if unused := self.texts():
-            for name in kept:
-                unused -= answer_files.digests_in(self.read(name) or b"")
-        for digest in unused:
-            with refusing("remove", path := self.folder / text_name(digest)):
-                when_free(path.unlink)
-
-    def texts(self) -> set[str]:
-        """The digests of the texts that have files of their own."""
-        return {path.stem for path in self.folder.glob(text_name("[0-9a-f]" * 16))}
+    def unused_files(
+        self, readable: Collection[CaseResult], of_format2: Collection[CaseResult]
+    ) -> Iterator[Path]:
+        """All answers but the `readable` ones of these entries, and those that format 2 wrote."""
+        kept = {*map(self.name_of, of_format2), *(self.readable_path(e.id).name for e in readable)}
+        for path in self.folder.glob(f"*-{'[0-9a-f]' * 8}.*"):
+            if path.suffix in (".jsonl", ".txt") and path.name not in kept:
+                yield path
+        if unused := {path.stem for path in self.folder.glob(text_name("[0-9a-f]" * 16))}:
+            for entry in of_format2:
+                unused -= answer_files.digests_in(self.read(self.name_of(entry)) or b"")
+        yield from (self.folder / text_name(digest) for digest in unused)
 
 
 class LocalBackend(RepositoryBackend):
@@ -129,7 +129,7 @@ class LocalBackend(RepositoryBackend):
 
 
 class UrlBackend:
-    """Files named by their digest, so that each branch's baseline keeps finding its own."""
+    """Files named by their content, so that each branch's baseline keeps finding its own."""
 
     def __init__(self, suite_store: SuiteStore, url: str) -> None:
         self._url = url
@@ -156,8 +156,8 @@ class UrlBackend:
         return file_system, f"{root.rstrip('/')}/{self._folder}"
 
     def preflight(self) -> None:
-        """Refuse, with no request, what no upload could get past."""
-        _ = self._opened
+        """Refuse unless a file can be written there."""
+        self.write([(_PROBE, b"digline checks with this file that it can write here\n")])
 
     def read(self, name: str) -> bytes | None:
         file_system, folder = self._opened
@@ -168,25 +168,31 @@ class UrlBackend:
     def write(self, files: Iterable[tuple[str, bytes]]) -> None:
         file_system, folder = self._opened
         paths = ((f"{folder}/{name}", data) for name, data in files)
-        while batch := dict(itertools.islice(paths, _UPLOADS_AT_ONCE)):
+        while batch := dict(itertools.islice(paths, _AT_ONCE)):
             with self._reaching():
-                if not file_system.async_impl:  # an object store has no folders, only buckets
-                    for parent in {path.rpartition("/")[0] for path in batch}:
-                        file_system.makedirs(parent, exist_ok=True)
-                file_system.pipe(batch)
+                if file_system.async_impl:  # an object store shows an object only when it is whole
+                    file_system.pipe(batch)
+                else:
+                    for path, data in batch.items():
+                        _write_whole(file_system, path, data)
+
+    def names(self, folder: str) -> list[str]:
+        """The names of the files in one of its folders."""
+        file_system, root = self._opened
+        with self._reaching(), contextlib.suppress(FileNotFoundError):
+            file_system.invalidate_cache(f"{root}/{folder}")  # others may have added to it
+            paths = file_system.ls(f"{root}/{folder}", detail=False)
+            return [path.rstrip("/").rpartition("/")[2] for path in paths]
+        return []
 
     def read_all(self, folder: str) -> dict[str, bytes]:
         file_system, root = self._opened
-        with self._reaching():
-            file_system.invalidate_cache()  # others may have added to it
-            paths = [
-                path for path in file_system.find(f"{root}/{folder}") if path.endswith(".jsonl")
-            ]
-            return (
-                {path: bytes(data) for path, data in file_system.cat(paths).items()}
-                if paths
-                else {}
-            )
+        paths = [f"{root}/{folder}/{n}" for n in self.names(folder) if n.endswith(".jsonl")]
+        from concurrent.futures import ThreadPoolExecutor
+
+        # `cat` would take the brackets in a variant's name for a pattern.
+        with self._reaching(), ThreadPoolExecutor(_AT_ONCE) as pool:
+            return dict(zip(paths, map(bytes, pool.map(file_system.cat_file, paths)), strict=True))
 
     def remove(self, name: str) -> None:
         file_system, folder = self._opened
@@ -202,3 +208,17 @@ class UrlBackend:
         except Exception as exc:  # each file system has exceptions of its own
             sentence = f"the shared answers of {self._suite} cannot be reached"
             raise RefusedError(sentence, cause=exc) from None
+
+
+def _write_whole(file_system: Any, path: str, data: bytes) -> None:
+    """A write that fails leaves what was there, and nothing under the file's name."""
+    parent = path.rpartition("/")[0]
+    draft = f"{parent}/.{os.urandom(8).hex()}.tmp"
+    file_system.makedirs(parent, exist_ok=True)
+    try:
+        file_system.pipe_file(draft, data)
+        file_system.mv(draft, path)
+    except BaseException:
+        with contextlib.suppress(Exception):
+            file_system.rm_file(draft)
+        raise

@@ -1,31 +1,46 @@
-"""The answers behind a baseline's entries: reading them for a case, and sharing them."""
+"""Reads the samples that were last promoted for a baseline's cases, wherever they are kept."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
 
-from digline.core.basics.refusal import RefusedError
+from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.formats import answer_files
+from digline.core.formats.promotion_index import Version, in_order
 from digline.core.formats.shared_texts import Find
 from digline.core.records.documents import CaseResult, Run, Sample
-from digline.store.case_data.answer_backends import (
-    AnswerBackend,
-    RepositoryBackend,
-    backend_of,
-    text_name,
-)
+from digline.core.records.keys import key_check
+from digline.core.records.response import Response
+from digline.store.case_data.answer_backends import backend_of, text_name
+from digline.store.recordings.promoted import PromotedFiles, ReadIndexes
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 
+#: What can be wrong with answers that a suite shares.
+Trouble = Literal["missing", "damaged", "pointer", "unreachable"]
+
+TROUBLES: dict[Trouble, str] = {
+    "missing": "are missing from where they are shared",
+    "damaged": "are stale or damaged",
+    "pointer": "are Git LFS pointers",
+    "unreachable": "cannot be read",
+}
+
+
+class Promoted(NamedTuple):
+    """One version of a case: its `samples`, and `earlier` ones that are kept for their replies."""
+
+    samples: list[Sample]
+    earlier: list[Sample]
+
 
 class ApprovedAnswers:
-    """Reads one case's approved samples at a time, and only when asked.
+    """Reads one case at a time, and only when asked.
 
-    They come from the run that was promoted if it is on this machine, and else from where the
-    suite shares them. What cannot be read is never an error: `why_missing` says why.
+    What cannot be read is never an error: `why_missing` and `troubles` say what was wrong.
 
     :param commit: The one that `baseline` was read from, unless it is today's.
     """
@@ -33,109 +48,158 @@ class ApprovedAnswers:
     def __init__(self, suite_store: SuiteStore, baseline: Run, commit: str | None = None) -> None:
         self._suite_store = suite_store
         self._baseline = baseline
-        self._place = backend_of(suite_store, baseline.header.answers, commit)
-        self._find_text = _text_reader(self._place) if self._place else None
+        self._setting = baseline.header.answers
+        self._promoted = PromotedFiles(suite_store, self._setting, commit)
+        self._place = backend_of(suite_store, self._setting, commit)
         self._files: dict[str, RunFile | None] = {}
-        self._unreachable: str | None = None
-        self._missing: dict[str, str] = {}
+        self._unreachable: RefusedError | None = None
+        #: By case. The run that was promoted may be here, and stand in.
+        self.troubles: dict[str, Trouble] = {}
 
     def samples(self, case_id: str) -> list[Sample]:
-        if (entry := self._baseline.cases.get(case_id)) is None or not entry.verdicts:
-            return []
-        return self._local(entry) or self._shared(entry)
+        """The planned samples that were last promoted, with their requests and replies."""
+        return [each for each in self._latest(case_id) if each.index >= 0]
+
+    def reference(self, case_id: str) -> Response | None:
+        """The answer that was promoted for others to be judged against."""
+        samples = (each for version in self.versions(case_id) for each in version.samples)
+        return next((each.response for each in samples if each.index < 0), None)
 
     def why_missing(self, case_id: str) -> str | None:
         """A sentence on a case for which `samples` found none."""
-        return self._missing.get(case_id)
+        if (entry := self._baseline.cases.get(case_id)) is None or not entry.verdicts:
+            return None
+        if (trouble := self.troubles.get(case_id)) is None:
+            unshared = "the approved answers are not on this machine, and were not shared"
+            return None if self._latest(case_id) else unshared
+        cause = self._unreachable if trouble == "unreachable" else None
+        why = f": {cause.failure.headline}" if cause else ""
+        return None if self._latest(case_id) else f"the approved answers {TROUBLES[trouble]}{why}"
 
-    def _local(self, entry: CaseResult) -> list[Sample]:
-        key = entry.origin.run if entry.origin else self._baseline.header.key
+    def versions(self, case_id: str) -> Iterator[Promoted]:
+        """Each version that can be read, in the order in which they count. A merge leaves two."""
+        if (entry := self._baseline.cases.get(case_id)) is None or not entry.verdicts:
+            return
+        named = self.named_versions(entry)
+        origin = entry.origin.run if entry.origin else self._baseline.header.key
+        for place, version in enumerate(named):
+            if found := self._read_version(entry, version, latest=not place):
+                yield found
+        if not (named and self._setting) and (samples := self._without_version(entry, origin)):
+            yield Promoted(samples, [])
+
+    def named_versions(self, entry: CaseResult) -> list[Version]:
+        """Those that the indexes name. A local index outlives the branch that it was made on."""
+        named = in_order(self.indexes.versions.get(entry.id, ()), entry)
+        if self._setting:
+            return named
+        return [each for each in named if entry.origin and each.entry == entry.origin.run]
+
+    @cached_property
+    def indexes(self) -> ReadIndexes:
+        return self._promoted.indexes()
+
+    def look_for(self, case_ids: list[str]) -> None:
+        """Add to `troubles` what shows without reading any answer, or asking a URL."""
+        present = self._promoted.pack_paths() if self._setting == "repository" else None
+        for id in case_ids if self._setting else ():
+            entry = self._baseline.cases.get(id)
+            if entry is None or not entry.verdicts or id in self.troubles:
+                continue
+            if named := self.named_versions(entry):
+                if present is not None and self._promoted.pack_path(named[0].pack) not in present:
+                    self.troubles[id] = "missing"
+            elif self._baseline.header.format > 2 and not entry.answers_digest:
+                self.troubles[id] = self._trouble_of_the_index()
+
+    def _latest(self, case_id: str) -> list[Sample]:
+        return next((version.samples for version in self.versions(case_id)), [])
+
+    def _read_version(
+        self, entry: CaseResult, version: Version, *, latest: bool
+    ) -> Promoted | None:
+        """A merge may leave an older version without its pack, which is no trouble."""
+        found = self._read_pack(version.pack) if version.pack else None
+        if isinstance(found, Promoted):
+            return found
+        if found and latest:
+            self.troubles[entry.id] = found
+        samples = self._in_run(version.run, entry.id)
+        return Promoted(samples, []) if samples else None
+
+    def _read_pack(self, name: str) -> Promoted | Trouble:
+        if self._unreachable:
+            return "unreachable"
+        try:
+            data = self._promoted.read_pack(name)
+        except RefusedError as exc:  # asking again would cost a time-out for each case
+            self._unreachable = exc
+            return "unreachable"
+        if data is None:
+            return "missing"
+        try:
+            has_the_key = self._baseline.header.key_check == key_check()
+            pack = self._promoted.load_pack(name, data, verify=has_the_key)
+            return Promoted(pack.whole_samples(pack.samples), pack.whole_samples(pack.earlier))
+        except RefusedError as exc:
+            return _trouble_in(exc)
+
+    def _without_version(self, entry: CaseResult, origin: str) -> list[Sample]:
+        """The samples of the run that the entry came from, or else those that format 2 shared."""
+        samples = self._in_run(origin, entry.id)
+        if not samples and self._place and entry.answers_digest:
+            found = self._read_format2(entry)
+            if isinstance(found, list):
+                return found
+            self.troubles[entry.id] = found
+        elif self._setting and self._baseline.header.format > 2 and not entry.answers_digest:
+            self.troubles[entry.id] = self._trouble_of_the_index()
+        return samples
+
+    def _trouble_of_the_index(self) -> Trouble:
+        return _trouble_in(self.indexes.refusal) if self.indexes.refusal else "missing"
+
+    def _in_run(self, key: str, case_id: str) -> list[Sample]:
         if key not in self._files:
             self._files[key] = self._suite_store.find(key)
         try:
-            return list(file.samples(entry.id).values()) if (file := self._files[key]) else []
+            samples = file.samples(case_id).values() if (file := self._files[key]) else ()
         except RefusedError:
             self._files[key] = None
             return []
+        return [sample for sample in samples if not sample.confirming]
 
-    def _shared(self, entry: CaseResult) -> list[Sample]:
-        if self._place is None or self._find_text is None or entry.answers_digest is None:
-            why = "are not on this machine, and were not shared"
-        elif self._unreachable:
-            why = self._unreachable
-        else:
-            try:
-                data = self._place.read(self._place.name_of(entry))
-            except RefusedError as exc:  # asking again would cost a time-out for each case
-                why = self._unreachable = f"cannot be read: {exc.failure.headline}"
-            else:
-                if data and (samples := _verified(entry, data, self._find_text)):
-                    return samples
-                why = "are stale or damaged" if data else "are missing from where they are shared"
-        self._missing[entry.id] = f"the approved answers {why}"
-        return []
+    def _read_format2(self, entry: CaseResult) -> list[Sample] | Trouble:
+        assert self._place
+        if self._unreachable:
+            return "unreachable"
+        try:
+            data = self._place.read(self._place.name_of(entry))
+        except RefusedError as exc:
+            self._unreachable = exc
+            return "unreachable"
+        if not data:
+            return "missing"
+        try:
+            samples = answer_files.load(data, entry.id, self._format2_texts)
+        except RefusedError as exc:
+            return _trouble_in(exc)
+        is_approved = answer_files.answers_digest(samples) == entry.answers_digest
+        return samples if is_approved else "damaged"
 
+    @cached_property
+    def _format2_texts(self) -> Find:
+        """Reads the texts that cases share, each once while it is in use."""
 
-def _text_reader(place: AnswerBackend) -> Find:
-    """Reads the texts that cases share, each once while it is in use."""
+        @lru_cache(maxsize=512)
+        def find(digest: str) -> str:
+            name, valid = text_name(digest), re.fullmatch("[0-9a-f]+", digest)
+            data = self._place.read(name) if self._place and valid else None
+            return answer_files.load_text(data or b"", name)
 
-    @lru_cache(maxsize=512)
-    def find(digest: str) -> str:
-        name = text_name(digest)
-        data = place.read(name) if re.fullmatch("[0-9a-f]+", digest) else None
-        return answer_files.load_text(data or b"", name)
-
-    return find
-
-
-def _verified(entry: CaseResult, data: bytes, find: Find) -> list[Sample]:
-    """The samples in `data`, if they are those that `entry` was approved with."""
-    try:
-        samples = answer_files.load(data, entry.id, find)
-        return samples if answer_files.answers_digest(samples) == entry.answers_digest else []
-    except RefusedError:
-        return []
+        return find
 
 
-def digests_of(run: Run, file: RunFile) -> dict[str, str]:
-    """The digest of each judged case's answers, for its entry."""
-    return {
-        case.id: answer_files.answers_digest(answer_files.shareable(file.samples(case.id).values()))
-        for case in run.in_state("judged")
-    }
-
-
-def share(place: AnswerBackend, entries: Iterable[CaseResult], file: RunFile) -> None:
-    """Write the answers that the run in `file` has for these entries.
-
-    In the repository, the file of an entry from an earlier run is written only if it was lost.
-    A long text that two of them have, or that has a file already, is written once.
-    """
-    find = _text_reader(place)
-
-    def is_there(entry: CaseResult) -> bool:
-        earlier = entry.origin and entry.origin.run != file.path.stem
-        committed = earlier and isinstance(place, RepositoryBackend)
-        return bool(committed and _verified(entry, place.read(place.name_of(entry)) or b"", find))
-
-    def samples_of(entry: CaseResult) -> list[Sample]:
-        samples = answer_files.shareable(file.samples(entry.id).values())
-        return samples if answer_files.answers_digest(samples) == entry.answers_digest else []
-
-    wanted = [entry for entry in entries if not is_there(entry)]
-    shared = place.texts() if isinstance(place, RepositoryBackend) else set()
-    uses = Counter(d for entry in wanted for d in answer_files.long_texts(samples_of(entry)))
-    shared.update(digest for digest, cases in uses.items() if cases > 1)
-
-    def files() -> Iterator[tuple[str, bytes]]:
-        written = set()
-        for entry in wanted:
-            samples = samples_of(entry)
-            for digest, text in answer_files.long_texts(samples).items():
-                if digest in shared and digest not in written:
-                    written.add(digest)
-                    yield text_name(digest), answer_files.dump_text(digest, text)
-            if samples:
-                yield place.name_of(entry), answer_files.dump(entry.id, samples, shared)
-
-    place.write(files())
+def _trouble_in(refusal: RefusedError) -> Trouble:
+    """Of the refusals of a file's content, only that of an LFS pointer is the user's to mend."""
+    return "pointer" if isinstance(refusal, UsageError) else "damaged"

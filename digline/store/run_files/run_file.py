@@ -3,6 +3,7 @@
 A later line about the same case or sample replaces an earlier one, but a sample's line that has
 only grades adds them. A last line with no line break was torn by a crash, and is ignored. The long
 texts of model calls stand on lines of their own, once, before the first sample that has them.
+A run holds the calls that it paid for. Of one that it replayed, it has the recording's id.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 import io
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -22,9 +23,11 @@ from msgspec.structs import replace
 from digline.core.basics.refusal import os_refusal
 from digline.core.formats import codec
 from digline.core.formats.codec import AnyRecord
-from digline.core.formats.shared_texts import with_digests, with_texts
+from digline.core.formats.packs import as_reference, is_reference
+from digline.core.formats.shared_texts import with_digests, with_each_call, with_texts
 from digline.core.lifecycle.closing import add_totals
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
+from digline.core.records.recording_ids import calls_in
 from digline.core.records.sample_parts import join_parts
 from digline.core.records.verdicts import Tally
 from digline.store.run_files.run_lock import RunLock, is_locked
@@ -62,11 +65,19 @@ class _Index(NamedTuple):
     texts: dict[str, int]
 
 
-class RunFile:
-    """Reads a run without ever holding more than one of its answers."""
+#: Gives a case's samples the texts of the calls that they replayed.
+Follow = Callable[[str, dict[int, Sample]], dict[int, Sample]]
 
-    def __init__(self, path: Path) -> None:
+
+class RunFile:
+    """Reads a run without ever holding more than one of its answers.
+
+    :param references: Gives the `Follow` of a run that is in a store.
+    """
+
+    def __init__(self, path: Path, references: Callable[[Header], Follow] | None = None) -> None:
         self.path = path
+        self._references = references
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
         """Each whole line, with its number."""
@@ -204,7 +215,13 @@ class RunFile:
                 if isinstance(record := codec.decode(file.readline(), self.path, number), Sample):
                     part = self._with_texts(record, number, file, self._index.texts)
                     found[part.index] = join_parts(found.get(part.index), part)
-        return dict(sorted(found.items()))
+        found = dict(sorted(found.items()))
+        refers = any(is_reference(call) for each in found.values() for call in calls_in(each))
+        return self._follow(case_id, found) if refers and self._follow else found
+
+    @cached_property
+    def _follow(self) -> Follow | None:
+        return self._references(self.first_header()) if self._references else None
 
     def count_answers(self) -> Counter[str]:
         """How many samples of each case got an answer. A part that has only grades is no news."""
@@ -260,7 +277,7 @@ class RunWriter:
     def append(self, record: AnyRecord) -> None:
         texts: dict[str, str] = {}
         if isinstance(record, Sample):
-            record = with_digests(record, texts.__setitem__)
+            record = with_digests(with_each_call(record, as_reference), texts.__setitem__)
         data = self._new_lines(texts) + codec.encode(record) if texts else codec.encode(record)
         try:
             while data:

@@ -38,7 +38,7 @@ FATES = {
         Summary.scores ProjectionMark.table CheckRule.former AggregateRule.former PerCall.models
     """,
     "dropped": """
-        Header.note Verdict.outcome
+        Header.note Verdict.outcome Header.store_notes
         Header.former_hash Header.answers Header.key_check CaseResult.answers_digest
         Origin.run Origin.promoted_at Origin.checks Origin.commit Origin.settings
         CaseResult.digest CaseResult.label CaseResult.reason Artifact.digest Header.source

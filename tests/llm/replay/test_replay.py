@@ -76,16 +76,16 @@ def test_only_the_cases_whose_passage_changed_are_paid_for_and_only_once(project
     assert model.requests() == []
 
 
-def test_a_broken_parser_is_red_and_is_confirmed_live(project, app, model):
+def test_a_broken_parser_is_red_and_its_confirmation_is_paid_for_once(project, app, model):
     app.suite(SAMPLED, cases="[Case('parcel')]")
     approve(project, model)
     app.change(longest=5)
-    for _ in range(2):
+    for again in (False, True):
         result = project.pytest()
         assert result.ret == 1
         result.stdout.fnmatch_lines(["*got worse", "*same replies*"])
         confirming = [sample for sample in app.samples("parcel") if sample.confirming]
-        assert len(model.requests()) == len(confirming) > 0
+        assert confirming and len(model.requests()) == (0 if again else len(confirming))
 
 
 def test_a_swapped_model_is_hidden_by_replay_and_caught_live(project, app, model):
@@ -126,12 +126,13 @@ def test_a_request_that_rests_on_the_server_is_never_replayed(project, app, mode
 
 
 @pytest.mark.parametrize("reply", [Raw(400), "not JSON"], ids=["an error", "an unusable reply"])
-def test_what_a_target_failed_on_is_not_replayed(project, app, model, reply):
+def test_a_reply_that_a_target_failed_on_is_replayed_but_no_error(project, app, model, reply):
     app.suite("replay=True", body="return json.loads(app.ask(case.id))")
     model.answer = lambda asked: reply
     assert project.pytest().ret == 1
     model.answer = lambda asked: '"Northwind"'
-    assert project.pytest().ret == 0
+    assert project.pytest().ret == (0 if isinstance(reply, Raw) else 1)
+    assert project.pytest("--digline-live").ret == project.pytest().ret == 0
 
 
 def test_budgets_judge_the_recorded_cost_and_time(project, app, model):
@@ -256,16 +257,6 @@ def test_an_http_target_always_reaches_its_application(project, model):
     approve(project, model)
     assert project.pytest().ret == 0
     assert len(model.requests()) == 1
-
-
-def test_a_damaged_local_run_only_means_calling_again(project, app, model):
-    app.suite("replay=True")
-    project.pytest()
-    path = project.suite_store().run_file("latest").path
-    path.write_bytes(path.read_bytes().replace(b'"model_calls":[', b'"model_calls":[7,'))
-    model.requests()
-    assert project.pytest().ret == 0
-    assert len(model.requests()) == 3
 
 
 @pytest.mark.parametrize("setting", ["see_model_calls", "record_responses"])

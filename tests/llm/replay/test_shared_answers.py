@@ -1,6 +1,7 @@
 """Model calls among the answers that a team shares."""
 
 import itertools
+import lzma
 import shutil
 
 import pytest
@@ -11,20 +12,21 @@ PROMPT = " ".join(f"Rule number {n} of the handbook." for n in range(700))
 
 
 def forget_runs(project):
-    shutil.rmtree(project.path / ".digline/default/runs")
+    for folder in ("runs", "recordings"):
+        shutil.rmtree(project.path / ".digline/default" / folder, ignore_errors=True)
 
 
 def stored(folder):
-    return "".join(path.read_text() for path in folder.rglob("*.jsonl"))
+    return b"".join(lzma.decompress(path.read_bytes()) for path in folder.rglob("*.xz")).decode()
 
 
 @pytest.mark.parametrize("place", ["repository", "url"])
-def test_a_long_prompt_is_shared_once_and_its_change_is_shown(project, app, model, place):
-    folder = project.path / ("bucket" if place == "url" else ".digline/default/answers")
+def test_a_long_prompt_is_shared_once_a_case_and_its_change_is_shown(project, app, model, place):
+    folder = project.path / ("bucket" if place == "url" else ".digline/default/promoted")
     app.suite(f"samples=5, answers={folder.as_uri() if place == 'url' else place!r}")
     app.change(system=PROMPT)
     project.promote()
-    assert stored(folder).count("number 350 ") == 1
+    assert stored(folder).count("number 350 ") == 3
     forget_runs(project)
     app.change(system=PROMPT.replace("number 350 ", "the best "))
     model.answer = lambda asked: "Hi"
@@ -32,33 +34,33 @@ def test_a_long_prompt_is_shared_once_and_its_change_is_shown(project, app, mode
     result.stdout.fnmatch_lines(["*- *Rule number 350 of the*", "*+ *Rule the best of the*"])
 
 
-def test_a_text_that_no_case_has_any_more_leaves_the_repository(project, app, model):
-    folder = project.path / ".digline/default/answers"
+def test_a_pack_that_no_case_has_any_more_leaves_the_repository(project, app, model):
+    folder = project.path / ".digline/default/promoted"
     app.suite("answers='repository'")
     app.change(system=PROMPT)
     project.promote()
     app.change(system=PROMPT.replace("Rule", "Law"))
     project.promote("-k", "refund")
-    assert "Rule number 350 " in stored(folder)
+    assert stored(folder).count("Rule number 350 ") == 2
     project.promote()
     assert "Rule number" not in stored(folder)
-    assert stored(folder).count("Law number 350 ") == 1
+    assert len(list(folder.rglob("*.xz"))) == 4
 
 
-def test_a_lost_text_changes_no_verdict_and_the_next_promotion_restores_it(project, app, model):
+def test_a_lost_pack_changes_no_verdict_and_the_next_promotion_restores_it(project, app, model):
     app.suite("answers='repository'")
-    app.change(system=PROMPT)
     project.promote()
-    next((project.path / ".digline/default/answers").rglob("texts/*")).unlink()
+    for pack in (project.path / ".digline/default/promoted").rglob("[0-9a-f]*.xz"):
+        pack.unlink()
     forget_runs(project)
-    app.change(system=PROMPT, longest=5)
+    app.change(longest=5)
     result = project.pytest()
     result.stdout.fnmatch_lines(["*got worse"])
     result.stdout.no_fnmatch_line("*same replies*")
-    app.change(system=PROMPT)
+    app.change()
     project.promote()
     forget_runs(project)
-    app.change(system=PROMPT, longest=5)
+    app.change(longest=5)
     project.pytest().stdout.fnmatch_lines(["*same replies*"])
 
 
@@ -97,5 +99,5 @@ def test_a_fresh_clone_pays_for_and_approves_the_changed_case_alone(project, mod
     data.write_text(data.read_text().replace("{}", '{"refund": "Refunds take 30 days."}'))
     assert project.pytest("--digline-promote").ret == 0
     assert ["Question: refund" in asked.text for asked in model.requests()] == [True] * 5
-    changed = git(clone, "diff", "--name-only", ".digline").stdout.split()
-    assert [name.rpartition("/")[2][:6] for name in changed] == ["refund", "suppor"]
+    added = git(clone, "ls-files", "--others", "--exclude-standard", ".digline").stdout.split()
+    assert len(added) == 2 and all("/promoted/" in name for name in added)  # a pack and the index

@@ -1,4 +1,4 @@
-"""The last few runs of a suite on this machine, whose replies may be replayed."""
+"""The last few runs of format 2 on this machine, whose replies are in no other file."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from digline.store.suite_store import SuiteStore
 MOST_RUNS = 5
 
 
-class RecentRuns:
+class OldRuns:
     """The runs before the one that has `header`. Nothing is read until it is asked for.
 
     A run that is damaged, or that is pruned meanwhile, only means that its calls go out again.
@@ -35,7 +35,7 @@ class RecentRuns:
                 self._files = list(itertools.islice(self._candidates(), MOST_RUNS))
             for file in list(self._files):
                 try:
-                    found += file.samples(case_id).values()
+                    found += [s for s in file.samples(case_id).values() if not s.confirming]
                 except RefusedError:
                     self._files.remove(file)
         return found
@@ -48,5 +48,5 @@ class RecentRuns:
                 file = self._suite_store.run_file(key)
                 header = file.first_header()
                 other_cases = own.shard and header.shard and header.shard != own.shard
-                if key != own.key and header.recorded and not other_cases:
+                if header.format == 2 and key != own.key and header.recorded and not other_cases:
                     yield file

@@ -1,0 +1,61 @@
+"""What a promotion keeps of a case's samples, and when those that it has will do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from digline.core.formats.answer_files import essence
+from digline.core.formats.shared_texts import with_each_call
+from digline.core.records.documents import Sample
+from digline.core.records.model_calls import ModelCall
+from digline.core.records.recording_ids import calls_in, recording_id, request_digest, slot_of
+
+
+def shareable(sample: Sample) -> Sample:
+    """`sample` without any traceback, which would hold the paths of one machine."""
+    grades = tuple(replace(grade, failure=None) for grade in sample.grades)
+    return with_each_call(replace(sample, failure=None, grades=grades), _as_recording)
+
+
+def _as_recording(call: ModelCall) -> ModelCall:
+    """A reply of format 2 gets an id for runs to name it by. Only its sample leads to it."""
+    call = replace(call, replayed=None, age=0)
+    if call.recording or not (call.replayable and call.reply):
+        return call
+    return replace(call, recording=recording_id(slot_of(request_digest(call.identity)), call))
+
+
+def is_same_version(samples: Sequence[Sample], promoted: Sequence[Sample]) -> bool:
+    """Whether `samples` only repeat the `promoted` ones, of which there may be more."""
+    then = {sample.index: _content(sample) for sample in promoted}
+    return all(then.get(sample.index) == _content(sample) for sample in samples)
+
+
+def _content(sample: Sample) -> object:
+    """The score of a budget follows the clock, so of that only the status counts."""
+    grades = [(g.check, g.status, g.score if g.measured is None else None) for g in sample.grades]
+    return essence(sample), grades, [call.reply for call in calls_in(sample)]
+
+
+def carry_over(
+    samples: Sequence[Sample], promoted: Sequence[Sample], earlier: Sequence[Sample]
+) -> tuple[list[Sample], list[Sample]]:
+    """The samples of a case's new version, and the old ones that it keeps for their replies.
+
+    A run that asked the model nothing new has replaced no reply. It may have drawn fewer samples,
+    or a cache of the application's may have answered. The reference stays until there is another.
+    """
+    has_reference = any(sample.index < 0 for sample in samples)
+    kept = [sample for sample in promoted if sample.index < 0 and not has_reference]
+    old = [each for each in (*promoted, *earlier) if each.index >= 0 and _replies([each])]
+    if not _replies(samples) <= _replies(old):
+        return [*kept, *samples], []
+    drawn = {sample.index for sample in samples if _replies([sample])}
+    by_index = {sample.index: sample for sample in reversed(old) if sample.index not in drawn}
+    return [*kept, *samples], list(by_index.values())
+
+
+def _replies(samples: Sequence[Sample]) -> set[str]:
+    return {call.reply for sample in samples for call in calls_in(sample) if call.reply}

@@ -1,0 +1,1 @@
+"""Recordings: on this machine, at a URL, and those that promotions name."""

@@ -1,0 +1,88 @@
+"""The files that say what a suite's promotions approved: its indexes, and its promoted packs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from digline.core.basics.refusal import RefusedError
+from digline.core.formats.packs import Pack, load_pack
+from digline.core.formats.promotion_index import Version, Versions, join_indexes, load_index
+from digline.store.case_data.answer_backends import UrlBackend
+from digline.store.recordings.pack_names import content_name
+from digline.store.suite_store import SuiteStore
+from digline.system import git
+from digline.system.disk import refusing
+from digline.system.paths import with_room
+
+_INDEX, _SUFFIX = "index-", ".xz"
+
+
+class ReadIndexes(NamedTuple):
+    """What a suite's index `files` say together, and why one of them could not be read."""
+
+    versions: dict[str, list[Version]]
+    files: list[Path]
+    refusal: RefusedError | None = None
+
+
+class PromotedFiles:
+    """Git has the indexes of a suite that shares its answers. The packs are where those are.
+
+    :param answers: The suite's setting. None stands for "local", which has no packs.
+    :param commit: Read the files as they were then.
+    """
+
+    def __init__(self, suite_store: SuiteStore, answers: str | None, commit: str | None = None):
+        self._project = suite_store.store.project
+        self._commit = commit if answers else None
+        shared = suite_store.folder / "promoted" / suite_store.stem
+        local = suite_store.folder / "local" / suite_store.stem / "promoted"
+        self.folder = with_room(shared if answers else local, 40)
+        is_url = answers not in (None, "repository")
+        self.url = UrlBackend(suite_store, answers) if answers and is_url else None
+
+    def indexes(self) -> ReadIndexes:
+        listed = self.folder.glob(f"{_INDEX}*{_SUFFIX}")
+        every = git.files_at(self._project, self._commit, self.folder) if self._commit else listed
+        files = sorted(path for path in every if path.name.startswith(_INDEX))
+        read: list[Versions] = []
+        refusal = None
+        for path in files:
+            try:
+                read.append(load_index(self._read(path) or b"", path))
+            except RefusedError as exc:
+                refusal = exc
+        return ReadIndexes(join_indexes(read), files, refusal)
+
+    def index_path(self, data: bytes) -> Path:
+        return self.folder / f"{_INDEX}{content_name(data)}{_SUFFIX}"
+
+    def pack_path(self, name: str) -> Path:
+        """A pack's file in the repository. An index is no reason to leave the folder."""
+        return self.folder / f"{name if name.isalnum() else 'invalid'}{_SUFFIX}"
+
+    def pack_paths(self) -> set[Path]:
+        return {p for p in self.folder.glob(f"*{_SUFFIX}") if not p.name.startswith(_INDEX)}
+
+    def name_at_url(self, name: str) -> str:
+        return f"promoted/{self.pack_path(name).name}"
+
+    def read_pack(self, name: str) -> bytes | None:
+        """None when it is missing. A URL that is out of reach raises a refusal."""
+        if self.url:
+            return self.url.read(self.name_at_url(name))
+        return self._read(self.pack_path(name))
+
+    def load_pack(self, name: str, data: bytes, *, verify: bool) -> Pack:
+        """:param verify: Refuse an edited pack too, which takes the key that it was named with."""
+        pack = load_pack(data, self.pack_path(name))
+        if verify and content_name(data) != name:
+            raise RefusedError(f"{self.pack_path(name)} was edited")
+        return pack
+
+    def _read(self, path: Path) -> bytes | None:
+        if self._commit:
+            return git.file_at(self._project, self._commit, path)
+        with refusing("read", path):
+            return path.read_bytes() if path.exists() else None

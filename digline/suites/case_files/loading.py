@@ -89,7 +89,7 @@ def load_cases(
         entries = entries_of(named_rows(lines, columns, file), columns, file, fields)
     elif suffix in _OBJECT_READERS:
         entries = _OBJECT_READERS[suffix](read_text(file, encoding), file)
-        if _are_flat([entry for _, entry in entries], columns, has_user):
+        if are_flat([entry for _, entry in entries], columns, has_user):
             entries = _flat_entries(entries, columns, file, has_user)
     else:
         raise UsageError(f"{file}: a cases file ends in .csv, .tsv, .xlsx, .json, .jsonl or .yaml")
@@ -98,7 +98,7 @@ def load_cases(
     return cases
 
 
-def _are_flat(objects: list[Any], columns: Columns, has_user: bool) -> bool:
+def are_flat(objects: list[Any], columns: Columns, has_user: bool) -> bool:
     """Whether these are rows as a table has them, with the vars beside the case's own keys."""
     if not all(isinstance(each, dict) for each in objects):
         return False

@@ -230,7 +230,7 @@ def test_the_last_words_of_the_suites_user_reach_the_application(project, last):
         body="return f'<think>Hm.</think>Got {case.message}'",
     )
     project.promote().assert_outcomes(passed=2)
-    [sample] = stored(project)[1]
+    sample = stored(project)[1][0]
     whole = said("Cancel order 7", "Got Cancel order 7", "Yes, cancel.", "Got Yes, cancel.")
     assert (sample.response.output, sample.response.metadata) == (whole, {"reasoning": "Hm."})
 

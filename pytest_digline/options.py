@@ -69,6 +69,7 @@ REPORTED = pytest.StashKey[bool]()
 #: The report attribute, and the key of a worker's input and output, that digline's data is under.
 MAIL = "digline"
 #: The marker that every item of a suite has.
+GATEWAY_FIXTURE = "digline_gateway"
 MARKER = "digline"
 
 _TYPED_ONLY = ("promote", "run", "rejudge", "changed")

@@ -17,6 +17,7 @@ import pytest
 from digline.store.location import find_store
 from pytest_digline import hookspecs
 from pytest_digline.options import (
+    GATEWAY_FIXTURE,
     MARKER,
     OPTIONS,
     REPORTED,
@@ -27,6 +28,7 @@ from pytest_digline.options import (
 )
 
 if TYPE_CHECKING:
+    from pytest_digline.calling.gateway import GatewayAddresses
     from pytest_digline.session import SuiteSession
 
 SUITES, CONTROLLER = "digline-suites", "digline-controller"
@@ -120,6 +122,14 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     from pytest_digline.collect.toml_files import TomlFile
 
     return TomlFile.from_parent(parent, path=file_path)
+
+
+@pytest.fixture(name=GATEWAY_FIXTURE, scope="session")
+def gateway_addresses(pytestconfig: pytest.Config) -> GatewayAddresses:
+    """The addresses of digline's gateway, for a subprocess or a client that it cannot see."""
+    from pytest_digline.calling.gateway import GatewayAddresses, gateway_of
+
+    return GatewayAddresses(gateway_of(pytestconfig))
 
 
 def pytest_digline_checks() -> Sequence[Any]:

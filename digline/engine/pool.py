@@ -45,6 +45,7 @@ class Pool:
 
     :param get_loop: Gives a running event loop for async calls.
     :param driven: A loop to use in its place, which `wait` runs, as that of an async fixture.
+    :param may_overlap: While it says no, the pool shrinks to one thread.
     """
 
     def __init__(
@@ -54,9 +55,11 @@ class Pool:
         timeout: float,
         get_loop: GetLoop,
         driven: tuple[asyncio.AbstractEventLoop, Alarm] | None = None,
+        may_overlap: Callable[[], bool] = lambda: True,
     ) -> None:
         self._sampler = sampler
         self._size = size
+        self._may_overlap = may_overlap
         self._timeout = timeout
         self._get_loop = get_loop
         self._driven = driven
@@ -113,7 +116,8 @@ class Pool:
                 call.future.cancel()
 
     def _start_threads(self) -> None:
-        for _ in range(min(self._size - self._threads, len(self._queue))):
+        size = self._size if self._may_overlap() else 1
+        for _ in range(min(size - self._threads, len(self._queue))):
             self._threads += 1
             self._spawn(None)
 
@@ -135,7 +139,7 @@ class Pool:
 
     def _next(self) -> Job | None:
         with self._lock:
-            if self._queue:
+            if self._queue and (self._threads == 1 or self._may_overlap()):
                 return self._queue.popleft()
             self._threads -= 1
             return None
@@ -183,6 +187,7 @@ class Pool:
                 self._held += following
             elif following and not self._closed:
                 self._queue.extendleft(reversed(following))  # its item may be waiting already
+            if self._threads < self._size:
                 self._start_threads()
             self.finished += job.work.done
         if job.work.done and job.work is self._awaited:

@@ -46,6 +46,7 @@ def suite(
     answers: str = "local",
     replay: bool = False,
     see_model_calls: bool = True,
+    gateway: bool = False,
 ) -> Callable[[Function], Function]:
     """Make a suite of a function, sync or async, that takes `case` and any fixtures.
 
@@ -74,6 +75,7 @@ def suite(
     :param disclosure: Releases metadata or artifact text to agents.
     :param replay: Give a model call its recorded reply when its request has not changed.
     :param see_model_calls: Whether the requests to model APIs are noticed, and kept.
+    :param gateway: Serve the model APIs on loopback, to see the calls of other processes.
     :param answers: Where a promotion shares the approved answers: "local" for nowhere,
         "repository", or an fsspec URL, which may hold `${NAME}`.
     """
@@ -108,6 +110,7 @@ def suite(
             disclosure=disclosure,
             replay=replay,
             see_model_calls=see_model_calls,
+            gateway=gateway,
             answers=answers,
         )
         if isinstance(target, Target):  # or pytest may pass it over as an imported test

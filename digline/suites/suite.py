@@ -100,6 +100,7 @@ class Suite:
     answers: str = "local"
     replay: bool = False
     see_model_calls: bool = True
+    gateway: bool = False
     target: Target | None = None
 
     rules: Rules = field(init=False, repr=False)
@@ -135,7 +136,7 @@ class Suite:
     def priced(self) -> bool:
         """False when the target is known not to report what its calls cost."""
         users_priced = all(provider.priced for provider in self._user_models())
-        return users_priced and (self.target is None or self.target.priced)
+        return users_priced and (self.target is None or self.gateway or self.target.priced)
 
     def _user_models(self) -> list[Provider]:
         users = [e.user for e in self.planned.values() if e.user and e.blank.state == "pending"]
@@ -168,6 +169,8 @@ class Suite:
         for needed in ("see_model_calls", "record_responses"):
             if self.replay and not getattr(self, needed):
                 raise UsageError(f"replay needs {needed}, which is turned off", key="replay")
+        if values.flag(self.gateway, "gateway") and not self.see_model_calls:
+            raise UsageError("gateway needs see_model_calls, which is turned off", key="gateway")
         self._validate_answers()
         put("false_alarm", values.ratio(self.false_alarm, "false_alarm"))
         if not 0.0001 <= self.false_alarm < 1:

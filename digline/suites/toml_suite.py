@@ -26,6 +26,7 @@ _SETTINGS = (
     *("name", "tenant", "environment", "cases", "samples", "min_agreement", "artifacts", "pinned"),
     *("record_responses", "false_alarm", "concurrency", "shared_fixtures", "timeout", "suspended"),
     *("replay", "see_model_calls"),
+    "gateway",
     "answers",
     "columns",
     "user",
@@ -107,11 +108,10 @@ class _SuiteLoader:
         kind = table.choose("type", ("http", "provider", "command", "python"))
         table = table.without("type")
         folder = self.path.parent
-        if kind == "http":
-            return table.build(Http)
-        if kind == "command":
-            table.allow(*(key for key in parameters_of(Command) if key != "folder"))
-            return table.build(Command, folder=folder)
+        if kind in ("http", "command"):
+            maker = Http if kind == "http" else Command
+            table.allow(*(key for key in parameters_of(maker) if key != "folder"))
+            return table.build(maker, folder=folder)
         if kind == "python":
             table.allow("function")
             with table.placing("function"):

@@ -5,9 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -16,9 +14,11 @@ from pathlib import Path
 from typing import IO
 
 from digline.core.basics import values
-from digline.core.basics.refusal import RefusedError, UsageError, os_refusal
+from digline.core.basics.refusal import RefusedError, os_refusal
 from digline.core.records.case import Case
 from digline.core.records.response import LONGEST_ANSWER, Response
+from digline.llm.gateway.dispatcher import sample_variables
+from digline.system.program import check_words, describe_exit, require_program, runnable_words
 from digline.targets.base import callers_folder, conversation_of
 from digline.targets.replies import Application
 from digline.transport.retry import time_allowed
@@ -29,7 +29,7 @@ _LONGEST_STDERR = 2000
 
 @dataclass(frozen=True)
 class Command(Application):
-    """Runs `command` with no shell: the case as JSON on stdin, and the answer on stdout.
+    """A program that is run with no shell: the case as JSON on stdin, and the answer on stdout.
 
     The answer is text, or JSON when there is an `output_path`.
 
@@ -44,25 +44,12 @@ class Command(Application):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        words = self.command if isinstance(self.command, list | tuple) else ()
-        sound = all(isinstance(w, str | os.PathLike) and "\0" not in str(w) for w in words)
-        if not (words and words[0] and sound):
-            raise UsageError(
-                'command must be a list of words, such as ["node", "app.js"]', key="command"
-            )
+        check_words(self.command, "command")
         if self.timeout is not None:
             values.number(self.timeout, "timeout", positive=True)
 
     def preflight(self) -> None:
-        if not self._program():
-            sentence = "the program that command names is not there, or is not executable"
-            raise RefusedError(sentence, private=os.fspath(self.command[0]))
-
-    def _program(self) -> str | None:
-        """Its whole path: by itself Windows finds neither npx.cmd nor a path under `folder`."""
-        place, name = os.path.split(self.command[0])
-        found = shutil.which(name, path=os.path.join(self.folder, place) if place else None)
-        return found and os.path.abspath(found)
+        require_program(self.command, self.folder, "command")
 
     def __call__(self, case: Case) -> Response:
         given = {"id": case.id, "vars": dict(case.vars), "expected": case.expected}
@@ -81,10 +68,6 @@ class Command(Application):
             raise RefusedError("the command printed no answer")
         return Response(text, latency_ms=latency_ms)
 
-    def _words(self) -> Sequence[str | os.PathLike[str]]:
-        program = self._program() if sys.platform == "win32" else None
-        return [program, *self.command[1:]] if program else self.command
-
     def _run(self, given: bytes) -> bytes:
         # Files, not pipes: a process that the command leaves behind would hold a pipe open.
         new = tempfile.TemporaryFile
@@ -93,10 +76,10 @@ class Command(Application):
             stdin.seek(0)
             try:
                 process = subprocess.Popen(
-                    self._words(),
+                    runnable_words(self.command, self.folder),
                     cwd=self.folder,
                     # Or a Python program would print in the system's code page.
-                    env={"PYTHONIOENCODING": "utf-8", **os.environ.copy()},
+                    env={"PYTHONIOENCODING": "utf-8", **os.environ.copy(), **sample_variables()},
                     stdin=stdin,
                     stdout=stdout,
                     stderr=stderr,
@@ -110,9 +93,8 @@ class Command(Application):
                     _kill(process)
             if code:
                 stderr.seek(max(0, _size(stderr) - _LONGEST_STDERR))
-                ended = f"exited with code {code}" if code > 0 else f"was ended by signal {-code}"
                 said = stderr.read().decode("utf-8", "replace").strip()
-                raise RefusedError(f"the command {ended}", private=said)
+                raise RefusedError(f"the command {describe_exit(code)}", private=said)
             stdout.seek(0)
             return stdout.read()
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 #: When the request that is under way must have ended, on the clock of `time.monotonic`.
 _END: ContextVar[float | None] = ContextVar("digline_request_end", default=None)
-_LOGGERS = (
+LOGGERS = (
     *("httpx2", "httpcore2.connection", "httpcore2.http11", "httpcore2.proxy", "httpcore2.socks"),
     *("openai._base_client", "openai._retry", "anthropic._base_client"),
 )
@@ -69,7 +69,7 @@ def _client(direct: bool) -> httpx2.Client:
         def close(self) -> None:
             self._stream.close()
 
-    for name in _LOGGERS:
+    for name in LOGGERS:
         logging.getLogger(name).addFilter(lambda record: _END.get() is None)
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64)
     shared = httpx2.Client(

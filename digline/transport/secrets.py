@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
@@ -114,6 +115,16 @@ class Secrets:
         text = said.decode("utf-8", "replace") if isinstance(said, bytes) else said
         text = _without(self._in_errors, text).strip()
         return text[:_LONGEST_EXCERPT] + "..." * (len(text) > _LONGEST_EXCERPT) or None
+
+
+@contextlib.contextmanager
+def masking(*secrets: str) -> Iterator[None]:
+    """Have `mask_secrets` hide these too, for a time."""
+    _leaked.update(secrets)
+    try:
+        yield
+    finally:
+        _leaked.difference_update(secrets)
 
 
 def has_leaked() -> bool:

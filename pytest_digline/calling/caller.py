@@ -114,6 +114,11 @@ class Caller:
             self.send(unread)
         if self._sampler.capped:
             self.send(Stopped(self._sampler.capped))
+        if (dispatcher := self._launcher.dispatcher) and not self._sampler.stopped:
+            from pytest_digline.calling.gateway import gateway_advice
+
+            for line in gateway_advice(dispatcher, overlaps=self.settings.concurrency > 1):
+                self.send(Advice(line))
         if (
             self._launcher.serial_seconds > _SLOW
             and self._launcher.begun > 1
@@ -154,6 +159,7 @@ class Caller:
         outcome.report(item, self.suite_run, self._result(item.case_id), state)
 
     def _call(self, item: CaseItem) -> CaseState | None:
+        self._launcher.open_gateway(item)
         if not self._checked:
             self._checked = True
             self._preflight(item)

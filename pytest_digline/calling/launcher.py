@@ -28,9 +28,11 @@ from pytest_digline.calling.call_settings import FOREVER, CallSettings
 from pytest_digline.calling.progress import Counter
 from pytest_digline.calling.schedule import Schedule
 from pytest_digline.collect.item import CaseItem
+from pytest_digline.options import GATEWAY_FIXTURE
 
 if TYPE_CHECKING:
     from digline.engine.pool import Pool
+    from digline.llm.gateway.dispatcher import Dispatcher
 
 
 @dataclass
@@ -42,6 +44,7 @@ class _Batch:
     pool: Pool | None = None
     fresh: fixtures.FreshFixtures | None = None
     called_ahead: bool = False
+    served: bool = False
 
 
 class Launcher:
@@ -69,6 +72,8 @@ class Launcher:
         #: The cases that have begun, by id, until their items let go of them.
         self.states: dict[str, CaseState] = {}
         self.begun = 0
+        #: Set once a suite that has a gateway calls its target.
+        self.dispatcher: Dispatcher | None = None
         #: The time that went into cases that ran one at a time.
         self.serial_seconds = 0.0
 
@@ -97,6 +102,8 @@ class Launcher:
                 stack.callback(finalizer)
             if batch:
                 stack.push(batch.exits)
+            if services := sys.modules.get("digline.targets.service"):
+                stack.callback(services.stop_services)
             if batch and batch.pool:
                 stack.callback(batch.pool.drain)
         self.states = {id: state for id, state in self.states.items() if state.done}
@@ -104,6 +111,17 @@ class Launcher:
     def abandon(self) -> None:
         if self._batch and self._batch.pool:
             self._batch.pool.abandon()
+
+    def open_gateway(self, item: CaseItem) -> None:
+        """Have the gateway serve this suite until the batch ends, if the suite uses it."""
+        batch = self._batch_of(item)
+        wanted = self._sampler.suite.gateway or GATEWAY_FIXTURE in item.fixturenames
+        if wanted and self._suite_run.mode.calls_target and not batch.served:
+            from pytest_digline.calling.gateway import new_dispatcher
+
+            self.dispatcher = self.dispatcher or new_dispatcher(self._config, item.variant)
+            batch.exits.enter_context(self.dispatcher.serving())
+            batch.served = True
 
     def call_now(self, item: CaseItem, function: Callable[[], object]) -> object:
         """The value of a function that is no sample, such as a preflight, or `Raised`."""
@@ -163,6 +181,7 @@ class Launcher:
     def _begin(self, case_id: str, target: Callable[[Case], Any]) -> tuple[CaseState, list[Job]]:
         run = self._suite_run
         earlier = partial(run.kept_samples, case_id) if run.stored else None
+        target = self.dispatcher.wrap(target) if self.dispatcher else target
         state, jobs = self._sampler.begin(case_id, target, earlier)
         self.states[case_id] = state
         self.begun += 1
@@ -175,8 +194,9 @@ class Launcher:
         if batch.pool is None:
             batch.exits.enter_context(capture.route_output(self._config))
         driven = (loop, schedule.alarm) if loop else None
+        overlap = self.dispatcher.may_overlap if self.dispatcher else lambda: True
         batch.pool = Pool(
-            self._sampler, size, self._settings.timeout, schedule.loops.background, driven
+            self._sampler, size, self._settings.timeout, schedule.loops.background, driven, overlap
         )
         return batch.pool
 

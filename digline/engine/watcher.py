@@ -17,6 +17,7 @@ from digline.core.records.draws import Draw
 from digline.core.records.model_calls import CallChange, ModelCall, bill_of, in_doubt
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import sample_to_show
+from digline.llm.prices.unknown_costs import may_list_price
 from digline.llm.replay.changes import call_change
 from digline.llm.replay.observed_usage import add_list_price, add_observed_usage, with_recorded_time
 from digline.llm.replay.recorded_replies import CaseRecordings, RecordedReplies, RepeatedReplies
@@ -57,10 +58,11 @@ class StepResult(NamedTuple):
 
     def completed(self, answer: Response) -> Response:
         """`answer` with what the calls tell of it. Part of a cost would pass for the whole."""
+        is_listed = may_list_price(answer, self.calls)
         if self.calls:
             answer = answer if in_doubt(self.calls) else add_observed_usage(answer, self.calls)
             answer = with_recorded_time(answer, self.skipped_ms, self.took_ms)
-        return add_list_price(answer)
+        return add_list_price(answer) if is_listed else answer
 
     def charged(self, grade: Grade) -> Grade:
         """`grade` with its judge's calls, and what they cost if the check did not say."""

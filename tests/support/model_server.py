@@ -1,12 +1,15 @@
-"""A model on loopback that speaks five APIs in full, streamed or not, and counts its requests."""
+"""A model on loopback that speaks each API in full, streamed or not, and counts its requests."""
 
+import base64
 import gzip
 import itertools
 import json
 import re
 import secrets
+import struct
 import threading
 import time
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -25,7 +28,7 @@ class Asked(NamedTuple):
     @property
     def has_tool_result(self):
         return bool(
-            re.search('"tool"|tool_result|function_call_output|functionResponse', self.text)
+            re.search('"tool"|tool_?[rR]esult|function_call_output|functionResponse', self.text)
         )
 
 
@@ -182,9 +185,75 @@ def _gemini(asked, said, id, stream):
 
 
 def _embeddings(asked, said, id, stream):
+    if "prompt" in asked.body:  # Ollama's
+        return {"embedding": [0.25, -0.5, 0.125]}
     data = [{"object": "embedding", "index": 0, "embedding": [0.25, -0.5, 0.125]}]
     usage = {"prompt_tokens": TOKENS_IN, "total_tokens": TOKENS_IN}
     return {"object": "list", "data": data, "model": asked.body["model"], "usage": usage}
+
+
+def _converse(asked, said, id, stream):
+    if isinstance(said, Tool):
+        opened = {"toolUseId": f"tooluse_{id}", "name": said.name}
+        block, stop = {"toolUse": {**opened, "input": said.arguments}}, "tool_use"
+        steps = [("contentBlockStart", {"start": {"toolUse": opened}})]
+        deltas = [{"toolUse": {"input": p}} for p in _pieces(json.dumps(said.arguments))]
+    else:
+        block, stop, steps = {"text": said}, "end_turn", []
+        deltas = [{"text": piece} for piece in _pieces(said)]
+    usage = {"inputTokens": TOKENS_IN, "outputTokens": TOKENS_OUT, "totalTokens": 1100}
+    totals = {"usage": usage, "metrics": {"latencyMs": 5}}
+    if not stream:
+        message = {"role": "assistant", "content": [block]}
+        return {"output": {"message": message}, "stopReason": stop, **totals}
+    steps += [*(("contentBlockDelta", {"delta": d}) for d in deltas), ("contentBlockStop", {})]
+    return [
+        {"messageStart": {"role": "assistant"}},
+        *({kind: {"contentBlockIndex": 0, **step}} for kind, step in steps),
+        {"messageStop": {"stopReason": stop}},
+        {"metadata": totals},
+    ]
+
+
+def _invoke(asked, said, id, stream):
+    """In the format of Anthropic, Nova, Titan's embeddings or Llama, by the model's name."""
+    if "anthropic" in asked.path:
+        reply = _messages(asked._replace(body={"model": "claude-haiku-4-5"}), said, id, stream)
+    elif "nova" in asked.path:
+        reply = _converse(asked, said, id, stream)
+    elif "embed" in asked.path:
+        reply = {"embedding": [0.25, -0.5, 0.125], "inputTextTokenCount": TOKENS_IN}
+    else:
+        end = {"generation": "" if stream else said, "stop_reason": "stop"}
+        reply = [*({"generation": p, "stop_reason": None} for p in _pieces(said)), end]
+        reply = reply if stream else end
+    if not stream:
+        return reply
+    counts = {"inputTokenCount": TOKENS_IN, "outputTokenCount": TOKENS_OUT}
+    reply[-1]["amazon-bedrock-invocationMetrics"] = counts
+    return [{"chunk": {"bytes": base64.b64encode(json.dumps(e).encode()).decode()}} for e in reply]
+
+
+def _ollama(asked, said, id, stream):
+    def line(text, **message):
+        body = {"message": {"role": "assistant", "content": text, **message}}
+        body = body if "messages" in asked.body else {"response": text}
+        made = time.strftime(f"%Y-%m-%dT%H:%M:%S.{secrets.randbelow(10**6)}Z")
+        return {"model": asked.body["model"], "created_at": made, **body, "done": False}
+
+    if isinstance(said, Tool):
+        function = {"name": said.name, "arguments": said.arguments}
+        lines = [line("", tool_calls=[{"function": function}])]
+    else:
+        lines = [line(piece) for piece in (_pieces(said) if stream else [said])]
+    end = {"done": True, "done_reason": "stop", "total_duration": 5}
+    end |= {"prompt_eval_count": TOKENS_IN, "eval_count": TOKENS_OUT}
+    return [*lines, line("") | end] if stream else lines[0] | end
+
+
+def _ollama_embeddings(asked, said, id, stream):
+    vectors = [[0.25, -0.5, 0.125]]
+    return {"model": asked.body["model"], "embeddings": vectors, "prompt_eval_count": TOKENS_IN}
 
 
 _APIS = {
@@ -193,6 +262,11 @@ _APIS = {
     "/messages": _messages,
     "/embeddings": _embeddings,
     "enerateContent": _gemini,
+    "/converse": _converse,
+    "/invoke": _invoke,
+    "/api/chat": _ollama,
+    "/api/generate": _ollama,
+    "/api/embed": _ollama_embeddings,
 }
 
 
@@ -201,6 +275,30 @@ def _event(data):
         return f"data: {data}\n\n".encode()
     name = f"event: {data['type']}\n" if "type" in data else ""
     return f"{name}data: {json.dumps(data)}\n\n".encode()
+
+
+def aws_frame(data):
+    """One event, or one exception, of an AWS event stream."""
+    [(kind, payload)] = data.items()
+    sort = "exception" if kind.endswith("Exception") else "event"
+    headers = {f":{sort}-type": kind, ":content-type": "application/json", ":message-type": sort}
+    head = b"".join(
+        struct.pack(f">B{len(n)}sBH{len(v)}s", len(n), n.encode(), 7, len(v), v.encode())
+        for n, v in headers.items()
+    )
+    body = json.dumps({**payload, "p": "abcdefgh"[: secrets.randbelow(8)]}).encode()
+    frame = struct.pack(">II", 16 + len(head) + len(body), len(head))
+    frame += struct.pack(">I", zlib.crc32(frame)) + head + body
+    return frame + struct.pack(">I", zlib.crc32(frame))
+
+
+def _framing(build):
+    """The content type of an API's streams, and what writes one event."""
+    if build in (_converse, _invoke):
+        return "application/vnd.amazon.eventstream", aws_frame
+    if build is _ollama:
+        return "application/x-ndjson", lambda data: json.dumps(data).encode() + b"\n"
+    return "text/event-stream", _event
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -220,15 +318,16 @@ class _Handler(BaseHTTPRequestHandler):
         build = next((build for part, build in _APIS.items() if part in self.path), None)
         if isinstance(said, Raw) or build is None:
             return self._send(said if build else Raw(200, b"{}"))
-        stream = body.get("stream") or ":stream" in self.path
+        stream = body.get("stream", build is _ollama) or re.search("[:-]stream", self.path)
         reply = build(asked, said, f"{next(server.ids):024d}", stream)
         if not stream:
             return self._send(Raw(200, json.dumps(reply).encode()))
+        kind, write = _framing(build)
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", kind)
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for number, data in enumerate([*map(_event, reply), b""]):
+        for number, data in enumerate([*map(write, server.edit_events(reply)), b""]):
             server.before_event(number)
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
@@ -237,6 +336,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(raw.status)
         self.send_header("Content-Type", raw.kind)
         self.send_header("Content-Length", len(data))
+        if self.path.endswith("/invoke") and raw.status == 200:
+            self.send_header("X-Amzn-Bedrock-Input-Token-Count", TOKENS_IN)
+            if "embed" not in self.path:
+                self.send_header("X-Amzn-Bedrock-Output-Token-Count", TOKENS_OUT)
         if self.server.gzip:
             self.send_header("Content-Encoding", "gzip")
         self.end_headers()
@@ -256,6 +359,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answer = lambda asked: "Hello from Northwind"
         self.before_event = lambda number: None
+        self.edit_events = lambda events: events
         self.asked, self.ids = [], itertools.count()
         self.delay, self.gzip, self.down = 0, False, False
         threading.Thread(target=self.serve_forever, args=[0.005], daemon=True).start()
@@ -269,6 +373,12 @@ class ModelServer(ThreadingHTTPServer):
             "ANTHROPIC_BASE_URL": self.url,
             "OPENAI_API_KEY": "sk-made-up-for-tests",
             "ANTHROPIC_API_KEY": "sk-made-up-for-tests",
+            "OLLAMA_HOST": self.url,
+            "AWS_ENDPOINT_URL_BEDROCK_RUNTIME": self.url,
+            "AWS_ACCESS_KEY_ID": "AKIAMADEUPFORTESTS00",
+            "AWS_SECRET_ACCESS_KEY": "made-up-for-tests",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
             "no_proxy": "127.0.0.1",
         }
 

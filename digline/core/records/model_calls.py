@@ -54,6 +54,7 @@ class ModelCall(_Stored, frozen=True):
     :param body_digest: That of what in `request` may change the reply. Format 2 has none.
     :param stub: The kind of in-process transport that gave the reply, in place of a server.
     :param empty: The reply holds no answer.
+    :param has_extras: It is charged for more than tokens of text.
     :param doubt: It is only a mark that the calls beside it are in doubt, and says why. A `billed`
         mark stands for a call that digline could not read.
     :param overlap: What had happened when the reply came, if anything did meanwhile.
@@ -82,6 +83,7 @@ class ModelCall(_Stored, frozen=True):
     body_digest: str = ""
     stub: str | None = None
     empty: bool = False
+    has_extras: bool = False
     doubt: Doubt | None = None
     overlap: Overlap | None = None
     longest_wait_ms: float | None = None

@@ -25,16 +25,21 @@ class Api(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         prompt or a hosted tool. Such a request is never replayed.
     :param read: Reads a decoded reply, with its tokens. It raises `msgspec.ValidationError` for
         one that the API does not define.
+    :param header_fields: Headers that stand for fields. `depends_on_server` and
+        `has_uncounted_fee` find them in the body, and a `model` that the URL names too.
     :param labels: The top-level fields that only route or label a request.
     :param settings: The object that holds a request's temperature and the like.
     :param tool_results: The results of tools that a request sends back, in order.
     :param embeds: Whether the model of this name gives vectors here, and so no answer.
+    :param has_uncounted_fee: Whether a request is charged for what its reply will not tell.
     :param stable_text: A request's JSON without the ids that a client drew at random.
     :param is_reply: Whether what an application answered is a reply in this API, and so is held
         to its rules.
     :param assemble: Joins a stream's events into what `read` takes, or gives None when they are
         not this API's. A stream that breaks off has the finish reason `UNFINISHED`.
     :param is_last: Whether nothing follows an event, so that a client may hang up.
+    :param owes_usage: Whether a request's stream is sure to count its tokens after its finish
+        reason, so that one which closes without them has broken off.
     :param usage_in_headers: The headers that count the tokens of input and of output, where a
         reply's body may not.
     """
@@ -46,15 +51,18 @@ class Api(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     parts: Callable[[Body], Iterable[RequestPart]]
     depends_on_server: Callable[[Body], bool]
     read: Callable[[Any], ModelReply]
+    header_fields: tuple[str, ...] = ()
     labels: frozenset[str] = frozenset()
     settings: Callable[[Body], Mapping[str, Any]] = lambda body: body
     tool_results: Callable[[Body], Iterable[ToolResult]] = lambda body: ()
     embeds: Callable[[str], bool] = lambda model: False
+    has_uncounted_fee: Callable[[Body], bool] = lambda body: False
     stable_text: Callable[[str], str] = lambda text: text
     is_reply: Callable[[Body], bool] = lambda reply: False
     framing: Framing = SERVER_SENT_EVENTS
     assemble: Callable[[Sequence[Body]], Any] = lambda events: None
     is_last: Callable[[Event], bool] = lambda event: False
+    owes_usage: Callable[[Body], bool] = lambda body: False
     usage_in_headers: tuple[str, str] | None = None
 
     def without_labels(self, body: Body) -> Body:

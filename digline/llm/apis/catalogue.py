@@ -10,14 +10,29 @@ import msgspec
 
 from digline.llm.apis.base import Api
 from digline.llm.apis.replies import ModelReply
-from digline.llm.apis.vendors import anthropic, embeddings, gemini, openai_chat, openai_responses
+from digline.llm.apis.vendors import (
+    anthropic,
+    bedrock_converse,
+    bedrock_invoke,
+    embeddings,
+    gemini,
+    ollama,
+    ollama_embeddings,
+    openai_chat,
+    openai_responses,
+)
 
+#: A path or a body is tried against each in this order.
 APIS: tuple[Api, ...] = (
     openai_chat.API,
     openai_responses.API,
     embeddings.API,
     anthropic.API,
     gemini.API,
+    bedrock_converse.API,
+    bedrock_invoke.API,
+    ollama.API,
+    ollama_embeddings.API,
 )
 
 _BY_NAME = {api.name: api for api in APIS}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -57,6 +58,19 @@ def _render_server_sent(event: Event) -> bytes:
     return head + b"data: " + data.replace(b"\n", b"\ndata: ") + b"\n\n"
 
 
+def _parse_lines(body: bytes) -> list[Event]:
+    *lines, last = body.split(b"\n")
+    events = [Event(None, msgspec.json.decode(line, type=dict)) for line in lines if line.strip()]
+    with contextlib.suppress(msgspec.DecodeError):  # it may be whole without its line break
+        events.append(Event(None, msgspec.json.decode(last, type=dict)))
+    return events
+
+
+def _render_line(event: Event) -> bytes:
+    return msgspec.json.encode(event.data) + b"\n"
+
+
+JSON_LINES = Framing("application/x-ndjson", _parse_lines, _render_line)
 SERVER_SENT_EVENTS = Framing(
     "text/event-stream; charset=utf-8", _parse_server_sent, _render_server_sent
 )

@@ -20,6 +20,7 @@ _LENGTH = re.compile(r"\(([0-9]+)\)|([0-9])")
 #: OpenAI's random padding, which only hides the length of a piece from an eavesdropper.
 _PADDING = "obfuscation"
 _NUMBER = "sequence_number"
+_TIMES = ("created", "created_at")
 
 
 class _Packed(msgspec.Struct, omit_defaults=True):
@@ -91,8 +92,9 @@ def _without_noise(events: Iterable[Event]) -> Iterator[Event]:
             data.pop(_PADDING, None)
             if _NUMBER in data:
                 data[_NUMBER] = 0
-            if "created" in data:
-                data["created"] = created = created or data["created"]
+            for key in _TIMES:
+                if key in data:
+                    data[key] = created = created or data[key]
         yield Event(name, data)
 
 

@@ -74,9 +74,13 @@ def setting(path: Path, value: Any) -> Iterator[RequestPart]:
     yield RequestPart(str(path[-1]), path, value)
 
 
-def settings(path: Path, value: Any) -> Iterator[RequestPart]:
+def settings(
+    path: Path, value: Any, splits: Mapping[str, Split] | None = None
+) -> Iterator[RequestPart]:
     """An object of settings, each of which is a part."""
-    return split_fields(value, {}, path) if isinstance(value, dict) else setting(path, value)
+    if isinstance(value, dict):
+        return split_fields(value, splits or {}, path)
+    return setting(path, value)
 
 
 def system_prompt(path: Path, value: Any) -> Iterator[RequestPart]:

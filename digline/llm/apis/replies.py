@@ -53,6 +53,7 @@ class ModelReply(Struct, frozen=True):
     :param reason: The server's own word for how the reply ended.
     :param messages: The reply as its API wants it back, when the conversation goes on.
     :param vectors: The entries of a reply of embeddings, which has no text.
+    :param has_media: It holds an image or a sound.
     """
 
     text: str
@@ -64,15 +65,26 @@ class ModelReply(Struct, frozen=True):
     metered: ReportedUsage = ReportedUsage()
     messages: tuple[Any, ...] = ()
     vectors: tuple[Any, ...] | None = None
+    has_media: bool = False
 
     @property
     def tool_calls(self) -> list[ToolCall]:
         return [each.call for each in self.asked]
 
+    def with_fees(self, units: dict[str, int] | None = None, *, unpriced: bool) -> ModelReply:
+        """The reply with more `units` to pay for, or with a charge that has no known price."""
+        counted = {name: count for name, count in (units or {}).items() if count}
+        if not (counted or unpriced):
+            return self
+        metered = self.metered
+        units, unpriced = metered.units | counted, metered.unpriced or unpriced
+        return replace(self, metered=replace(metered, units=units, unpriced=unpriced))
+
     @property
     def is_empty(self) -> bool:
         """It ended well, and holds no answer of any kind."""
-        return self.finish == "whole" and not (self.text.strip() or self.asked or self.vectors)
+        answers = self.text.strip() or self.asked or self.vectors or self.has_media
+        return self.finish == "whole" and not answers
 
 
 class Function(Struct):
@@ -130,6 +142,7 @@ def build_reply(
         model=whole.model,
         metered=read_usage(whole.usage, whole.service_tier),
         messages=tuple(messages),
+        has_media=any(part.type in ("image", "audio") for part in parts),
     )
     refusal = "".join(part.refusal or "" for part in parts)
     if reason == "refusal" or (refusal and reply.finish == "whole"):

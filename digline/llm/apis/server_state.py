@@ -33,7 +33,11 @@ def names_held_state(body: Body) -> bool:
     """Whether a top-level field names what the server holds, or the model searches by itself."""
     if any(body[name] not in (None, False, []) for name in _HANDLES.intersection(body)):
         return True
-    return bool(_SEARCHING_MODEL.search(str(body.get("model"))))
+    return searches_unasked(body.get("model"))
+
+
+def searches_unasked(model: object) -> bool:
+    return bool(_SEARCHING_MODEL.search(str(model)))
 
 
 def has_hosted_tool(tools: Any, runs_at_home: Callable[[Body], bool]) -> bool:

@@ -113,7 +113,8 @@ def _tap(call: OutgoingCall, response: Any, is_decoded: bool) -> None:
 
 
 def _as_http(replay: Replay) -> bytes:
-    head = f"HTTP/1.1 200 OK\r\ncontent-type: {replay.content_type}\r\ntransfer-encoding: chunked"
+    headers = "".join(f"{name}: {value}\r\n" for name, value in replay.headers.items())
+    head = f"HTTP/1.1 200 OK\r\n{headers}transfer-encoding: chunked"
     chunks = (b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in (*replay.chunks, b""))
     return b"".join([head.encode(), b"\r\n\r\n", *chunks])
 

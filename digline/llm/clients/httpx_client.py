@@ -33,7 +33,7 @@ def wrap(library: Any) -> None:
         pass
 
     def replayed_response(replay: Replay, request: Any) -> Any:
-        headers, stream = {"content-type": replay.content_type}, Replayed(replay.chunks)
+        headers, stream = replay.headers, Replayed(replay.chunks)
         response = library.Response(200, headers=headers, stream=stream, request=request)
         response.elapsed = datetime.timedelta(milliseconds=replay.call.duration_ms)
         return response

@@ -107,7 +107,7 @@ def _replayed_response(replay: Replay) -> Any:
     import urllib3
 
     content = b"".join(replay.chunks)
-    headers = {"content-type": replay.content_type, "content-length": str(len(content))}
+    headers = {**replay.headers, "content-length": str(len(content))}
     raw: Any = urllib3.HTTPResponse(
         io.BytesIO(content), headers, 200, reason="OK", preload_content=False
     )

@@ -19,7 +19,7 @@ _PROBES = (Usage(_PROBE), Usage(0, _PROBE), Usage(0, 0, _PROBE), Usage(0, 0, 0, 
 def call_cost(metered: ReportedUsage, url: str | None, *models: str | None) -> float | None:
     """What `reply_cost` gives."""
     usage = metered.usage
-    if usage is None or metered.cost_usd is not None or metered.units:
+    if usage is None or metered.cost_usd is not None or not metered.is_plain:
         return reply_cost(metered, url, *models)
     cached = usage.cache_read_tokens, usage.cache_write_tokens
     if usage.input_tokens + sum(cached) > FLAT_UP_TO:

@@ -8,13 +8,25 @@ from dataclasses import dataclass, fields
 from functools import partial
 
 from digline.core.basics import values
+from digline.core.basics.money import sum_known
 from digline.core.records.response import Usage
 from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.hosts import vendor_of
 
 _MAKERS = ("openai", "anthropic", "google", "x-ai")
 _OPEN_WEIGHTS = re.compile(r"gpt-oss|llama|gemma|qwen|mi[sx]tral|deepseek|phi-?\d|\.gguf", re.I)
+#: Bedrock's ids of models, which tell its prices behind a private endpoint or a gateway too.
+_ON_BEDROCK = re.compile(r"([a-z-]+\.)?(amazon|anthropic|cohere|meta|mistral|openai)\.[a-z]")
 _DEARER_TIERS = {"priority", "fast", "ultrafast"}
+#: Units that never cost what text does, with the name of their price. Where the list has none, it
+#: would count them as text or as free.
+_OWN_PRICES = {
+    "web_searches": "web_searches_kcount",
+    "storage_searches": "storage_searches_kcount",
+    "output_audio_tokens": "output_audio_mtok",
+    "output_image_tokens": "output_image_mtok",
+    "output_video_tokens": "output_video_mtok",
+}
 
 
 @dataclass(frozen=True)
@@ -50,8 +62,14 @@ def reply_cost(metered: ReportedUsage, url: str | None, *models: str | None) -> 
     """
     if metered.cost_usd is not None or metered.usage is None:
         return metered.cost_usd
-    vendor = vendor_of(url)
+    if metered.unpriced:
+        return None
+    if metered.shares:
+        costs = (reply_cost(s, url, *([model] if model else models)) for model, s in metered.shares)
+        return sum_known(costs)
+    host = vendor_of(url)
     for model in filter(None, models):
+        vendor = host or ("aws" if _ON_BEDROCK.match(model) else None)
         if vendor is None and _OPEN_WEIGHTS.search(model):
             return None  # the list has what others charge for running it
         # A server that the list does not know can only be a gateway to a closed model's maker.
@@ -78,8 +96,14 @@ def listed_cost(metered: ReportedUsage, vendor: str, model: str) -> float | None
             **metered.units,
         )
         price = partial(get_snapshot().calc, tokens, model.removeprefix("models/"), vendor, None)
-        cost, standard = price(None, tier).total_price, price(None).total_price
+        listed, standard = price(None, tier), price(None).total_price
     except ValueError:
+        return None
+    cost = listed.total_price
+    needed = [_OWN_PRICES[unit] for unit in metered.units if unit in _OWN_PRICES]
+    if "input_audio_tokens" in metered.units and vendor != "google":  # Gemini's may cost as text
+        needed.append("input_audio_mtok")
+    if any(getattr(listed.model_price, name) is None for name in needed):
         return None
     # Anthropic's priority tier is capacity that was paid for beforehand, at no price of its own.
     dearer = _DEARER_TIERS - {"priority"} if vendor == "anthropic" else _DEARER_TIERS

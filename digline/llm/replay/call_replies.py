@@ -46,6 +46,15 @@ def reply_text(call: ModelCall) -> str:
     return "\n".join(filter(None, [reply.text, *asked]))
 
 
+def replayed_headers(call: ModelCall) -> dict[str, str]:
+    """The headers of a recorded reply beside its content type: those that count its tokens."""
+    api = api_named(call.api)
+    if not (api and api.usage_in_headers and call.usage) or call.streamed:
+        return {}
+    counts = call.usage.input_tokens, call.usage.output_tokens
+    return dict(zip(api.usage_in_headers, map(str, counts), strict=True))
+
+
 def replayed_body(call: ModelCall) -> tuple[str, list[bytes]]:
     """The content type and the body of a recorded reply. A stream has a piece for each event."""
     api, reply = api_named(call.api), call.reply or ""

@@ -31,6 +31,7 @@ FORMAT_2_INERT_HEADER = re.compile(
 INERT_HEADER = re.compile(
     FORMAT_2_INERT_HEADER.pattern
     + r"|expect|keep-alive|amz-sdk-.*|x-amz-content-sha256|x-amz-user-agent"
+    r"|x-amzn-bedrock-request-metadata"
     r"|helicone-(property-.*|session-.*|user-id)|x-litellm-call-id"
 )
 #: What a signed URL has beside its signature.

@@ -10,7 +10,7 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from digline.core.records.model_calls import ModelCall
-from digline.llm.replay.call_replies import replayed_body
+from digline.llm.replay.call_replies import replayed_body, replayed_headers
 from digline.llm.replay.clock import StepClock
 from digline.llm.replay.live_call import LiveCall
 from digline.llm.replay.requests import ModelRequest
@@ -22,6 +22,7 @@ class Replay:
     def __init__(self, call: ModelCall, clock: StepClock) -> None:
         self.call = call
         self.content_type, self.chunks = replayed_body(call)
+        self.headers = {"content-type": self.content_type, **replayed_headers(call)}
         self._clock = clock
 
     def wait(self) -> None:

@@ -129,25 +129,30 @@ class LiveCall:
         reply = api.read_stream(events)
         if reply is None:
             return _with_errors(call, [event.data for event in events])
-        if reply.reason == UNFINISHED or not self._has_ended(events):
+        if reply.reason == UNFINISHED or not self._has_ended(events, reply):
             return call
         return self._with_answer(call, reply, packed_events.pack(events))
 
-    def _has_ended(self, events: list[Event]) -> bool:
+    def _has_ended(self, events: list[Event], reply: ModelReply) -> bool:
         """Token counts come last, so those of a stream that was left early are too low."""
-        return self._read_to_end or self.request.api.is_last(events[-1])
+        api = self.request.api
+        is_counted = reply.metered.usage is not None or not api.owes_usage(self.request.body)
+        return api.is_last(events[-1]) or (self._read_to_end and is_counted)
 
     def _with_answer(self, call: ModelCall, reply: ModelReply, text: str) -> ModelCall:
         request = self.request
         remember(text, reply)
         metered = reply.metered if reply.metered.usage else self._usage_in_headers(reply.metered)
+        if request.api.has_uncounted_fee(request.fields):
+            metered = replace(metered, unpriced=True)
         echoes_a_key = hide_secrets(request.secrets, text) != text
         sound = call.status == 200 and reply.finish != "broken" and not echoes_a_key
         return replace(
             call,
             reply=None if echoes_a_key else text,
-            replayable=sound and not request.api.depends_on_server(request.body),
+            replayable=sound and not request.api.depends_on_server(request.fields),
             empty=reply.is_empty,
+            has_extras=not metered.is_plain,
             usage=metered.usage,
             cost_usd=call_cost(metered, request.address, reply.model, request.model),
         )

@@ -68,6 +68,15 @@ class ModelRequest:
         return self._address.digest
 
     @cached_property
+    def fields(self) -> dict[str, Any]:
+        """The body, with the model that the URL names and the headers that stand for fields."""
+        fields = {**self.body, "model": self.model}
+        if self.api.header_fields:
+            sent = {name.lower(): value for name, value in map(_decode_header, self.headers)}
+            fields |= {name: sent[name] for name in self.api.header_fields if name in sent}
+        return fields
+
+    @cached_property
     def body_digest(self) -> str:
         """The digest of what in the body may change the reply."""
         text = self.text

@@ -16,7 +16,7 @@ from digline.llm.apis.replies import UNFINISHED, Envelope, ModelReply, ReplyPart
 
 _SPLITS = {"system": parts.system_prompt, "messages": parts.messages, "tools": parts.tools()}
 #: Tools that the API defines, and that the application runs.
-_RUN_AT_HOME = re.compile(r"(bash|text_editor|computer|memory)_[0-9]{8}")
+_RUN_AT_HOME = re.compile(r"(bash|text_editor|memory|wait|(computer|browser)(_toolset)?)_[0-9]{8}")
 
 
 class _Message(Envelope):
@@ -30,7 +30,10 @@ def _read(reply: object) -> ModelReply:
     message = msgspec.convert(reply, _Message)
     said = msgspec.convert(message.content, list[ReplyPart])
     echoed = {"role": "assistant", "content": message.content}
-    return build_reply(message, said, message.stop_reason, [echoed])
+    read = build_reply(message, said, message.stop_reason, [echoed])
+    # Code that the server runs is charged by the hour.
+    hosted = (each.call.tool for each in read.asked if each.kind == "server")
+    return read.with_fees(unpriced=any(tool.endswith("code_execution") for tool in hosted))
 
 
 def _assemble(events: Sequence[Body]) -> Body | None:

@@ -1,4 +1,4 @@
-"""OpenAI's embeddings."""
+"""OpenAI's embeddings, and the older ones of Ollama, whose path ends in the same way."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from digline.llm.apis.base import Api
 from digline.llm.apis.replies import ModelReply
 from digline.llm.apis.usage import ReportedUsage, read_usage
 
+_SPLITS = {"input": parts.plain_input, "prompt": parts.plain_input}
+
 
 class _Embeddings(msgspec.Struct):
     """A whole reply."""
@@ -24,6 +26,8 @@ class _Embeddings(msgspec.Struct):
 
 def _read(reply: object) -> ModelReply:
     """It has no text: vectors differ in their last digits from one call to the next."""
+    if isinstance(reply, dict) and isinstance(reply.get("embedding"), list):
+        return ModelReply("", vectors=(reply,))
     read = msgspec.convert(reply, _Embeddings)
     metered = read_usage({"completion_tokens": 0, **(read.usage or {})})
     if metered.usage is None and type(total := (read.usage or {}).get("total_tokens")) is int:
@@ -31,14 +35,18 @@ def _read(reply: object) -> ModelReply:
     return ModelReply("", model=read.model, metered=metered, vectors=tuple(read.data))
 
 
+def _is_request(body: parts.Body) -> bool:
+    return "model" in body and isinstance(body.get("input", body.get("prompt")), str | list)
+
+
 API = Api(
     name="embeddings",
     provider="openai",
     path=re.compile(r"/embeddings/?$"),
-    is_request=lambda body: "model" in body and isinstance(body.get("input"), str | list),
-    parts=lambda body: parts.split_fields(body, {"input": parts.plain_input}),
+    is_request=_is_request,
+    parts=lambda body: parts.split_fields(body, _SPLITS),
     depends_on_server=lambda body: server_state.points_outside(body.get("input")),
     read=_read,
-    labels=frozenset({"user"}),
+    labels=frozenset({"user", "keep_alive"}),
     embeds=lambda model: True,
 )

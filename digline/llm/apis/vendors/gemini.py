@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from digline.core.records.response import ToolCall, Usage
 from digline.llm.apis import parts, server_state
 from digline.llm.apis.base import Api
 from digline.llm.apis.parts import Body, ToolResult, object_at, objects
 from digline.llm.apis.replies import UNFINISHED, AskedCall, Finish, ModelReply
-from digline.llm.apis.usage import ReportedUsage
+from digline.llm.apis.usage import Count, ReportedUsage
 
-_Count = Annotated[int, Meta(ge=0, le=10**15)]
 _FINISHES: dict[str, Finish] = {
     "STOP": "whole",
     "MAX_TOKENS": "cut",
@@ -45,23 +44,38 @@ class _Part(Struct, rename="camel"):
     text: str = ""
     thought: bool = False
     function_call: _FunctionCall | None = None
+    inline_data: Any = None
 
 
 class _Content(Struct):
     parts: list[_Part] = []
 
 
+class _Grounding(Struct, rename="camel"):
+    web_search_queries: list[str] = []
+    grounding_chunks: list[dict[str, Any]] = []
+
+
+class _Modality(Struct, rename="camel"):
+    modality: str = "TEXT"
+    token_count: Count = 0
+
+
 class _Candidate(Struct, rename="camel"):
+    grounding_metadata: _Grounding | None = None
     content: _Content | None = None
     finish_reason: str | None = None
 
 
 class _Usage(Struct, rename="camel"):
-    prompt_token_count: _Count = 0
-    candidates_token_count: _Count = 0
-    cached_content_token_count: _Count = 0
-    thoughts_token_count: _Count = 0
-    tool_use_prompt_token_count: _Count = 0
+    prompt_token_count: Count = 0
+    candidates_token_count: Count = 0
+    cached_content_token_count: Count = 0
+    thoughts_token_count: Count = 0
+    tool_use_prompt_token_count: Count = 0
+    prompt_tokens_details: list[_Modality] = []
+    cache_tokens_details: list[_Modality] = []
+    candidates_tokens_details: list[_Modality] = []
 
 
 class _Feedback(Struct, rename="camel"):
@@ -82,12 +96,15 @@ def _read(reply: object) -> ModelReply:
     finish: Finish = "broken"
     reason = UNFINISHED
     used = model = None
+    grounding = _Grounding()
     for chunk in chunks:
         used, model = chunk.usage_metadata or used, chunk.model_version or model
         if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
             finish, reason = "refused", chunk.prompt_feedback.block_reason
         for candidate in chunk.candidates[:1]:
             said += candidate.content.parts if candidate.content else []
+            if (found := candidate.grounding_metadata) and found != _Grounding():
+                grounding = found
             if candidate.finish_reason:
                 reason = candidate.finish_reason
                 finish = _FINISHES.get(reason, "broken")
@@ -99,8 +116,27 @@ def _read(reply: object) -> ModelReply:
         # A result is sent back under its function's name.
         asked=tuple(AskedCall(ToolCall(each.name, each.args), each.name) for each in functions),
         model=model,
-        metered=ReportedUsage(_tokens(used) if used else None),
+        metered=_metered(used, grounding, model or "") if used else ReportedUsage(),
+        has_media=any(part.inline_data for part in said),
     )
+
+
+def _metered(used: _Usage, grounding: _Grounding, model: str) -> ReportedUsage:
+    units = {
+        name.format(each.modality.lower()): each.token_count
+        for name, details in (
+            ("input_{}_tokens", used.prompt_tokens_details),
+            ("cache_{}_read_tokens", used.cache_tokens_details),
+            ("output_{}_tokens", used.candidates_tokens_details),
+        )
+        for each in details
+        if each.modality in ("AUDIO", "IMAGE", "VIDEO") and each.token_count
+    }
+    if queries := len(set(filter(None, grounding.web_search_queries))):
+        # Before Gemini 3 the fee is for a prompt, however many searches it leads to.
+        units["web_searches"] = 1 if re.search(r"gemini-[12]\b", model) else queries
+    beyond_the_web = any("web" not in chunk for chunk in grounding.grounding_chunks)
+    return ReportedUsage(_tokens(used), units=units, unpriced=beyond_the_web)
 
 
 def _tokens(used: _Usage) -> Usage:

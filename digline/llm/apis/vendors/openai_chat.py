@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from digline.llm.apis import parts, server_state
 from digline.llm.apis.base import Api
-from digline.llm.apis.parts import Body, ToolResult, objects, result_value
+from digline.llm.apis.parts import Body, ToolResult, object_at, objects, result_value
 from digline.llm.apis.replies import (
     UNFINISHED,
     Envelope,
@@ -25,6 +25,7 @@ from digline.llm.apis.replies import (
 #: They say who asks and which cache to try. openai-agents draws the cache's key anew for each run.
 LABELS = frozenset({"user", "safety_identifier", "metadata", "prompt_cache_key"})
 
+_SEARCH_FIELDS = ("web_search_options", "search_parameters", "enable_search")
 _SPLITS = {"messages": parts.messages, "tools": parts.tools("function", "custom")}
 
 
@@ -37,6 +38,8 @@ class _Message(Struct):
     reasoning_content: Any = None
     tool_calls: list[ReplyPart] | None = None
     function_call: Function | None = None
+    audio: Any = None
+    images: Any = None
 
 
 class _Choice(Struct):
@@ -65,8 +68,11 @@ def _read(reply: object) -> ModelReply:
     said += message.tool_calls or []
     if message.function_call and not message.tool_calls:
         said.append(ReplyPart(function=message.function_call))
+    if message.audio or message.images:
+        said.append(ReplyPart("audio" if message.audio else "image"))
     echoed = {key: value for key, value in (choice.message or {}).items() if value is not None}
-    return build_reply(completion, said, choice.finish_reason, [{"role": "assistant", **echoed}])
+    read = build_reply(completion, said, choice.finish_reason, [{"role": "assistant", **echoed}])
+    return read.with_fees(unpriced=server_state.searches_unasked(completion.model))
 
 
 def _assemble(events: Sequence[Body]) -> Body | None:
@@ -93,6 +99,7 @@ def _add_delta(message: Body, calls: dict[object, Body], delta: Body) -> None:
     for key in ("content", "refusal", "reasoning", "reasoning_content"):
         if isinstance(delta.get(key), str):
             message[key] = message.get(key, "") + delta[key]
+    message |= {key: delta[key] for key in ("audio", "images") if delta.get(key)}
     for piece in delta.get("tool_calls") or ():
         call = calls.setdefault(piece.get("index", len(calls)), {})
         call["id"] = call.get("id") or piece.get("id")
@@ -128,7 +135,9 @@ API = Api(
     read=_read,
     labels=LABELS,
     tool_results=_tool_results,
+    has_uncounted_fee=lambda body: any(body.get(f) not in (None, False) for f in _SEARCH_FIELDS),
     is_reply=lambda reply: "choices" in reply,
     assemble=_assemble,
     is_last=lambda event: event.data == "[DONE]",
+    owes_usage=lambda body: bool(object_at(body, "stream_options").get("include_usage")),
 )

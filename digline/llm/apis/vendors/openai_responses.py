@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import msgspec
 from digline.llm.apis import parts, server_state
 from digline.llm.apis.base import Api
 from digline.llm.apis.framing import Event
-from digline.llm.apis.parts import Body, ToolResult, objects, result_value
+from digline.llm.apis.parts import Body, ToolResult, object_at, objects, result_value
 from digline.llm.apis.replies import UNFINISHED, Envelope, ModelReply, ReplyPart, build_reply
 from digline.llm.apis.vendors.openai_chat import LABELS
 
@@ -22,7 +23,22 @@ _SPLITS = {
 }
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 #: The tools that the application runs, its own functions and those that the API defines.
-_RUN_AT_HOME = ("function", "custom", "local_shell", "apply_patch")
+_RUN_AT_HOME = (
+    "function",
+    "custom",
+    "local_shell",
+    "apply_patch",
+    "computer",
+    "computer_use_preview",
+)
+#: The calls that are free or have a listed fee. Any other makes the cost unknown.
+_PRICED_CALLS = frozenset(
+    {
+        *("function_call", "custom_tool_call", "computer_call", "local_shell_call", "shell_call"),
+        *("apply_patch_call", "mcp_call", "tool_search_call", "clock_call"),
+        *("web_search_call", "file_search_call"),
+    }
+)
 
 
 class _Incomplete(msgspec.Struct):
@@ -37,6 +53,8 @@ class _Response(Envelope):
     output: list[dict[str, Any]]
     status: str | None = None
     incomplete_details: _Incomplete | None = None
+    tools: Any = None
+    tool_usage: dict[str, Any] | None = None
 
 
 def _read(reply: object) -> ModelReply:
@@ -45,7 +63,32 @@ def _read(reply: object) -> ModelReply:
     for item in msgspec.convert(response.output, list[ReplyPart]):
         said += msgspec.convert(item.content, list[ReplyPart]) if item.type == "message" else [item]
     reason = (response.incomplete_details or _Incomplete()).reason or response.status
-    return build_reply(response, said, reason, response.output)
+    read = build_reply(response, said, reason, response.output)
+    return _with_tool_fees(read, response) if read.asked or response.tool_usage else read
+
+
+def _with_tool_fees(read: ModelReply, response: _Response) -> ModelReply:
+    calls = [item for item in response.output if str(item.get("type")).endswith("_call")]
+    kinds = Counter(item["type"] for item in calls)
+    searches = object_at(response.tool_usage or {}, "web_search").get("num_requests")
+    if type(searches) is not int:
+        searches = sum(map(_is_search, calls))
+    offered = {str(tool.get("type")) for tool in objects(response.tools)}
+    # The list has one fee for a search, and the preview has another with some models.
+    previewed = searches > 0 and any(kind.startswith("web_search_preview") for kind in offered)
+    in_container = any(
+        object_at(item, "environment").get("type", "local") != "local" for item in calls
+    )
+    return read.with_fees(
+        {"web_searches": searches, "storage_searches": kinds["file_search_call"]},
+        unpriced=previewed or in_container or not kinds.keys() <= _PRICED_CALLS,
+    )
+
+
+def _is_search(call: Body) -> bool:
+    """Opening a page, or looking in one, has no fee."""
+    action = object_at(call, "action").get("type", "search")
+    return bool(call["type"] == "web_search_call" and action == "search")
 
 
 def _assemble(events: Sequence[Body]) -> Body | None:
@@ -84,7 +127,9 @@ def _depends_on_server(body: Body) -> bool:
 def _runs_at_home(tool: Body) -> bool:
     if tool.get("type") == "namespace":
         return not server_state.has_hosted_tool(tool.get("tools"), _runs_at_home)
-    return tool.get("type") in _RUN_AT_HOME
+    if tool.get("type") == "shell":
+        return object_at(tool, "environment").get("type") == "local"
+    return tool.get("type") in _RUN_AT_HOME or tool.get("execution") == "client"
 
 
 def _tool_results(body: Body) -> Iterator[ToolResult]:

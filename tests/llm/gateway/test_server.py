@@ -2,13 +2,16 @@
 
 import socket
 import threading
+from functools import partial
 
 import httpx2
 import pytest
 
 from digline import RefusedError
 from digline.llm.gateway.address import choose_address
+from digline.llm.gateway.dispatcher import Dispatcher, sample_variables
 from digline.llm.gateway.server import Gateway
+from digline.llm.replay.step import Step
 from tests.support.model_server import Raw
 
 BODY = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello"}]}
@@ -108,3 +111,32 @@ def test_the_gateway_is_reached_past_a_proxy(gateway, model, monkeypatch):
 def test_an_address_that_is_taken_is_refused(gateway):
     with pytest.raises(RefusedError, match="listen on the address in DIGLINE_GATEWAY"):
         Gateway(gateway.address)
+
+
+def call_in_a_step(gateway, client, **settings):
+    """The gateway's reply to one call of a target, and the model calls of that step."""
+    dispatcher = Dispatcher(gateway, own_addresses=True)
+
+    def target(case):
+        return client.post(sample_variables()["OPENAI_BASE_URL"] + "/chat/completions", json=BODY)
+
+    step = Step(partial(dispatcher.wrap(target), None), **settings)
+    with dispatcher.serving():
+        try:
+            reply = step()
+        finally:
+            calls = step.finish()
+    return reply, calls
+
+
+def test_a_steps_edit_reaches_the_model_and_is_what_is_recorded(gateway, model, client):
+    edited = {**BODY, "messages": [{"role": "user", "content": "A longer greeting"}]}
+    _, [call] = call_in_a_step(gateway, client, edit=lambda request: edited)
+    assert [asked.body for asked in model.requests()] == [edited]
+    assert "A longer greeting" in call.request
+
+
+def test_a_reply_that_never_came_is_a_dropped_call(gateway, model, client):
+    model.down = True
+    reply, [call] = call_in_a_step(gateway, client)
+    assert (reply.status_code, call.dropped, call.replayable) == (502, True, False)

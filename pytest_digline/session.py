@@ -21,7 +21,7 @@ from digline.store.provenance import file_digests, loaded_files
 from digline.store.suite_locator import SuiteLocator, check_name_is_free
 from digline.store.suite_store import Store
 from digline.suites.required_fields import refuse_lacking_cases
-from digline.suites.warnings import suite_warnings, variant_warnings
+from digline.suites.warnings import promotion_warnings, suite_warnings, variant_warnings
 from digline.system.disk import write_whole
 from digline.system.paths import relative
 from pytest_digline.calling import fixtures
@@ -241,6 +241,8 @@ def _check_environment(variant: Variant, run: SuiteRun) -> None:
 
 def _warnings(variant: Variant, run: SuiteRun) -> Iterator[str]:
     yield from suite_warnings(variant.suite)
+    if run.opening.promote:
+        yield from promotion_warnings(variant.suite)
     first = variant.items[0]
     parameters = {name: value for name, value in first.callspec.params.items() if name != "case"}
     yield from variant_warnings(parameters, variant.label or "")

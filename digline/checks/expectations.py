@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from digline.core.basics import values
+from digline.core.basics import cells, values
 from digline.core.records.case import Case
 from digline.core.records.templates import field_of, is_field
 
@@ -26,12 +26,12 @@ def own_value(parameter: object, case: Case) -> Any:
 
 
 def own_list(parameter: object, case: Case, *, names: bool = True) -> list[Any] | None:
-    """The same for a list, which a cell spells as JSON or, for `names`, with `,` `;` or `|`."""
+    """The same for a list, which a cell spells as one or, for `names`, with `,` `;` or `|`."""
     value = own_value(parameter, case)
     if isinstance(value, str):
         text = value.strip()
-        if text.startswith(("[", "{")):
-            value = parse_cell(text)
+        if text.startswith(("[", "{", "array([")):
+            value = cells.parse_cell(text)
             if isinstance(value, str):
                 return None if names else [text]
         else:
@@ -43,8 +43,8 @@ def own_list(parameter: object, case: Case, *, names: bool = True) -> list[Any] 
 
 
 def parse_cell(cell: object) -> Any:
-    """The JSON value that a cell spells, or else the cell."""
+    """The value that a cell spells, in JSON or as pandas prints it, or else the cell."""
     try:
         return json.loads(cell) if isinstance(cell, str) else cell
     except (ValueError, RecursionError):
-        return cell
+        return cells.parse_cell(cell)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, overload
 
 from digline.checks.base import Check
+from digline.checks.identity.built_from import is_lambda, name_of
+from digline.checks.identity.digest import CheckParts
+from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
 from digline.core.records.response import Response
 
 _ARGUMENTS = ("output", "case", "response")
-_SETTINGS = ("name", "threshold", "tolerance", "strict", "accepts", "version")
+_SETTINGS = ("name", "threshold", "tolerance", "strict", "accepts", "version", "depends_on")
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,15 @@ class Function(Check):
 
     It is known by its name, its `version` and the values that it was built from, so editing its
     body keeps the baseline. A lambda with no `name` is known by its code.
+
+    :param depends_on: The values that count, by name, in place of those that digline finds in it.
     """
 
     type = "function"
 
     function: Callable[..., Any] = field(compare=False)
     version: str | int | None = None
+    depends_on: Mapping[str, Any] | None = field(default=None, kw_only=True, hash=False)
     _identity: object = field(init=False, repr=False, default=None)
     _positional: tuple[str, ...] = field(init=False, repr=False, compare=False, default=())
     _keywords: tuple[str, ...] = field(init=False, repr=False, compare=False, default=())
@@ -40,10 +46,23 @@ class Function(Check):
             kind = type(self.function).__name__
             raise UsageError(f"a check must be a function or a digline check, not a {kind}")
         identity: list[object] = [self.default_name]
-        if isinstance(self.function, functools.partial):
+        if self.depends_on is not None:
+            what = self.about("depends_on")
+            if not isinstance(self.depends_on, Mapping):
+                raise UsageError(f'{what} gives values by name, as in {{"url": url}}', key=what)
+            object.__setattr__(self, "depends_on", values.plain(dict(self.depends_on), what))
+        elif isinstance(self.function, functools.partial):
             identity += [self.function.args, self.function.keywords]
         object.__setattr__(self, "_identity", identity)
         self._bind()
+
+    @functools.cached_property
+    def built_from(self) -> CheckParts:
+        if self.depends_on is None:
+            return super().built_from
+        name = (is_lambda(self.function) and self.name) or name_of(self.function)
+        digest = values.digest([self.definition(), name])
+        return CheckParts(digest, [self.function], list(self.depends_on.values()))
 
     def _bind(self) -> None:
         """Parameters named output, case or response get that; others take them in that order."""
@@ -93,8 +112,9 @@ def check(**settings: Any) -> Callable[[Callable[..., Any]], Check]: ...
 def check(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any:
     """Make a check of a function, sync or async, that returns a bool, a float or a `Score`.
 
-    The settings are `name`, `threshold`, `tolerance`, `strict`, `accepts` and `version`. Change
-    `version` when old scores no longer compare with new ones. Also works as a decorator.
+    The settings are `name`, `threshold`, `tolerance`, `strict`, `accepts`, `version` and
+    `depends_on`. Change `version` when old scores no longer compare with new ones. `depends_on`
+    states, by name, the values whose change makes it another check. Also works as a decorator.
     """
     if unknown := sorted(settings.keys() - _SETTINGS):
         known = ", ".join(_SETTINGS)

@@ -29,7 +29,7 @@ from digline.store.location import FOLDER, find_store
 from digline.store.run_files.run_file import Follow, RunFile
 from digline.system import clock, git
 from digline.system.disk import refusing, write_whole
-from digline.system.paths import names_a_device, with_room
+from digline.system.paths import names_a_device, require_file_name, with_room
 
 _GITIGNORE = b"""\
 # Written by digline. Runs hold case data, so only what was approved is committed.
@@ -139,6 +139,7 @@ class SuiteStore:
     @property
     def stem(self) -> str:
         """The suite's name as a file name that every system allows."""
+        require_file_name(self.tenant + self.suite, f"suite {self.tenant}/{self.suite}")
         stem = re.sub(r'^\.|[. ]$|[/\\:*?"<>|%]', lambda m: f"%{ord(m[0]):02X}", self.suite)
         if len(stem.encode()) > _LONGEST_STEM:
             raise UsageError(f"the suite name {self.suite[:60]}... is too long to name a file")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from digline.core.basics.cells import parse_float, with_plain_floats
 from digline.core.basics.refusal import UsageError
 from digline.core.basics.values import DEEPEST
 from digline.suites.case_files.nesting import TOO_DEEP, first_flaw
@@ -36,12 +37,13 @@ def read_toml(path: Path) -> SettingsTable:
     data = _parse(text, path)
     if flaw := first_flaw(data):
         raise UsageError(f"{path}, line {_line_of(flaw[0], text, ends)}: {flaw[1]}")
+    data = {key: each if key == "cases" else with_plain_floats(each) for key, each in data.items()}
     return SettingsTable(data, locate)
 
 
 def _parse(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=parse_float)
     except tomllib.TOMLDecodeError as exc:
         said, _, where = str(exc).rpartition(" (at ")
         found = re.fullmatch(r"(line \d+, column \d+)\)", where)

@@ -1,14 +1,16 @@
-"""Warns of digests and names that would change though the suite did not, or the reverse."""
+"""Warns of what a suite would pass over, and of digests and names that would not hold."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from digline.core.basics.words import listed
 from digline.core.records.case import Case
+from digline.suites.case_files.chats import is_chat
+from digline.suites.case_files.columns import Vars
 from digline.suites.check_rules import distinguishing_suffix, lookalikes
 from digline.suites.suite import Suite, distinct_checks
 
@@ -29,6 +31,7 @@ def suite_warnings(suite: Suite) -> Iterator[str]:
     cases = [each.case for each in suite.planned.values()]
     if suite.target:
         yield from suite.target.idle_settings(cases)
+    yield from _unread_columns(cases)
     if ids := [c.id for c in cases if _holds_absolute_path(c)]:
         yield f"case {listed(ids)} holds {_ELSEWHERE}: make it relative to the suite's file"
     if any(map(_is_named_by_its_prompt, cases)):
@@ -36,6 +39,31 @@ def suite_warnings(suite: Suite) -> Iterator[str]:
             "a case's id is its whole input, so editing that makes it another case, and ids "
             "reach agents: give it a short id"
         )
+
+
+def promotion_warnings(suite: Suite) -> Iterator[str]:
+    """The values inside checks that a baseline does not hold, so that they can change unseen."""
+    names: dict[tuple[str, ...], dict[str, None]] = {}
+    for rule, check in distinct_checks(suite.planned.values()):
+        if left_out := check.built_from.left_out:
+            names.setdefault(left_out, {})[rule.name] = None
+    for left_out, checks in names.items():
+        yield (
+            f"check {listed(checks)} leaves out {listed(left_out, 20)}, so a change there goes "
+            "unseen: digline.check(function, depends_on={...}) states what counts"
+        )
+
+
+def _unread_columns(cases: Sequence[Case]) -> Iterator[str]:
+    """Columns of a flat row that are vars, though another tool meant more by them."""
+    rows = [case for case in cases if isinstance(case.vars, Vars)]
+    if any(row.most_turns and is_chat(row.vars.get("history")) for row in rows):
+        yield (
+            "the history column is a var, and is not in case.messages: map it with "
+            'columns = { history = "history" }'
+        )
+    if any(row.vars.get("evaluators") for row in rows):
+        yield "the evaluators in the file of cases are not run: write them as checks"
 
 
 def variant_warnings(parameters: Mapping[str, object], label: str) -> Iterator[str]:

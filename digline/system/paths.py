@@ -7,6 +7,8 @@ import re
 import sys
 from pathlib import Path
 
+from digline.core.basics.refusal import UsageError
+
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?", re.I | re.S)
 _EXTENDED, _EXTENDED_SHARE = "\\\\?\\", "\\\\?\\UNC\\"
 #: For a folder. Windows allows a file 12 characters more.
@@ -20,6 +22,17 @@ def relative(path: str | Path, start: str | Path) -> str:
         return Path(os.path.relpath(plain, _without_prefix(start))).as_posix()
     except ValueError:
         return Path(plain).as_posix()
+
+
+def require_file_name(name: str, what: str) -> None:
+    """Refuse a name that this process's locale cannot give to a file."""
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        raise UsageError(
+            f"{what} cannot name a file in this locale ({sys.getfilesystemencoding()}): set "
+            "PYTHONUTF8=1"
+        ) from None
 
 
 def names_a_device(name: str) -> bool:

@@ -12,6 +12,7 @@ from digline.checks import normalize
 from digline.checks.base import Check, Scored
 from digline.checks.patterns import matches
 from digline.core.basics import values
+from digline.core.basics.cells import ListCell, WrittenFloat
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
 from digline.core.records.response import Response, Score
@@ -32,17 +33,24 @@ def accepted_texts(case: Case) -> list[str]:
 
 
 def _listed(wanted: object) -> list[Any]:
-    wanted = values.plain(wanted, "a case's expected")
-    return list(wanted) if isinstance(wanted, (list, tuple)) else [wanted]
+    """The answers that `wanted` accepts. A number that a file wrote as 1.50 is also 1.5."""
+    if isinstance(wanted, ListCell):
+        return wanted.texts
+    plain = values.plain(wanted, "a case's expected")
+    written = wanted if isinstance(wanted, (list, tuple)) else [wanted]
+    spellings = [each for each in written if isinstance(each, WrittenFloat)]
+    return [*spellings, *plain] if isinstance(plain, (list, tuple)) else [*spellings, plain]
 
 
 def expected_text(case: Case) -> str | None:
     """The case's `expected`, when that is text or a number."""
+    if isinstance(case.expected, WrittenFloat):
+        return repr(case.expected)
     return _written(values.plain(case.expected, "a case's expected"))
 
 
 def _written(value: object) -> str | None:
-    if type(value) in (int, float):
+    if type(value) in (int, float, WrittenFloat):
         return str(value).removesuffix(".0")
     return value if isinstance(value, str) and value else None
 
@@ -88,6 +96,8 @@ class Equals(Check):
 
     def score(self, response: Response, case: Case) -> Scored:
         expected = values.plain(case.expected, "a case's expected")
+        if isinstance(case.expected, ListCell) and not isinstance(response.output, str):
+            expected = case.expected.texts
         pair = [response.output, expected]
         parsed = [_as_json(each) for each in pair]
         # Two texts are compared as text, so that "1.10" is not "1.1", unless they hold structures.
@@ -144,8 +154,13 @@ class Contains(_TextCheck):
     def lacks(self, case: Case) -> str | None:
         return None if self.needle or accepted_texts(case) else "expected text"
 
-    def _needles(self, case: Case) -> list[Any]:
-        return [self.needle] if type(self.needle) is str else _listed(self.needle or case.expected)
+    def _needles(self, case: Case, output: str) -> list[Any]:
+        if type(self.needle) is str:
+            return [self.needle]
+        # Where the answer is a list too, the cell is that answer and not a choice of answers.
+        if isinstance(case.expected, ListCell) and re.search(r"""\[\s*['"]""", output):
+            return [str(case.expected)]
+        return _listed(self.needle or case.expected)
 
     def _is_in(self, output: str, needle: object) -> bool:
         text, wanted = normalize.read_alike(
@@ -156,7 +171,7 @@ class Contains(_TextCheck):
         return wanted in text
 
     def score(self, response: Response, case: Case) -> Scored:
-        needles = self._needles(case)
+        needles = self._needles(case, response.output)
         for needle in needles:
             if self._is_in(response.output, needle):
                 return True
@@ -172,7 +187,7 @@ class NotContains(Contains):
     def score(self, response: Response, case: Case) -> Scored:
         # The mask's own text is how a suite looks for a leaked key without holding the key.
         output = mask_secrets(response.output) if self.needle == HIDDEN else response.output
-        found = [needle for needle in self._needles(case) if self._is_in(output, needle)]
+        found = [needle for needle in self._needles(case, output) if self._is_in(output, needle)]
         return not found or Score(0, f'"{found[0]}" is there')
 
 

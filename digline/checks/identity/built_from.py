@@ -25,7 +25,7 @@ from digline.core.basics import values
 
 #: Names for how a service is reached, and for bookkeeping.
 _NO_SETTING = re.compile(
-    r"(?:.*_)?(?:api_?key|secret(?:_key)?|password|credentials?|auth|authorization|token|headers"
+    r"(?:.*_)?(api_?key|secret(?:_key)?|password|credentials?|auth|authorization|token|headers"
     r"|url|endpoint|api_base|host|port|proxy|timeout|retries|client|session|logger|cache|counter)",
     re.IGNORECASE,
 )
@@ -37,10 +37,16 @@ _DEEPEST = 30
 
 
 class BuiltFrom:
-    """Describes values as plain data. `texts` gathers the texts and the paths among them."""
+    """Describes values as plain data.
+
+    `texts` gathers the texts and the paths among them, and `left_out` the names of what is not
+    described. A dict's keys may be case data, so none is among those names.
+    """
 
     def __init__(self) -> None:
         self.texts: list[str | PurePath] = []
+        self.left_out: dict[str, None] = {}
+        self._holder = "a parameter"
         self._described: dict[int, tuple[object, object]] = {}
         self._depth = 0
 
@@ -93,7 +99,8 @@ class BuiltFrom:
         if isinstance(value, collections.Counter | ModuleType):
             return None
         if isinstance(value, dict | MappingProxyType):
-            return self._named({str(self.describe(key)): item for key, item in value.items()})
+            items = {str(self.describe(key)): item for key, item in value.items()}
+            return self._named(items, are_keys=True)
         if isinstance(value, list | tuple):
             return [self.describe(item) for item in value]
         if isinstance(value, set | frozenset):
@@ -104,6 +111,7 @@ class BuiltFrom:
             if not hasattr(value, "rule"):
                 return self.describe(value.definition())
             self.texts += value.built_from.texts
+            self.left_out |= dict.fromkeys(value.built_from.left_out)
             return [value.rule().digest, value.threshold]
         if isinstance(value, type):
             return [value.__name__]
@@ -113,15 +121,21 @@ class BuiltFrom:
             return [name_of(value), self.inside(value)]
         return None if _is_opaque(value) else [type(value).__name__, self.inside(value, changed)]
 
-    def _named(self, named: Mapping[str, Any], state: Collection[str] = ()) -> dict[str, Any]:
+    def _named(
+        self, named: Mapping[str, Any], state: Collection[str] = (), *, are_keys: bool = False
+    ) -> dict[str, Any]:
         """Those of the values that are settings. `state` has the paths of what is not."""
-        described = {}
+        described, holder = {}, self._holder
         for name, value in named.items():
-            if name in state or _NO_SETTING.fullmatch(name.replace("-", "_")):
-                continue
-            plain = self.describe(value, _under(name, state))
+            self._holder = holder if are_keys else name
+            usual = _NO_SETTING.fullmatch(name.replace("-", "_"))
+            plain = None if usual or name in state else self.describe(value, _under(name, state))
             if plain is not None:
                 described[name] = plain
+            elif value is not None and not isinstance(value, ModuleType):
+                what = usual[1].lower() if usual else "an object"
+                self.left_out[f"{what} in {holder}" if are_keys else name] = None
+        self._holder = holder
         return described
 
     def _arguments(self, partial: functools.partial[Any]) -> dict[str, Any]:

@@ -18,11 +18,13 @@ class CheckParts(NamedTuple):
         since `identity` then says it all.
     :param functions: The user's functions and callable objects that it calls.
     :param texts: The texts and the paths among its values.
+    :param left_out: The names of the values inside it that `digest` does not cover.
     """
 
     digest: str | None
     functions: list[Any]
     texts: list[Any]
+    left_out: tuple[str, ...] = ()
 
 
 def identity(value: object) -> object:
@@ -58,7 +60,9 @@ def parts_of(kind: str, name: str | None, parameters: Mapping[str, Any]) -> Chec
                 if callable(item):
                     functions.append(item)
                 hidden = hidden or _hides_values(item, reader)
-    return CheckParts(values.digest([kind, described]) if hidden else None, functions, reader.texts)
+    digest = values.digest([kind, described]) if hidden else None
+    left_out = tuple(reader.left_out) if hidden or functions else ()
+    return CheckParts(digest, functions, reader.texts, left_out)
 
 
 def _is_check(value: object) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from digline.core.basics.cells import WrittenFloat
 from digline.core.basics.refusal import UsageError
 
 LONGEST_NAME = 1000
@@ -150,6 +151,8 @@ def as_text(value: object) -> str:
     """Text as it is, and any other value as JSON."""
     if isinstance(value, str):
         return value
+    if isinstance(value, WrittenFloat):
+        return repr(value)
     return json.dumps(plain(value, "a case's value"), ensure_ascii=False)
 
 

@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
+from digline.core.basics.cells import parse_cell
 from digline.core.basics.refusal import UsageError
 from digline.core.basics.words import listed
+from digline.suites.case_files.chats import is_chat
+from digline.suites.case_files.field_values import read_cells
 
 #: The columns that are a case's own. Any other is a var.
 FIELDS = ("id", "expected", "context", "group", "label", "suspended")
@@ -79,6 +80,8 @@ def entries_of(
     _check_names(rows, columns, path)
     if "label" not in columns and _has_class_names(rows, columns):
         fields = [name for name in fields if name != "label"]
+    if "history" in columns and _holds_chats(rows, columns["history"]):
+        fields = [*fields, "history"]
     return [(place, _entry(place, row, columns, fields)) for place, row in rows]
 
 
@@ -86,7 +89,14 @@ def _check_names(rows: Sequence[tuple[str, Vars]], columns: Columns, path: Path)
     names = dict.fromkeys(name for _, row in rows for name in row)
     for name, source in columns.items():
         if rows and all(_value_at(row, source) is _ABSENT for _, row in rows):
-            what = name if name in FIELDS else "a var"
+            what = name if name in (*FIELDS, *_CONVERSATION, "history") else "a var"
+            if any(source.partition(".")[0] in row for _, row in rows):
+                raise UsageError(
+                    f"{path} has the column that columns gives for {what}, and the path after its "
+                    "name leads nowhere in it; write * for every item of a list",
+                    key="columns",
+                    private=source,
+                )
             raise UsageError(
                 f"{path} has no column of the name that columns gives for {what}",
                 key="columns",
@@ -115,15 +125,31 @@ def _value_at(row: Vars, source: str) -> Any:
     """A column's value, or what a dotted path, such as answers.text, leads to inside one."""
     if source in row:
         return row[source]
-    value: Any = row
-    for step in source.split("."):
+    column, *steps = source.split(".")
+    return _follow(parse_cell(row[column]), steps) if column in row else _ABSENT
+
+
+def _follow(value: Any, steps: Sequence[str]) -> Any:
+    """A step `*` goes into every item, and gives one flat list of what it finds there."""
+    for at, step in enumerate(steps, 1):
         if isinstance(value, dict) and step in value:
             value = value[step]
         elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]
+        elif step == "*" and isinstance(value, list | dict):
+            items = value.values() if isinstance(value, dict) else value
+            found = [each for item in items if (each := _follow(item, steps[at:])) is not _ABSENT]
+            if value and not found:
+                return _ABSENT
+            lists = (each if isinstance(each, list) else [each] for each in found)
+            return [item for each in lists for item in each if item is not None]
         else:
             return _ABSENT
     return value
+
+
+def _holds_chats(rows: Sequence[tuple[str, Vars]], source: str) -> bool:
+    return any(is_chat(parse_cell(_value_at(row, source))) for _, row in rows)
 
 
 def _entry(place: str, row: Vars, columns: Columns, fields: Sequence[str]) -> dict[str, Any]:
@@ -142,10 +168,10 @@ def _entry(place: str, row: Vars, columns: Columns, fields: Sequence[str]) -> di
     for name in entry.keys() & {"id", "group", "label", "suspended"}:
         if isinstance(entry[name], str | int):
             entry[name] = str(entry[name]).strip()
-    if isinstance(entry.get("turns"), str):
-        entry["turns"] = _turns_in(entry["turns"], place)
-    if isinstance(most := entry.get("max_turns"), str) and re.fullmatch(r" *\d{1,9} *", most):
-        entry["max_turns"] = int(most)
+    try:
+        read_cells(entry)
+    except UsageError as exc:
+        raise UsageError(place, cause=exc) from None
     if isinstance(entry.get("label"), str):
         entry["label"] = entry["label"].lower()
     if str(entry.get("suspended", "")).lower() in _NOT_REASONS:
@@ -156,13 +182,3 @@ def _entry(place: str, row: Vars, columns: Columns, fields: Sequence[str]) -> di
             "the case"
         )
     return {**entry, "vars": variables}
-
-
-def _turns_in(cell: str, place: str) -> object:
-    """A cell holds a JSON array of turns, or one turn on each line."""
-    if not re.match(r"""\s*\[\s*["'{]""", cell):
-        return [line.strip() for line in cell.split("\n") if line.strip()]
-    try:
-        return msgspec.json.decode(cell)
-    except (msgspec.DecodeError, RecursionError):
-        raise UsageError(f"{place}: the turns begin as a JSON array, and are not one") from None

@@ -19,6 +19,7 @@ from digline.suites.case_files.columns import (
     column_name,
     entries_of,
 )
+from digline.suites.case_files.field_values import read_fields
 from digline.suites.case_files.json_files import json_entries, json_lines_entries
 from digline.suites.case_files.nesting import first_flaw
 from digline.suites.case_files.spreadsheets import delimited_rows, named_rows
@@ -164,7 +165,7 @@ def _case(entry: object, catalogue: Catalogue) -> Case:
         raise UsageError(f"the case has an unknown key ({hint})", private=key)
     if flaw := first_flaw(entry):
         raise UsageError(flaw[1])
-    fields = {key: value for key, value in entry.items() if value is not None}
+    fields = read_fields(entry)
     table = SettingsTable(dict(fields), lambda at, key: key_path(at or (key or "",)))
     if fields.pop("assertions", None) is not None:
         fields["checks"] = _checks(table, catalogue)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
+from digline.core.basics.cells import JSON_NUMBER, parse_float
 from digline.core.basics.refusal import UsageError
 from digline.core.basics.values import DEEPEST
 from digline.suites.case_files.columns import Entry
@@ -14,7 +14,6 @@ from digline.suites.case_files.json_files import listed_entries
 from digline.suites.case_files.nesting import TOO_DEEP
 
 _YAML_TAG = "tag:yaml.org,2002:"
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 #: How many values aliases may add. A few lines of them can stand for billions.
 _MOST_REPEATED = 1_000_000
 
@@ -31,6 +30,8 @@ def yaml_entries(text: str, path: Path) -> list[Entry]:
         mark = getattr(exc, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}, column {mark.column + 1}" if mark else path
         said = getattr(exc, "problem", None)
+        if said == "but found another document":
+            raise UsageError(f"{place}: a second YAML document begins; make one list") from None
         raise UsageError(f"{place}: this is not valid YAML", private=said) from None
     except RecursionError:
         raise UsageError(f"{path}: {TOO_DEEP}") from None
@@ -63,8 +64,8 @@ class _Reader:
         if node.id == "mapping":
             return self._mapping(node, depth)
         kind = str(node.tag).removeprefix(_YAML_TAG)
-        if kind in ("int", "float") and _JSON_NUMBER.fullmatch(node.value):
-            return json.loads(node.value)
+        if kind in ("int", "float") and JSON_NUMBER.fullmatch(node.value):
+            return json.loads(node.value, parse_float=parse_float)
         if kind == "bool":
             return node.value.lower() in ("true", "yes", "y", "on")
         return None if kind == "null" else node.value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ from digline.core.formats.shared_texts import with_each_call
 from digline.core.gate.case import CaseComparison
 from digline.core.gate.cost_changes import per_call
 from digline.core.gate.model_refusals import declined_places
+from digline.core.gate.pairing import replies_digest
+from digline.core.gate.promoted_samples import Fall
 from digline.core.records.case import Case
 from digline.core.records.documents import CaseResult, CheckRule, Rules, Sample, Verdict
 from digline.core.records.model_calls import without_text
@@ -39,6 +41,8 @@ class Job(NamedTuple):
     confirming: bool = False
     #: How often the provider has lost this sample's answer.
     redraws: int = 0
+    #: The sample is run again on the replies that it had, and nothing is paid or stored.
+    repeat: bool = False
 
 
 class CaseState:
@@ -53,6 +57,7 @@ class CaseState:
     __slots__ = (
         *("comparison", "done", "drawn", "earlier", "exception", "samples", "output", "planned"),
         *("load", "seconds", "spared", "skipped", "started", "target", "waiting", "watcher"),
+        *("falls", "repeated"),
     )
 
     def __init__(
@@ -74,6 +79,9 @@ class CaseState:
         self.samples: dict[int, Sample] = {}
         #: A suspect that was not sampled again, since its suite is red anyway.
         self.spared = False
+        #: The falls on promoted replies that have held through `repeated` rounds of repeats.
+        self.falls: list[Fall] | None = None
+        self.repeated = 0
         self.exception: BaseException | None = None
         self.drawn = 0
         self.waiting = 0
@@ -92,6 +100,9 @@ class CaseState:
             sample = replace(sample, grades=grades)
         self.samples[sample.index] = sample
 
+    def checks_named(self, names: Collection[str]) -> tuple[tuple[CheckRule, Check], ...]:
+        return tuple(pair for pair in self.planned.checks if pair[0].name in names)
+
     def forget(self) -> None:
         """Let go of all that a finished case no longer needs: a red one is shown, no other."""
         shown = self.samples if self.comparison and self.comparison.red else {}
@@ -106,13 +117,25 @@ class CaseState:
             return None
         blank, kept = self.planned.blank, list(filter(None, drawn))
         verdicts = self._verdicts_of_one(kept[0]) if self.drawn == 1 and not blank.band else None
+        verdicts = verdicts or self._verdicts(rules, drawn, samples)
+        if any(sample.model_calls for sample in kept):
+            verdicts = self._with_replies(verdicts, kept[:samples])
         return replace(
             blank,
             state="judged",
             per_call=None if blank.band else per_call(kept[:samples]),
-            verdicts=verdicts or self._verdicts(rules, drawn, samples),
+            verdicts=verdicts,
             failure=next(filter(None, map(attrgetter("failure"), kept)), None),
         )
+
+    def _with_replies(
+        self, verdicts: Sequence[Verdict], planned: Sequence[Sample]
+    ) -> tuple[Verdict, ...]:
+        digests = (
+            replies_digest(planned, rule.name, asks_judge=check.judge_calls > 0)
+            for rule, check in self.planned.checks
+        )
+        return tuple(replace(v, replies=d) for v, d in zip(verdicts, digests, strict=True))
 
     def _verdicts_of_one(self, sample: Sample) -> tuple[Verdict, ...] | None:
         """The usual case, which has nothing to fold. None when a check gave no score."""

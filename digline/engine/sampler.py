@@ -14,17 +14,15 @@ from msgspec.structs import replace
 
 from digline.checks.base import failed_grade, grade
 from digline.core.basics.refusal import Failure, RefusedError, StopSuite, describe
-from digline.core.gate.case import CaseComparison, Change, Gate
-from digline.core.gate.outcomes import WORSE
-from digline.core.gate.replayed import with_approved_verdicts
+from digline.core.gate.case import Gate
 from digline.core.records.case import Case, own_copy
 from digline.core.records.documents import CaseResult, CheckRule, Grade, Sample
 from digline.core.records.draws import Draw
 from digline.core.records.model_calls import Bill, ModelCall, is_billed, paid_share
 from digline.core.records.response import Response, as_response
-from digline.core.records.verdicts import forgiven_errors
 from digline.engine.budget import Budget
 from digline.engine.case_state import CaseState, Job, Load
+from digline.engine.confirmation import ENOUGH_CONFIRMED, Confirmer
 from digline.engine.conversation import Conversation, TurnServices
 from digline.engine.execution.steps import (
     CallTimeout,
@@ -43,9 +41,6 @@ from digline.llm.providers.sdk_objects import unpack_sdk_reply
 from digline.suites.suite import Suite, distinct_checks
 from digline.transport.secrets import has_leaked, mask_secrets
 
-#: With this many cases confirmed the suite is red, and more confirmation would only cost money.
-ENOUGH_CONFIRMED = 10
-
 
 @dataclass
 class Sampler:
@@ -54,7 +49,7 @@ class Sampler:
     :param emit: Stores records as soon as they exist.
     :param samples: How many are planned for each case.
     :param confirm: Whether suspects are sampled again.
-    :param enough_confirmed: This process's share of `ENOUGH_CONFIRMED`.
+    :param enough_confirmed: This process's share of `ENOUGH_CONFIRMED`, or None to confirm all.
     :param rejudge: Answers come from the earlier samples, and the target is never called.
     :param skips: Exceptions with which a target skips its case.
     :param keep_exceptions: For a debugger.
@@ -68,7 +63,7 @@ class Sampler:
     samples: int
     budget: Budget = field(default_factory=Budget)
     confirm: bool = True
-    enough_confirmed: int = ENOUGH_CONFIRMED
+    enough_confirmed: int | None = ENOUGH_CONFIRMED
     rejudge: bool = False
     skips: tuple[type[BaseException], ...] = ()
     keep_exceptions: bool = False
@@ -78,12 +73,12 @@ class Sampler:
     stopped: Failure | None = None
     #: Why a call was not made, though the others go on.
     capped: Failure | None = None
-    _confirmed: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         checks = (check for _, check in distinct_checks(self.suite.planned.values()))
         self._plain_checks = {id(check) for check in checks if not may_take_long(check)}
+        self._confirmer = Confirmer(self.gate, self.samples, self.enough_confirmed)
         if self.suite.see_model_calls:
             wrap_clients()
 
@@ -98,6 +93,8 @@ class Sampler:
 
     def steps(self, job: Job) -> Steps:
         """Draw one sample."""
+        if job.repeat:
+            return (yield from self._repeat(job))
         work, case = job.work, job.work.planned.case
         with self._lock:
             if work.started is None:
@@ -130,6 +127,19 @@ class Sampler:
                 yield from self._judge(work, watcher, rule, attempt, check.judge_calls, parts)
         parts.store()
         return parts.whole
+
+    def _repeat(self, job: Job) -> Steps:
+        """Run a sample again on the replies that it had. None when it gave no answer on those."""
+        work, case = job.work, job.work.planned.case
+        watcher = work.watcher.repeat(work.samples[job.number])
+        answer = (yield from self._draw(work, watcher)).answer
+        if not isinstance(answer, Response):
+            return None
+        grades = []
+        for rule, check in job.checks:
+            seen = yield from watcher.step(partial(check.attempt, answer, case))
+            grades.append(self._grade(work, rule, seen.value))
+        return None if watcher.missed else Sample(case.id, job.number, grades=tuple(grades))
 
     def _admit(self, calls: int, *, planned: bool) -> bool:
         """Calls beyond the plan take only what the plan leaves of a cap, and never stop it."""
@@ -276,7 +286,9 @@ class Sampler:
         """Take in what `steps` returned, and give the jobs that follow from it."""
         work = job.work
         with self._lock:
-            if sample is not None:
+            if job.repeat:
+                self._confirmer.add_repeat(job, sample)
+            elif sample is not None:
                 is_new = sample is not work.earlier.get(job.number)
                 sample = _without_secrets(sample)
                 work.add(sample)
@@ -293,12 +305,14 @@ class Sampler:
             why = work.skipped
             result = replace(work.planned.blank, state="skipped", reason=why.message, failure=why)
         if result is not None:
-            compared = self._compare(work, result)
+            compare = (
+                self.gate.compare_case if self.rejudge else partial(self._confirmer.compare, work)
+            )
+            compared = compare(result)
             result = compared.result
-            if compared.red:
-                if jobs := self._confirmation(work, result, compared.changes):
-                    return jobs
-                self._confirmed += compared.outcome in WORSE and work.drawn > self.samples
+            goes_on = self.confirm and not self.stopped
+            if goes_on and (jobs := self._confirmer.next_jobs(work, compared)):
+                return jobs
             if change := work.watcher.change(compared, work.samples.values()):
                 result = replace(result, call_change=change)
             work.comparison = replace(compared, result=result) if change else compared
@@ -307,33 +321,6 @@ class Sampler:
         work.forget()
         work.done = True
         return []
-
-    def _compare(self, work: CaseState, result: CaseResult) -> CaseComparison:
-        compared = self.gate.compare_case(result)
-        if not work.watcher.replays or self.rejudge:
-            return compared
-        twins = work.watcher.twins(work.samples.values())
-        return self.gate.compare_case(with_approved_verdicts(compared, twins))
-
-    def _confirmation(
-        self, work: CaseState, result: CaseResult, changes: Sequence[Change]
-    ) -> list[Job]:
-        if not self.confirm or self.stopped:
-            return []
-        # A suspect that lost more samples to errors than are forgiven stays unconfirmed.
-        least = work.drawn - self.samples - forgiven_errors(self.suite.rules)
-        suspects = [c for c in changes if c.wanted and len(c.after.confirmation) >= least]
-        if not suspects or result.errored:
-            return []
-        if self._confirmed >= self.enough_confirmed:
-            work.spared = True
-            return []
-        names = {change.rule.name for change in suspects}
-        checks = tuple(pair for pair in work.planned.checks if pair[0].name in names)
-        start = work.drawn
-        work.waiting = min(change.wanted for change in suspects)
-        work.drawn += work.waiting
-        return [Job(work, number, checks, True) for number in range(start, work.drawn)]
 
     def _store_part(self, part: Sample) -> None:
         self._store(_without_secrets(part))

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Protocol
 from msgspec.structs import replace
 
 from digline.core.gate.case import CaseComparison
-from digline.core.gate.replayed import SamplePair, fell_on_the_same_replies, pair_samples
 from digline.core.records.case import Case
 from digline.core.records.documents import Grade, Sample
 from digline.core.records.draws import Draw
@@ -158,14 +157,8 @@ class CaseWatcher:
         found = self._recordings.approved() if self._recordings else ()
         return {sample.index: sample for sample in found}
 
-    def twins(self, drawn: Collection[Sample]) -> list[SamplePair]:
-        planned = [each for each in drawn if not each.confirming]
-        return pair_samples(planned, self.approved_samples())
-
     def change(self, case: CaseComparison, drawn: Collection[Sample]) -> CallChange | None:
-        """Where a case that is red, dipped or could not be replayed parts from what is approved."""
-        if self.replays and not case.red and fell_on_the_same_replies(case, self.twins(drawn)):
-            return CallChange("same_replies")
+        """Where a case that is red or could not be replayed parts from what is approved."""
         if not (case.red or self.replays) or not any(sample.model_calls for sample in drawn):
             return None
         planned = sorted((each for each in drawn if not each.confirming), key=attrgetter("index"))

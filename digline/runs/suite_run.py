@@ -13,7 +13,7 @@ from digline.core.basics.words import counted, listed
 from digline.core.formats.codec import AnyRecord
 from digline.core.formats.format1 import paired_with
 from digline.core.formats.unrecorded import without_payload
-from digline.core.gate.case import Gate
+from digline.core.gate.case import CaseComparison, Gate
 from digline.core.gate.outcomes import WORSE
 from digline.core.gate.suite import NOT_JUDGED, Finding, compare
 from digline.core.lifecycle import modes
@@ -21,6 +21,7 @@ from digline.core.lifecycle.closing import add_totals, closing_header
 from digline.core.lifecycle.modes import Mending, Mode
 from digline.core.lifecycle.promotion import is_stale
 from digline.core.lifecycle.results import SuiteResult
+from digline.core.lifecycle.unseen_falls import check_no_unseen_fall, has_fallen, other_purpose
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
 from digline.core.records.verdicts import Tally
 from digline.runs import promoting
@@ -288,6 +289,15 @@ class SuiteRun:
                 cases = f"{counted(len(lacking), 'case')}: {listed(lacking)}"
                 yield Finding("skipped", f"run {key} has no result for {cases}", NOT_JUDGED)
 
+    def would_accept(self, case: CaseComparison) -> bool:
+        """Whether this run is to be promoted, and this red case does not stand in its way."""
+        baseline = self.baseline.run
+        guarded = self.mode is not Mode.REUSED and other_purpose(self._header, baseline)
+        blocks = case.result.errored or (guarded and has_fallen(case, baseline))
+        return self.opening.promote and not blocks
+
     def _promote(self, result: SuiteResult) -> SuiteResult:
+        if self.mode is not Mode.REUSED:
+            check_no_unseen_fall(result.comparison, self.baseline.run)
         planned = Run(self.opening.header, {case.id: case for case in self.opening.plan.cases})
         return promoting.promote(self.suite_store, result, planned, self.baseline.run)

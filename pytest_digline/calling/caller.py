@@ -13,9 +13,10 @@ from digline.core.gate.case import CaseComparison
 from digline.core.lifecycle.modes import Mode
 from digline.core.records.documents import Verdict
 from digline.engine.case_state import CaseState
+from digline.engine.confirmation import ENOUGH_CONFIRMED
 from digline.engine.execution.steps import Raised
 from digline.engine.redraws import Redraws, allowance_for
-from digline.engine.sampler import ENOUGH_CONFIRMED, Sampler
+from digline.engine.sampler import Sampler
 from digline.runs.opening import planned_calls
 from digline.runs.suite_run import Advice, Event, Masked, Stopped, SuiteRun
 from digline.transport.watching import REPLAYING, setting
@@ -59,8 +60,10 @@ class Caller:
             send,
             suite_run.samples,
             schedule.budget,
-            confirm=suite_run.mode.calls_target and not options.promote,
-            enough_confirmed=max(ENOUGH_CONFIRMED // schedule.workers, 1),
+            confirm=suite_run.mode.calls_target,
+            enough_confirmed=None
+            if options.promote
+            else max(ENOUGH_CONFIRMED // schedule.workers, 1),
             rejudge=suite_run.mode is Mode.REJUDGED,
             skips=(pytest.skip.Exception,),
             keep_exceptions=settings.debugging,

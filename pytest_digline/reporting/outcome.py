@@ -12,7 +12,6 @@ from digline.report.terminal.call_changes import ShownDifferences
 from digline.report.terminal.failure import case_failure, known_failure
 from digline.runs.suite_run import SuiteRun
 from pytest_digline.collect.item import CaseItem
-from pytest_digline.options import OPTIONS
 
 _ERROR = "digline_error"
 _SHOWN = pytest.StashKey[dict[SuiteRun, ShownDifferences]]()
@@ -34,7 +33,7 @@ def report(
         pytest.fail(known_failure(case), pytrace=False)  # --runxfail makes xfail do nothing
     if not case.red:
         return
-    if item.config.stash[OPTIONS].promote and not case.result.errored:
+    if run.would_accept(case):
         pytest.xfail("to be accepted by this promotion")
     if work and work.exception:  # a debugger wants the frames
         raise work.exception

@@ -15,7 +15,7 @@ def test_a_new_suite_passes_and_then_catches_a_regression(project, flags, applic
     file.write_text(file.read_text().replace("within 10 days", "soon"))
     result = project.pytest()
     result.assert_outcomes(passed=2, failed=1)
-    result.stdout.fnmatch_lines(["  contains*5/5 → 0/40*"])
+    result.stdout.fnmatch_lines(["  contains*5/5 → 0/15*"])
 
 
 def test_nothing_is_written_when_one_file_is_there(project):

@@ -70,7 +70,7 @@ def test_a_comparison_leads_with_what_got_worse_and_shows_why(clear):
 
 def test_a_sampled_verdict_shows_the_samples_behind_it(clear):
     page = clear.get("/compare", suite="odd")
-    assert "5/5 → 0/40" in page.text
+    assert "5/5 → 0/15" in page.text
     assert f"before {'✓ ' * 5}now {'✕ ' * 5}to confirm {'✕ ' * 35}" in page.text
     [last] = [link for link in page.links("/run") if link.endswith("long?sample=7")]
     assert "sample 8 of 40" in clear.get(last).text

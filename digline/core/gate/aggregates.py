@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from digline.core.gate.case import CaseComparison, Change
+from digline.core.gate.drift import steady_checks
 from digline.core.gate.outcomes import Outcome
-from digline.core.gate.replayed import is_replayed
 from digline.core.records.documents import (
     AggregateKind,
     AggregateResult,
@@ -36,6 +36,14 @@ class AggregateChange(Struct, frozen=True):
     before: AggregateResult | None
     after: AggregateResult
     gates: bool = True
+
+
+class _Member(NamedTuple):
+    """A verdict that an aggregate counts. A `fixed` one is the baseline's own, and no draw."""
+
+    change: Change
+    negative: bool
+    fixed: bool
 
 
 class _Row(NamedTuple):
@@ -122,7 +130,10 @@ def compare_aggregates(
     rules = {rule.name: rule for rule in run.header.rules.aggregates}
     approved = approved_aggregates(baseline)
     whole = not run.in_state("deselected", "pending", "skipped")
-    members = _members(cases)
+    steady = steady_checks(cases)
+    members = _members(cases, steady)
+    if steady:
+        run = Run(run.header, {case.result.id: _at_full_depth(case, steady) for case in cases})
     changes = []
     for after in aggregates_of(run):
         rule = rules[after.check]
@@ -134,18 +145,33 @@ def compare_aggregates(
     return tuple(changes)
 
 
+def _at_full_depth(case: CaseComparison, steady: Collection[str]) -> CaseResult:
+    """The case's result, in which a paired verdict of a `steady` check is the approved one.
+
+    Its samples are the first few of that, and their mean would differ from it by chance.
+    """
+    verdicts = tuple(
+        replace(each.before, check=each.after.check)
+        if each.before and each.rule.name in steady and each.paired
+        else each.after
+        for each in (change.stored or change for change in case.changes)
+    )
+    return replace(case.result, verdicts=verdicts)
+
+
 def _members(
-    cases: Sequence[CaseComparison],
-) -> dict[tuple[str, str | None], list[tuple[Change, bool]]]:
-    """The scored verdicts and whether their case is negative, by check and group. None is all."""
-    members: dict[tuple[str, str | None], list[tuple[Change, bool]]] = {}
+    cases: Sequence[CaseComparison], steady: Collection[str]
+) -> dict[tuple[str, str | None], list[_Member]]:
+    """The scored verdicts, by check and group. None is all groups."""
+    members: dict[tuple[str, str | None], list[_Member]] = {}
     for case in cases:
         result = case.result
         if result.canary or result.band:
             continue
         for change in case.changes:
             if change.after.score is not None:
-                member = change, _negative(result.label)
+                fixed = change.rule.name in steady and change.paired
+                member = _Member(change, _negative(result.label), fixed)
                 for group in {None, result.group}:
                     members.setdefault((change.rule.name, group), []).append(member)
     return members
@@ -155,7 +181,7 @@ def _outcome(
     rule: AggregateRule,
     before: AggregateResult | None,
     after: AggregateResult,
-    members: list[tuple[Change, bool]],
+    members: list[_Member],
     alpha: float | None,
     blind: bool,
 ) -> Outcome:
@@ -166,11 +192,11 @@ def _outcome(
     if before is None or before.score is None:
         return "failing" if failed else "new"
     strata = []
-    for change, negative in members:
+    for change, negative, fixed in members:
         now = _values(rule, change.after.scores, change.rule.threshold)
         then = change.before and _values(rule, change.before.scores, change.rule.threshold)
-        if is_replayed(change):  # it was not drawn again, so it adds no noise
-            then = now = (math.fsum(now) / len(now),)
+        if fixed and then:
+            then = now = (math.fsum(then) / len(then),)
         strata.append((Stratum(then or now, now, negative), change.before is not None))
     # An added case stands on both sides with today's scores, so that adding one is no drop.
     expected = before.score

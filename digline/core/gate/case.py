@@ -11,6 +11,7 @@ from msgspec import Struct
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.model_refusals import declines_more, score_refusals_as_zero
 from digline.core.gate.outcomes import GRAVITY, OUTCOMES, RED, Outcome
+from digline.core.gate.pairing import first_samples, is_paired, scores_alike, with_scores
 from digline.core.records.documents import CaseResult, CheckRule, Rules, Run, Verdict
 from digline.core.records.verdicts import mean, status_of
 from digline.core.stats import noise
@@ -28,6 +29,17 @@ class Change(Struct, frozen=True, gc=False):
     wanted: int = 0
     #: The verdicts as they are stored, when these count declined answers as 0.
     stored: Change | None = None
+
+    @property
+    def paired(self) -> bool:
+        """It scores the baseline's own replies again, and so is no new draw."""
+        before, after = self.before, self.after
+        return before is not None and after.score is not None and is_paired(before, after)
+
+    @property
+    def as_before(self) -> bool:
+        """It is paired, and each of its samples scores exactly as it did."""
+        return self.before is not None and self.paired and scores_alike(self.before, self.after)
 
     @property
     def flaky(self) -> bool:
@@ -123,6 +135,10 @@ class Gate:
                     score_refusals_as_zero(rule, after),
                 )
             outcome, wanted = self._outcome(case, rule, before, after)
+            if before and (fall := after.repeated_fall) and fall.entry == before.scores:
+                outcome, wanted = "worse", 0
+                if (before.score or 0.0) <= (after.score or 0.0):  # the entry would show no fall
+                    before = with_scores(before, fall.promoted, rule.threshold)
             changes.append(Change(rule, outcome, before, after, wanted, stored=stored))
             if outcome == "noise" and before and before.status == after.status == "fail":
                 outcome = "known"
@@ -173,14 +189,21 @@ class Gate:
         # A raised threshold that the baseline itself misses is no matter of chance.
         outgrown = before.status == "pass" and before.score < rule.threshold
         sampled = self._is_sampled(before)
-        if fell and (not sampled or (outgrown and failed)):
+        if fell and outgrown and failed:
+            return alarm, 0
+        if sampled and is_paired(before, after):
+            # Beside a deeper entry, its own first samples are neither a drop nor a rise.
+            then = first_samples(before, len(after.scores), rule.threshold)
+            fell = fell and _fell(rule, then, after.score)
+            rose = rose and _rose(rule, then, after.score)
+        if fell and not sampled:
             return alarm, 0
         if fell or (rose and case.canary):
             return self._suspect(case, rule, before, after, upward=not fell)
-        if failed:
+        if failed and before.status == "fail":
             return "known", 0
-        clear = not sampled or (rose and ranks_lower(after.scores, before.scores, 0.01))
-        return "better" if rose and clear else "unchanged", 0
+        clear = rose and (not sampled or _is_clear_rise(rule, before, after))
+        return "better" if clear else "unchanged", 0
 
     def _suspect(
         self, case: CaseResult, rule: CheckRule, before: Verdict, after: Verdict, upward: bool
@@ -205,6 +228,12 @@ class Gate:
 
 def _digests(rules: Sequence[CheckRule]) -> dict[str, str]:
     return {rule.name: rule.digest for rule in rules}
+
+
+def _is_clear_rise(rule: CheckRule, before: Verdict, after: Verdict) -> bool:
+    """With few samples no rise is significant, so going from none passing to all must do."""
+    turned = len(after.scores) > 1 and max(before.scores) < rule.threshold <= min(after.scores)
+    return turned or ranks_lower(after.scores, before.scores, 0.01)
 
 
 def _fell(rule: CheckRule, before: Verdict, score: float) -> bool:

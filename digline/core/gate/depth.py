@@ -8,14 +8,11 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from digline.core.basics.refusal import UsageError
-from digline.core.gate.case import Change, Gate
-from digline.core.gate.suite import Comparison
+from digline.core.gate.case import Gate
 from digline.core.records.documents import CaseResult, Rules, Verdict
-from digline.core.records.verdicts import status_of
 from digline.core.stats import noise
 from digline.core.stats.alarm_budget import even_part
 from digline.core.stats.fisher import Limit
-from digline.core.stats.rank_sum import ranks_lower
 
 #: How often a case that always passed may come to fail, from the mildest, and that in words.
 _FAILURES = (
@@ -43,8 +40,8 @@ class DetectionLimit(NamedTuple):
 
 
 def depth_of(case: CaseResult) -> int:
-    """How many samples were planned for a case. It is 0 for one that has no verdict."""
-    return max((len(verdict.scores) + verdict.errors for verdict in case.verdicts), default=0)
+    """How many samples the shallowest verdict of a case has. It is 0 when there is none."""
+    return min((len(verdict.scores) + verdict.errors for verdict in case.verdicts), default=0)
 
 
 def deeper_than(depth: int) -> int:
@@ -99,29 +96,3 @@ def check_depth(depth: int, rules: Rules, cases: Collection[CaseResult]) -> None
             f"with {depth} samples, no drop in one of {verdicts:,} verdicts could ever be "
             f"confirmed: use --digline-samples={needed} or more"
         )
-
-
-def cases_that_stay_deep(comparison: Comparison) -> set[str]:
-    """The cases in which a shallower run found no difference, so that their entries can stay.
-
-    None can when the suite as a whole has moved, since a promotion is then meant to accept that.
-    """
-    slipped = any(each.kind in ("drift", "aggregate", "errors") for each in comparison.findings)
-    if slipped or any(effect.outcome == "better" for effect in comparison.net):
-        return set()
-    return {
-        case.result.id
-        for case in comparison.cases
-        if case.changes and all(map(_is_as_deep_verdict, case.changes))
-    }
-
-
-def _is_as_deep_verdict(change: Change) -> bool:
-    before, after = change.before, change.after
-    return (
-        before is not None
-        and len(before.scores) > len(after.scores) + after.errors
-        and change.outcome in ("unchanged", "known", "noise")
-        and before.status == status_of(before.score or 0.0, change.rule.threshold)
-        and not ranks_lower(after.scores, before.scores, 0.05)
-    )

@@ -50,11 +50,30 @@ class VerdictPair(Struct, frozen=True, gc=False):
         return round((after.score or 0.0) - (before.score or 0.0), 6) if before else 0.0
 
 
-def pairs_by_check(cases: Iterable[CaseComparison]) -> dict[str, list[VerdictPair]]:
+def steady_checks(cases: Iterable[CaseComparison]) -> set[str]:
+    """The checks that have paired verdicts, of which every one scores exactly as it did.
+
+    Those verdicts are no draws, and stay out of the check's tests. Once one differs, all enter:
+    leaving out only the equal ones would pick the rest for having moved.
+    """
+    steady: dict[str, bool] = {}
+    for case in cases:
+        for change in case.changes:
+            if (change.after.replies or change.after.replayed) and change.paired:
+                name = change.rule.name
+                steady[name] = steady.get(name, True) and change.as_before
+    return {name for name, is_steady in steady.items() if is_steady}
+
+
+def pairs_by_check(cases: Sequence[CaseComparison]) -> dict[str, list[VerdictPair]]:
+    """The verdicts that enter each check's tests."""
+    steady = steady_checks(cases)
     pairs: dict[str, list[VerdictPair]] = {}
     for case in cases:
         if not case.result.canary and not case.result.band:
             for change in case.changes:
+                if change.rule.name in steady and change.paired:
+                    continue
                 if change.before and change.after.score is not None:
                     pairs.setdefault(change.rule.name, []).append(VerdictPair(case.result, change))
     return pairs

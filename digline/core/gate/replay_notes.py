@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from digline.core.basics.money import dollars
-from digline.core.basics.words import counted, listed
+from digline.core.basics.words import counted
 from digline.core.gate.case import CaseComparison
 from digline.core.records.documents import CaseResult, Header
 from digline.core.records.doubts import NO_CALLS_SEEN, Doubt, explain_doubt
@@ -85,12 +85,6 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
             "something that the server keeps, or the reply was not read whole"
         )
     yield from doubt_notes(counts)
-    green = (case.result for case in cases if case.outcome in ("noise", "doubtful", "known"))
-    if lower := [c.id for c in green if c.call_change and c.call_change.cause == "same_replies"]:
-        yield (
-            "the approved replies now score lower, so look at the code after the model and at "
-            f"the checks: {listed(lower)}"
-        )
     if causes := cause_counts(cases):
         parts = (f"{CAUSES[cause]} ({counted(n, 'case')})" for cause, n in causes.items())
         yield f"where the change is: {'; '.join(parts)}"

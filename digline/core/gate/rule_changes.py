@@ -14,6 +14,16 @@ class RuleChange(Struct, frozen=True):
 
     sentence: str
     needs_promotion: bool = True
+    #: An artifact that is not pinned has another text.
+    is_edit: bool = False
+
+
+def approves_artifacts(run: Header) -> bool:
+    """Whether an edited artifact is reason enough to rewrite the baseline.
+
+    With samples or replay it is not: there, promoting a green change only adds recordings.
+    """
+    return run.rules.samples == 1 and not run.replay
 
 
 def rule_changes(run: Run, baseline: Run) -> tuple[RuleChange, ...]:
@@ -73,9 +83,8 @@ def _artifacts(old: Header, new: Header) -> Iterator[RuleChange]:
     for path in {**before, **after}:
         a, b = before.get(path), after.get(path)
         if a and b and a.digest != b.digest:
-            yield RuleChange(
-                f"{'pinned file' if b.pinned else 'artifact'} {path} changed", b.pinned
-            )
+            noun = "pinned file" if b.pinned else "artifact"
+            yield RuleChange(f"{noun} {path} changed", b.pinned, is_edit=not b.pinned)
         if a and a.pinned and not (b and b.pinned):
             yield RuleChange(f"{path} is no longer pinned")
         elif b and b.pinned and not (a and a.pinned):

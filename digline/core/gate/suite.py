@@ -24,8 +24,7 @@ from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.net_effect import net_effects, net_sentence, with_gains
 from digline.core.gate.outcomes import OUTCOMES, UNJUDGED, WORSE
 from digline.core.gate.replay_notes import model_call_notes
-from digline.core.gate.replayed import without_replayed
-from digline.core.gate.rule_changes import RuleChange, rule_changes
+from digline.core.gate.rule_changes import RuleChange, approves_artifacts, rule_changes
 from digline.core.records.documents import Header, Run
 from digline.core.records.keys import check_same_key
 
@@ -157,7 +156,10 @@ def compare(
             "a merge left a check with no approved verdict, so only its threshold gates until "
             f"you promote with --digline-changed: {listed(lacking)}"
         )
-    if free := [change.sentence for change in changes if not change.needs_promotion]:
+    # Where no promotion would end that note, an edit is only said beside what it may have broken.
+    says_edits = approves_artifacts(run.header) or findings or any(case.red for case in cases)
+    said = (change for change in changes if says_edits or not change.is_edit)
+    if free := [change.sentence for change in said if not change.needs_promotion]:
         notes.append(listed(free, separator="; "))
     return Comparison(
         run.header,
@@ -221,7 +223,7 @@ def _moves(
     changes = (change for case in cases if case.outcome != "unchanged" for change in case.changes)
     if not sampled and not any(change.outcome == "better" for change in changes):
         return (), ()
-    by_check = pairs_by_check(map(without_replayed, cases))
+    by_check = pairs_by_check(cases)
     drifts = tuple(slips(by_check, budget)) if sampled else ()
     return drifts, net_effects(by_check, drifts, budget)
 

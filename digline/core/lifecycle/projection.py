@@ -330,6 +330,8 @@ class _Projector:
             declined=old.declined,
             metrics=metrics,
             replayed=old.replayed,
+            replies=old.replies,
+            repeated_fall=old.repeated_fall,
             outcome=old.outcome if old.outcome in OUTCOMES else None,
         )
 

@@ -42,35 +42,48 @@ def promotion_blockers(
     :param current: The header that a run of the suite would get now. Without it and the
         `baseline`, only the reasons that can be read from the run itself are given.
     """
-    return list(_blockers(run, current, baseline))
+    knows_baseline = current or not run.header.against
+    return [
+        *(_stale_blockers(run.header, current) if current else ()),
+        *_flag_blockers(run.header),
+        *(_selection_blockers(run, baseline) if knows_baseline else ()),
+        *_unfinished_blockers(run),
+        *_error_blockers(run),
+        *_failure_blockers(run),
+        *_projection_blockers(run.header),
+    ]
 
 
-def _blockers(run: Run, current: Header | None, baseline: Run | None) -> Iterator[PromotionBlocker]:
-    header = run.header
-    if current and header.tenant != current.tenant:
+def _stale_blockers(header: Header, current: Header) -> Iterator[PromotionBlocker]:
+    if header.tenant != current.tenant:
         yield PromotionBlocker(
             "stale", f"it belongs to tenant {header.tenant}: run the suite for this tenant"
         )
-    if current and is_stale(header, current):
+    if is_stale(header, current):
         what = "cases or rules" if header.config_hash != current.config_hash else "artifacts"
         yield PromotionBlocker(
             "stale", f"the suite's {what} have changed since it ran: run the suite again"
         )
-    yield from _flag_blockers(header)
-    if current or not header.against:
-        yield from _selection_blockers(run, baseline)
+
+
+def _unfinished_blockers(run: Run) -> Iterator[PromotionBlocker]:
     if skipped := [case.id for case in run.in_state("skipped")]:
         sentence = f"it is partial, as pytest skipped {listed(skipped)}: run or suspend them"
         yield PromotionBlocker("incomplete", sentence)
-    if header.running:
+    if run.header.running:
         yield PromotionBlocker("incomplete", "it is still running: wait for it")
     elif run.in_state("pending"):
         yield PromotionBlocker("incomplete", "it was interrupted: finish it with --digline-resume")
-    some = run.in_state("deselected") and (header.changed_only or run.in_state("judged"))
-    if not (some or has_scores(run)):
+    is_selection = run.in_state("deselected") and (
+        run.header.changed_only or run.in_state("judged")
+    )
+    if not (is_selection or has_scores(run)):
         yield PromotionBlocker(
             "incomplete", "nothing was judged: at least one case must get a score"
         )
+
+
+def _error_blockers(run: Run) -> Iterator[PromotionBlocker]:
     if errored := [case.id for case in run.cases.values() if case.errored]:
         way = (
             "after an outage, a mended check or expected value, or a suspension, use "
@@ -83,6 +96,10 @@ def _blockers(run: Run, current: Header | None, baseline: Run | None) -> Iterato
         yield PromotionBlocker(
             "aggregate", f"{listed(empty)} has an empty denominator: add cases that it counts"
         )
+
+
+def _failure_blockers(run: Run) -> Iterator[PromotionBlocker]:
+    """The failures that can never become known ones."""
     failing = [
         (case, rule)
         for case in run.cases.values()
@@ -98,6 +115,9 @@ def _blockers(run: Run, current: Header | None, baseline: Run | None) -> Iterato
         yield PromotionBlocker(
             "calibration", f"{listed(lost)} left its calibration band: mend the judge"
         )
+
+
+def _projection_blockers(header: Header) -> Iterator[PromotionBlocker]:
     if header.projection:
         yield PromotionBlocker(
             "projection", "it is a projection: promote the run that it was made from"

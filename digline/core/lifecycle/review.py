@@ -85,7 +85,7 @@ def review(ref: str, commit: str, base: Run | None, approved: Run | None, run: R
     paired = {id: replace(c, digest=then[id].digest) if id in then else c for id, c in now.items()}
     gate = Gate(approved.header.rules, base)
     moved = (_moved(gate.compare_case(case), base) for case in paired.values())
-    whole = compare(_with_labels(with_aggregates(approved, run), run), base)
+    whole = compare(_as_run(with_aggregates(approved, run), run), base)
     return replace(
         found,
         moved=tuple(case for case in moved if case.changes),
@@ -95,9 +95,17 @@ def review(ref: str, commit: str, base: Run | None, approved: Run | None, run: R
     )
 
 
-def _with_labels(baseline: Run, run: Run) -> Run:
+def _as_run(baseline: Run, run: Run) -> Run:
+    """`baseline` with the labels of `run`. Nothing pairs, so that a figure is over all cases."""
     labels = {case.id: case.label for case in run.cases.values()}
-    cases = {id: replace(case, label=labels.get(id)) for id, case in baseline.cases.items()}
+    cases = {
+        id: replace(
+            case,
+            label=labels.get(id),
+            verdicts=tuple(replace(verdict, replies=None) for verdict in case.verdicts),
+        )
+        for id, case in baseline.cases.items()
+    }
     return Run(baseline.header, cases)
 
 

@@ -105,12 +105,24 @@ class Artifact(Document, frozen=True):
     pinned: bool = False
 
 
+class RepeatedFall(Document, frozen=True):
+    """Repeats showed that the code after the model gives promoted replies lower scores.
+
+    :param entry: The scores of the baseline's verdict that the run met.
+    :param promoted: What the same replies scored when they were promoted.
+    """
+
+    entry: tuple[Ratio, ...]
+    promoted: Annotated[tuple[Ratio, ...], Meta(min_length=1)]
+
+
 class Verdict(Document, frozen=True):
     """One check on one case, over all its samples.
 
     `samples` holds the planned scores when there were several, `confirmation` those drawn
-    afterwards to test a suspect, and `errors` counts the samples that gave no score. A `replayed`
-    verdict is the baseline's own: the same replies scored the same again. In a run's file,
+    afterwards to test a suspect, and `errors` counts the samples that gave no score. `replies` has
+    a digest of the replies behind each planned score. A `replayed` verdict scores the replies of
+    an entry that has no such digest. In a run's file,
     `outcome` is the gate's, against the baseline that the run met.
     """
 
@@ -127,6 +139,8 @@ class Verdict(Document, frozen=True):
     outcome: str | None = None
     #: The places, among the planned and the confirming scores, of answers that declined.
     declined: tuple[int, ...] = ()
+    replies: str | None = None
+    repeated_fall: RepeatedFall | None = None
 
     def __post_init__(self) -> None:
         if (self.score is None) != (self.status == "error"):

@@ -7,18 +7,23 @@ largest level that keeps, at every pass rate p,
 
 A verdict that all but always passes is seldom mixed, and cannot raise a false alarm either.
 `digline.core.stats.alarm_budget` chooses the shares so that they add up.
+
+What those limits leave of the bound goes to confirming an outright break with fewer samples. So
+stopping early costs no power.
 """
 
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 USUAL_CAP = 40
 LARGEST_CAP = 100
+#: No fewer failures in a row confirm a break, however deep the baseline.
+OUTRIGHT_CAP = 15
 
 _HIGHEST_LEVEL = 0.5
 _HALVINGS = 24
@@ -61,6 +66,46 @@ def widest_limits(depth: int, least: int, level: float, share: float) -> Limits:
     return limits_at(depth, least, low)
 
 
+@lru_cache(maxsize=4096)
+def outright_caps(depth: int, least: int, level: float, share: float) -> Sequence[int | None]:
+    """How many failures with no pass confirm a break, by the approved samples that passed.
+
+    The steadiest verdicts are served first, from the slack that `widest_limits` leaves. None
+    where that does not suffice to stop before the limit.
+    """
+    limits, approved = widest_limits(depth, least, level, share), _binomial(depth)
+    confirmed, bound = _chance_confirmed(limits), share * _chance_mixed(depth)
+    # Limits that rest on the even part of the budget are held to that instead.
+    slack = (bound if (confirmed <= bound).all() else level) - confirmed
+    caps: list[int | None] = [None] * (depth + 1)
+    fewest = OUTRIGHT_CAP
+    for passes in range(depth, 0, -1):
+        limit = limits[passes]
+        if limit is None or not (found := _fewest_failures(limit, approved[passes], slack, fewest)):
+            break
+        caps[passes] = fewest = found
+        slack = slack - approved[passes] * _only_outright(limit, found)
+    return tuple(caps)
+
+
+def _fewest_failures(limit: Limit, chance: Any, slack: Any, least: int) -> int | None:
+    """The fewest failures, from `least`, at which stopping adds no more alarms than `slack`."""
+
+    def fits(failures: int) -> bool:
+        return bool((chance * _only_outright(limit, failures) <= slack).all())
+
+    sizes = range(least, limit.samples)
+    place = 0 if fits(least) else bisect_left(sizes, True, key=fits)
+    return sizes[place] if place < len(sizes) else None
+
+
+def _only_outright(limit: Limit, failures: int) -> Any:
+    """The chance of beginning with so many `failures`, and then passing too often for `limit`."""
+    rest = max(limit.samples - failures, 0)
+    beyond = 1 - _at_most(Limit(min(limit.passes, rest), rest))
+    return _at_most(Limit(0, failures)) * beyond.clip(0) * (rest > limit.passes)
+
+
 def limits_at(depth: int, least: int, level: float) -> Limits:
     """The limits of Fisher's test at `level`."""
     limits: list[Limit | None] = []
@@ -86,11 +131,18 @@ def _fisher(depth: int, samples: int) -> list[list[float]]:
 
 
 def _keeps_the_bound(limits: Limits, share: float) -> bool:
+    return bool((_chance_confirmed(limits) <= share * _chance_mixed(len(limits) - 1)).all())
+
+
+def _chance_confirmed(limits: Limits) -> Any:
+    """The chance of a false alarm, at each pass rate of the grid."""
     approved = _binomial(len(limits) - 1)
-    confirmed = sum(
-        chance * _at_most(limit) for chance, limit in zip(approved, limits, strict=True) if limit
-    )
-    return bool((confirmed <= share * approved[1:-1].sum(axis=0)).all())
+    rows = zip(approved, limits, strict=True)
+    return sum((chance * _at_most(limit) for chance, limit in rows if limit), 0 * approved[0])
+
+
+def _chance_mixed(depth: int) -> Any:
+    return _binomial(depth)[1:-1].sum(axis=0)
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """Whether one verdict's drop is more than noise: an exact test with a fixed number of samples.
 
-Sampling stops early only to clear a suspect, so the test keeps the size that it has at the cap.
+Sampling stops early to clear a suspect, which can only lower false alarms, and to confirm an
+outright break, which `fisher.outright_caps` allows for.
 """
 
 from __future__ import annotations
@@ -57,6 +58,13 @@ def limit_of(before: Sequence[float], allowance: Allowance, planned: int = 1) ->
     return table[int(sum(before))]
 
 
+def outright_cap(before: Sequence[float], allowance: Allowance, planned: int = 1) -> int | None:
+    """How many failures with no pass confirm a pass-or-fail verdict before its limit does."""
+    least = max(fisher.USUAL_CAP, planned)
+    caps = fisher.outright_caps(len(before), least, allowance.level, allowance.share or 0.0)
+    return caps[int(sum(before))]
+
+
 def examine(
     before: Sequence[float],
     planned: Sequence[float],
@@ -65,9 +73,16 @@ def examine(
 ) -> SuspectState:
     """Test a suspect on the samples drawn so far."""
     drawn = [*planned, *confirmation]
-    if allowance.share is not None and PASS_OR_FAIL.issuperset(drawn):
-        return _examine_passes(before, drawn, limit_of(before, allowance, len(planned)))
-    return _examine_ranks(before, planned, drawn, allowance.level)
+    if allowance.share is None or not PASS_OR_FAIL.issuperset(drawn):
+        return _examine_ranks(before, planned, drawn, allowance.level)
+    usual = _examine_passes(before, drawn, limit_of(before, allowance, len(planned)))
+    if usual.state != "open" or any(drawn):
+        return usual
+    if (cap := outright_cap(before, allowance, len(planned))) is None:
+        return usual
+    if len(drawn) >= cap:
+        return SuspectState("confirmed")
+    return SuspectState("open", min(usual.wanted, cap - len(drawn)))
 
 
 def _examine_passes(

@@ -10,6 +10,7 @@ from digline.core.gate.case import Change, Gate
 from digline.core.gate.outcomes import WORSE, Outcome
 from digline.core.gate.replay_notes import replay_note
 from digline.core.gate.suite import Comparison, Finding, redraw_note
+from digline.core.lifecycle.approval import is_accepted_fall, replaced_verdicts
 from digline.core.lifecycle.headline import drifting_verdicts, headline_of
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.lifecycle.review import Review
@@ -54,7 +55,7 @@ def _promotion_lines(result: SuiteResult, here: Path, verbose: bool) -> Iterator
         yield from result.advice
         return
     unguarded = Gate(result.run.header.rules, result.promoted).unguarded()
-    yield from acceptance_lines(result.comparison, unguarded)
+    yield from acceptance_lines(result, unguarded)
     yield from result.advice
     yield from detection_limit_lines(result, result.promoted, here, offering=verbose)
     yield f"promoted run {key}: review and commit {baseline}"
@@ -186,13 +187,12 @@ def _changes(changes: Sequence[tuple[str, Change]], most: int) -> str:
     return listed((f"{id} {c.rule.name} {change_phrase(c)}" for id, c in changes), most)
 
 
-def acceptance_lines(comparison: Comparison, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
+def acceptance_lines(result: SuiteResult, unguarded: Sequence[tuple[str, str]]) -> Iterator[str]:
     """What a promotion has made the new normal."""
-    changes = _verdicts(comparison)
-    fell = [
-        p for p in changes if p[1].before and p[1].outcome in WORSE | {"unconfirmed", "doubtful"}
-    ]
-    if fell:
+    comparison = result.comparison
+    replaced = replaced_verdicts(comparison, result.baseline)
+    changes = [(id, each) for id, each in _verdicts(comparison) if (id, each.rule.name) in replaced]
+    if fell := [(id, change) for id, change in changes if is_accepted_fall(change)]:
         yield f"accepted as worse: {_changes(fell, 20)}"
     failing = [
         f"{id} {change.rule.name}"

@@ -50,11 +50,21 @@ def chance_within(limit, rates):
     return stats.binom.cdf(limit.passes, limit.samples, rates) if limit else np.zeros(len(rates))
 
 
+def chance_at_most(before, allowed, planned, rates):
+    """The chance of being confirmed at the limit or outright, were no suspect cleared early."""
+    limit = noise.limit_of(before, allowed, planned)
+    chance = chance_within(limit, rates)
+    if failures := noise.outright_cap(before, allowed, planned):
+        later = stats.binom.sf(limit.passes, limit.samples - failures, rates)
+        return chance + (1 - rates) ** failures * later
+    return chance
+
+
 def size(depth, allowed, planned=5, rates=RATES):
     """The chance of a false alarm at each pass rate, were no suspect cleared early."""
     approved = stats.binom.pmf(np.arange(depth + 1)[:, None], depth, rates)
-    every = [noise.limit_of(scores(k, depth), allowed, planned) for k in range(depth + 1)]
-    return (approved * [chance_within(limit, rates) for limit in every]).sum(axis=0)
+    every = [chance_at_most(scores(k, depth), allowed, planned, rates) for k in range(depth + 1)]
+    return (approved * every).sum(axis=0)
 
 
 def chance_mixed(depth, rates):
@@ -96,9 +106,18 @@ def test_clearing_early_confirms_no_more_and_misses_little(depth, passes, planne
     before, allowed = scores(passes, depth), allowance(100, 3, 7)
     limit = noise.limit_of(before, allowed)
     early = chance_confirmed(before, allowed, planned, RATES)
-    at_the_cap = chance_within(limit, RATES)
-    assert (early <= at_the_cap + 1e-12).all()
-    assert (at_the_cap - early).max() <= 1 / 20
+    assert (early <= chance_at_most(before, allowed, planned, RATES) + 1e-12).all()
+    assert (chance_within(limit, RATES) - early).max() <= 1 / 20
+
+
+@pytest.mark.parametrize("others_mixed", [0, 10, 25, 60])
+@pytest.mark.parametrize("planned", [1, 5])
+def test_an_outright_break_is_confirmed_by_fifteen_samples(others_mixed, planned):
+    before, allowed, drawn = scores(5, 5), allowance(100, 3, others_mixed), planned
+    while (step := noise.examine(before, [0] * planned, [0] * (drawn - planned), allowed)).wanted:
+        drawn += step.wanted
+    assert (step.state, drawn) == ("confirmed", 15)
+    assert noise.examine(before, [0] * planned, [0] * (14 - planned) + [1], allowed).state == "open"
 
 
 def test_a_case_that_fails_four_times_in_five_is_mostly_confirmed():

@@ -76,16 +76,13 @@ def test_only_the_cases_whose_passage_changed_are_paid_for_and_only_once(project
     assert model.requests() == []
 
 
-def test_a_broken_parser_is_red_and_its_confirmation_is_paid_for_once(project, app, model):
+def test_a_broken_parser_is_red_at_no_cost(project, app, model):
     app.suite(SAMPLED, cases="[Case('parcel')]")
     approve(project, model)
     app.change(longest=5)
-    for again in (False, True):
-        result = project.pytest()
-        assert result.ret == 1
-        result.stdout.fnmatch_lines(["*got worse", "*same replies*"])
-        confirming = [sample for sample in app.samples("parcel") if sample.confirming]
-        assert confirming and len(model.requests()) == (0 if again else len(confirming))
+    result = project.pytest()
+    result.stdout.fnmatch_lines(["*got worse", "*same replies*"])
+    assert (result.ret, model.requests()) == (1, [])
 
 
 def test_a_swapped_model_is_hidden_by_replay_and_caught_live(project, app, model):

@@ -96,7 +96,7 @@ def test_a_drop_in_a_rejudged_sampled_run_is_unconfirmed(project):
     project.promote()
     project.suite(settings="samples=5", checks="[judge]", marks="def judge(output): return False")
     result = project.pytest("--digline-rejudge=latest")
-    result.stdout.fnmatch_lines(["support: 3 unconfirmed"])
+    result.stdout.fnmatch_lines(["support: 3 fell (3 unconfirmed)"])
     assert (result.ret, project.calls()) == (1, [])
 
 

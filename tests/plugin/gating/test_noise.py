@@ -58,10 +58,13 @@ def test_a_broken_case_is_confirmed_and_its_extra_samples_enter_no_score(sampled
     assert (verdict.score, verdict.samples, verdict.confirmation) == (0, (0,) * 5, ())
 
 
-def test_a_promotion_draws_no_confirmation(sampled):
-    sampled.answers(c3="0")
-    assert sampled.pytest("--digline-promote").ret == 0
-    assert len(sampled.calls()) == 150
+def test_a_promotion_confirms_its_suspects_and_accepts_no_noise(sampled):
+    sampled.answers(c3="0", c4="00" + "1" * 40)
+    result = sampled.pytest("--digline-promote")
+    result.stdout.fnmatch_lines(["  accepted as worse: c3 contains 5/5 → 0/15"])
+    result.stdout.fnmatch_lines(["  now a known failure: c3 contains"])
+    approved = sampled.suite_store().baseline().run.cases
+    assert [approved[id].verdicts[0].score for id in ("c3", "c4")] == [0, 1]
 
 
 def test_a_small_slip_across_the_suite_fails_though_no_case_does(sampled):
@@ -92,11 +95,12 @@ def test_the_same_answers_give_the_same_outcome_however_they_are_drawn_or_read(s
     assert digest(sampled.pytest("-n", "2", "--digline-concurrency=4")) == serial
 
 
-def test_a_quick_run_draws_one_sample_and_confirms_suspects(sampled):
-    sampled.answers(c0="0", c1="0" + "1" * 40)
-    sampled.pytest("--digline-quick").assert_outcomes(failed=1, passed=30)
+def test_a_quick_run_draws_one_sample_and_confirms_suspects_until_it_is_red(sampled):
+    sampled.answers(c0="0" + "1" * 40, c1="0", c2="0")
+    result = sampled.pytest("--digline-quick")
+    result.stdout.fnmatch_lines(["support: 2 fell (1 worse, 1 unconfirmed), *"])
     calls = Counter(sampled.calls())
-    assert (calls["c0"], calls["c2"]) == (40, 1)
+    assert (calls["c1"], calls["c2"], calls["c3"]) == (15, 1, 1)
     refused = sampled.pytest("--digline-promote", "--digline-run=latest")
     assert refused.ret == 1
     refused.stdout.fnmatch_lines(["*quick run*"])
@@ -141,7 +145,7 @@ def test_after_ten_confirmed_cases_no_more_is_spent_on_confirmation(sampled):
     sampled.answers(**dict.fromkeys(IDS[:14], "0"))
     result = sampled.pytest()
     result.stdout.fnmatch_lines(["support: 14 fell (10 worse, 4 unconfirmed), 16 unchanged"])
-    assert (result.ret, len(sampled.calls())) == (1, 150 + 10 * 35)
+    assert (result.ret, len(sampled.calls())) == (1, 150 + 10 * 10)
 
 
 @pytest.mark.parametrize("flags", [(), ("-n", "2")])

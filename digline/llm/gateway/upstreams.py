@@ -48,10 +48,7 @@ VENDORS = (
 )
 VARIABLES = tuple(variable for vendor in VENDORS for variable in vendor.variables)
 #: The variables on which a vendor's default address depends.
-DECIDING = (
-    *("AWS_ENDPOINT_URL", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION", "AWS_DEFAULT_REGION"),
-    "OPENAI_API_KEY",
-)
+DECIDING = ("OPENAI_API_KEY",)
 
 
 def read_upstreams(environment: Mapping[str, str]) -> dict[str, Upstream]:
@@ -67,6 +64,8 @@ def read_upstreams(environment: Mapping[str, str]) -> dict[str, Upstream]:
             if (value := environment.get(variable, "").strip())
         }
         fallback = next(iter(given.values()), None) or _default_url(vendor, environment)
+        if vendor.name == "bedrock" and not (fallback or "").startswith("http://"):
+            continue  # AWS checks a signature of the host, and boto3 sends a token only over HTTPS
         for variable in vendor.variables:
             name = vendor.name if variable == vendor.variables[0] else variable.lower()
             if url := given.get(variable, fallback):
@@ -75,13 +74,6 @@ def read_upstreams(environment: Mapping[str, str]) -> dict[str, Upstream]:
 
 
 def _default_url(vendor: Vendor, environment: Mapping[str, str]) -> str | None:
-    if vendor.name == "bedrock":
-        # A signature covers the host and the path, so only a request with a token can be forwarded.
-        if environment.get("AWS_ENDPOINT_URL") or not environment.get("AWS_BEARER_TOKEN_BEDROCK"):
-            return None
-        region = environment.get("AWS_REGION") or environment.get("AWS_DEFAULT_REGION") or ""
-        known = re.fullmatch(r"[a-z0-9-]+", region)
-        return f"https://bedrock-runtime.{region}.amazonaws.com" if known else None
     # Node's client for Azure prefers OPENAI_BASE_URL to its endpoint, and would send its key there.
     only_azure = environment.get("AZURE_OPENAI_ENDPOINT") and not environment.get("OPENAI_API_KEY")
     return None if vendor.name == "openai" and only_azure else vendor.default

@@ -34,10 +34,9 @@ def test_a_key_for_azure_is_not_drawn_to_openai():
     assert "openai" in urls(AZURE_OPENAI_ENDPOINT="https://a.test", OPENAI_API_KEY="key")
 
 
-def test_bedrock_is_served_only_with_a_token():
-    assert "bedrock" not in urls(AWS_REGION="eu-west-1")
-    found = urls(AWS_REGION="eu-west-1", AWS_BEARER_TOKEN_BEDROCK="token")
-    assert found["bedrock"] == "https://bedrock-runtime.eu-west-1.amazonaws.com"
+def test_bedrock_is_served_only_before_a_plain_http_endpoint():
+    assert "bedrock" not in urls(AWS_ENDPOINT_URL_BEDROCK_RUNTIME="https://a.test")
+    assert urls(AWS_ENDPOINT_URL_BEDROCK_RUNTIME="http://a.test")["bedrock"] == "http://a.test"
 
 
 @pytest.mark.parametrize(

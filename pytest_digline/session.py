@@ -14,6 +14,7 @@ import pytest
 from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.records.documents import Code
 from digline.runs.opening import Selection, check_caps, open_runs, planned_calls
+from digline.runs.promoting import check_not_skipped
 from digline.runs.resuming import starting_code
 from digline.runs.reviewing import base_of
 from digline.runs.suite_run import Advice, SuiteRun
@@ -30,6 +31,7 @@ from pytest_digline.calling.schedule import Schedule
 from pytest_digline.collect import collection
 from pytest_digline.collect.collection import Collection
 from pytest_digline.collect.item import CaseItem, Variant
+from pytest_digline.collect.skip_marks import skipped_by_marks
 from pytest_digline.messages import Opened, Outbox
 from pytest_digline.options import MAIL, OPTIONS, from_controller
 from pytest_digline.reporting.reporter import Reporter
@@ -97,6 +99,9 @@ class SuiteSession:
         check_caps([(v.suite, run) for v, run in runs.items()], options.max_calls, options.max_usd)
         for variant, run in runs.items():
             refuse_lacking_cases(variant.suite, run.cases_to_call())
+            if options.promote:
+                skipped = skipped_by_marks(items, variant)
+                check_not_skipped(run.suite_store.suite, run.cases_to_call(), skipped)
             _check_environment(variant, run)
             if options.base and not (self._sent and self._sent["stores"]):
                 base_of(run.suite_store, options.base)

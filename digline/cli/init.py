@@ -17,7 +17,7 @@ from digline.system.shell import quoted
 @click.option("--toml/--python", default=False, help="The kind of suite. Python is the default.")
 @click.option("--name", default="support", show_default=True, help="The suite's name.")
 @click.option(
-    "--ci", is_flag=True, help="Also write a GitHub Actions job that gates pull requests."
+    "--ci", is_flag=True, help="Also write GitHub Actions jobs: the gate, and a nightly live run."
 )
 def command(folder: Path, toml: bool, name: str, ci: bool) -> int:
     """Write a small working suite into FOLDER. No file is ever overwritten."""
@@ -27,7 +27,7 @@ def command(folder: Path, toml: bool, name: str, ci: bool) -> int:
         click.echo(f"wrote {path}")
     click.echo(f"run it: pytest {quoted(str(paths[0]))}")
     if ci:
-        click.echo("the job installs requirements.txt: list digline there, or edit that step")
+        click.echo("the jobs install requirements.txt: list digline there, or edit that step")
     click.echo("to keep suites out of a bare pytest, add this to pytest's settings:")
     click.echo('  addopts = -m "not digline"    # `pytest -m digline` then runs them')
     return 0

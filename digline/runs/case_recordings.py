@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from digline.core.basics.refusal import RefusedError
@@ -27,6 +27,7 @@ class Sources:
 
     :param run: Its key.
     :param stores: Whether it adds what it pays for, which is `live` if it replays nothing.
+    :param never: The cases whose calls it does not add.
     :param url: Where recordings are shared, until that turns out to be `unreachable`.
     """
 
@@ -35,6 +36,7 @@ class Sources:
     approved: ApprovedAnswers | None
     old_runs: OldRuns
     stores: bool = False
+    never: Collection[str] = ()
     live: bool = False
     url: UrlBackend | None = None
     unreachable: bool = False
@@ -150,7 +152,7 @@ class StoredRecordings:
 
     def add(self, call: ModelCall) -> None:
         sources = self._sources
-        if not sources.stores:
+        if not sources.stores or self._case_id in sources.never:
             return
         pack = pack_calls(sources.run, [mask_secrets(call)])
         with self._lock:

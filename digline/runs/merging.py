@@ -14,6 +14,7 @@ from digline.core.lifecycle.shards import check_same_code, join
 from digline.core.records.documents import RUN_KEY, CaseResult, Code, Header, Run, Sample
 from digline.runs.suite_run import Event, Opening, Stopped, SuiteRun
 from digline.store.orphans import Coverage, find_orphans
+from digline.store.recordings.importing import import_recordings
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 from digline.store.workspace import Workspace
@@ -33,6 +34,9 @@ def merge(workspace: Workspace, paths: Sequence[Path], *, ci: bool = False) -> S
         )
     # Nothing is stored until every suite is known to join.
     joined = [_joined(suite_store, shards) for suite_store, shards in suites.items()]
+    for suite_store, shards in suites.items():
+        for file, _ in shards:
+            import_recordings(suite_store, file)
     for suite_run, events in joined:
         suite_run.start(suite_run.opening.header.started_at)
         for event in events:

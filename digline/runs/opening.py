@@ -24,6 +24,7 @@ from digline.runs.promoting import check_promotable
 from digline.runs.resuming import mending_of
 from digline.runs.suite_run import Opening, SuiteRun
 from digline.store.provenance import git_state
+from digline.store.recordings.importing import import_recordings
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import ReadBaseline, SuiteStore
 from digline.suites.rubrics import rubrics_of
@@ -78,6 +79,7 @@ def stored_run(suite_store: SuiteStore, request: RunRequest) -> Run | None:
         if (header.tenant, header.suite) != (suite_store.tenant, suite_store.suite):
             return None
         suite_store.import_run(Path(request.file))
+        import_recordings(suite_store, RunFile(Path(request.file)))
         return suite_store.run(header.key)
     runs = map(suite_store.run, suite_store.run_keys() if request.mode is not Mode.FRESH else ())
     if request.mode is Mode.RESUMED:

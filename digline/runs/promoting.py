@@ -1,9 +1,9 @@
-"""Writes a promotion: first the answers that it shares, and then the baseline."""
+"""Promotes a run, and refuses beforehand one that never could be."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -11,8 +11,10 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.basics.words import counted, listed
 from digline.core.formats.baselines import Baseline, migrate_format2
 from digline.core.formats.format1 import paired_with
+from digline.core.formats.promotion_index import with_artifacts
 from digline.core.gate.rule_changes import rule_changes
 from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.foreseen_blockers import aggregate_blockers, skip_blockers
 from digline.core.lifecycle.promotion import (
     PromotionBlocker,
     blockers_before_calls,
@@ -20,9 +22,8 @@ from digline.core.lifecycle.promotion import (
 )
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import Header, Run
-from digline.runs.publishing import Publisher
+from digline.runs.publishing import Publisher, check_writable
 from digline.runs.run_recordings import sharing_url
-from digline.store.case_data.answer_backends import UrlBackend, backend_of
 from digline.store.location import FOLDER
 from digline.store.suite_store import SuiteStore
 from digline.system import clock
@@ -33,9 +34,15 @@ NO_PROMOTION = "DIGLINE_NO_PROMOTION"
 
 def check_promotable(suite_store: SuiteStore, planned: Run, baseline: Run | None) -> None:
     """Refuse, before any call, a run that could never be promoted."""
-    _refuse(f"a run of {suite_store.suite}", blockers_before_calls(planned, baseline))
-    if isinstance(place := backend_of(suite_store, planned.header.answers), UrlBackend):
-        place.preflight()
+    blockers = [*blockers_before_calls(planned, baseline), *aggregate_blockers(planned)]
+    _refuse(f"a run of {suite_store.suite}", blockers)
+    check_writable(suite_store, planned.header.answers)
+
+
+def check_not_skipped(suite: str, to_call: Collection[str], skipped: set[str]) -> None:
+    """Refuse to pay for some cases of a promotion when others are sure to be `skipped`."""
+    if not skipped.issuperset(to_call):
+        _refuse(f"a run of {suite}", skip_blockers(skipped.intersection(to_call)))
 
 
 def promote(
@@ -54,12 +61,11 @@ def promote(
     run = Run(header, run.cases)
     _refuse(f"run {key}", promotion_blockers(run, current, baseline))
     old = baseline and paired_with(run, baseline)
-    migrated = (
-        migrate_format2(old) if isinstance(old, Baseline) and old.header.format == 2 else None
-    )
-    new = to_baseline(run, migrated or old, clock.now()) or migrated
+    new = _next_baseline(run, old)
     approved = new or old
     assert approved
+    is_partial = old and run.in_state("deselected")
+    approved = with_artifacts(approved, (old if old and is_partial else run).header.artifacts)
     with suite_store.promoting(reviewed=current.against, key=key):
         publisher = Publisher(suite_store, run, baseline, approved)
         publisher.publish(new)
@@ -71,32 +77,40 @@ def promote(
         advice=(
             *result.advice,
             *([f"not accepted yet: {listed(left, separator='; ')}"] if left else ()),
-            *_sharing_advice(suite_store, header, baseline, publisher.renewed),
+            *_sharing_advice(suite_store, header, baseline, publisher),
         ),
         promoted=approved,
         rewritten=bool(new),
     )
 
 
+def _next_baseline(run: Run, old: Run | None) -> Baseline | None:
+    """What is to be written, or None when the file stays as it is."""
+    if not isinstance(old, Baseline):
+        return to_baseline(run, old, clock.now())
+    if run.header.answers:  # the index has the artifacts' digests, so the first line can stay
+        run = with_artifacts(run, old.stored.artifacts)
+    migrated = migrate_format2(old) if old.header.format == 2 else None
+    return to_baseline(run, migrated or old, clock.now()) or migrated
+
+
 def _sharing_advice(
-    suite_store: SuiteStore, header: Header, old: Run | None, renewed: int
+    suite_store: SuiteStore, header: Header, old: Run | None, publisher: Publisher
 ) -> Iterator[str]:
-    if renewed:
-        yield (
-            f"the answers of {counted(renewed, 'case')} were recorded for other clones: "
-            f"commit all of {FOLDER}"
-        )
+    if header.answers and publisher.changed_files:
+        cases = counted(publisher.renewed, "case")
+        renewed = f", which has new recordings of {cases}" if publisher.renewed else ""
+        yield f"commit all of {FOLDER}{renewed}"
     at_a_url = header.answers not in (None, "repository")
     if at_a_url and sharing_url(suite_store, header, old) is None:
         yield (
-            "from now on, each run with replay=True adds its model calls to the URL in `answers`: "
+            "from now on, each run with replay=True adds its model calls to the shared URL: "
             "whoever can write there can make a run green"
         )
 
 
-def _refuse(what: str, blockers: Sequence[PromotionBlocker]) -> None:
+def _refuse(what: str, blockers: Iterable[PromotionBlocker]) -> None:
     if os.environ.get(NO_PROMOTION):
         raise RefusedError("promotion is a person's act, and an agent started this run")
-    if blockers:
-        reasons = "".join(f"\n  - {blocker.sentence}" for blocker in blockers)
+    if reasons := "".join(f"\n  - {blocker.sentence}" for blocker in blockers):
         raise RefusedError(f"{what} cannot be promoted:{reasons}")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,6 +30,20 @@ from digline.system.disk import refusing
 _UPLOADS_AT_ONCE = 64
 
 
+def check_writable(suite_store: SuiteStore, answers: str | None) -> None:
+    """Refuse unless a file can be written in each place that a promotion writes to."""
+    files = PromotedFiles(suite_store, answers)
+    folders = [suite_store.baseline_path.parent, files.folder]
+    if answers == "repository":
+        folders.append(RepositoryBackend(suite_store).folder)
+    for folder in folders:
+        there = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+        with refusing("write", folder), tempfile.TemporaryFile(dir=there) as file:
+            file.write(b"\n")
+    if files.url:
+        files.url.preflight()
+
+
 class Publisher:
     """Publishes one promotion of `run`, which turns the baseline `old` into `new`.
 
@@ -50,6 +66,7 @@ class Publisher:
         self._readable: list[tuple[Path, bytes]] = []
         #: The cases that get a new pack.
         self.renewed = 0
+        self.changed_files = False
 
     def publish(self, baseline: Baseline | None) -> None:
         """:param baseline: The new one, or None when its file stays as it is."""
@@ -63,6 +80,7 @@ class Publisher:
             for path, text in self._readable:
                 transaction.replace(path, [text], durable=False)
             transaction.remove(self._unused(versions))
+            self.changed_files = not transaction.is_empty
             transaction.commit(deciding=self._suite_store.baseline_path)
 
     def _versions(self) -> Iterator[tuple[str, list[Version]]]:
@@ -152,11 +170,13 @@ class Publisher:
 
     def _replace_index(self, versions: dict[str, list[Version]]) -> None:
         found = self._indexes
-        if not found.refusal and _as_sets(versions) == _as_sets(found.versions):
+        artifacts = self._new.header.artifacts if self._setting else ()
+        same = _as_sets(versions) == _as_sets(found.versions) and artifacts == found.artifacts
+        if same and not found.refusal:
             return
         path = None
         if versions:
-            data = dump_index(versions)
+            data = dump_index(self._run.header.key, versions, artifacts)
             self._transaction.replace(path := self._files.index_path(data), [data])
         self._transaction.remove(each for each in found.files if each != path)
 

@@ -7,10 +7,12 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from digline.core.basics.words import counted
 from digline.core.gate.suite import FINE, Finding
 from digline.core.lifecycle.results import Orphan, SessionResult, SuiteResult
 from digline.core.lifecycle.review import review
 from digline.core.records.documents import Run
+from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.suite_store import Store, SuiteStore
 from digline.system import git
 from digline.system.paths import relative
@@ -27,7 +29,18 @@ def add_review(result: SuiteResult, ref: str) -> SuiteResult:
     suite_store = Store.holding(result)
     assert suite_store
     (commit, base), approved = base_of(suite_store, ref), suite_store.baseline(settling=True).run
-    return replace(result, review=review(ref, commit, base, approved, result.run))
+    comparison = result.comparison
+    if base and approved and result.run.header.replay:
+        then = ApprovedAnswers(suite_store, base, commit).names()
+        now = ApprovedAnswers(suite_store, approved).names()
+        if replaced := sum(then[id] != now[id] for id in then.keys() & now.keys()):
+            note = (
+                f"this change replaces the recorded replies of {counted(replaced, 'case')}: "
+                "only --digline-live can tell that the model gives such replies"
+            )
+            comparison = replace(comparison, notes=(*comparison.notes, note))
+    found = review(ref, commit, base, approved, result.run)
+    return replace(result, comparison=comparison, review=found)
 
 
 def add_reviews(session: SessionResult, stores: Iterable[Store], ref: str) -> SessionResult:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 from digline.core.basics.refusal import RefusedError
@@ -14,6 +14,7 @@ from digline.runs.case_recordings import Sources, StoredRecordings
 from digline.store.case_data.answer_backends import UrlBackend, backend_of
 from digline.store.case_data.approved_answers import TROUBLES, ApprovedAnswers, Trouble
 from digline.store.recordings.at_url import SharedFolder
+from digline.store.recordings.importing import store_paid_calls
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.old_runs import OldRuns
 from digline.store.run_files.run_file import RunFile
@@ -24,8 +25,8 @@ _PROMOTE = "approve them anew with pytest --digline-promote"
 _WAYS: dict[Trouble, str] = {
     "missing": f"have whoever promoted them commit all of .digline, or {_PROMOTE}",
     "damaged": f"restore .digline with git, or {_PROMOTE}",
-    "pointer": "run `git lfs pull`",
-    "unreachable": "check the URL in the suite's `answers`, and its credentials",
+    "pointer": "fetch them with git lfs pull",
+    "unreachable": "check the URL of the suite's answers, and its credentials",
 }
 
 
@@ -41,10 +42,17 @@ class RunRecordings:
     """One run's recordings. Each xdist worker has its own, and the controller's finishes.
 
     :param stores: The suite has `replay=True`, so what the run pays for is recorded.
+    :param never: The cases that are never replayed, and so are not recorded.
     """
 
     def __init__(
-        self, suite_store: SuiteStore, header: Header, baseline: Run | None, *, stores: bool
+        self,
+        suite_store: SuiteStore,
+        header: Header,
+        baseline: Run | None,
+        *,
+        stores: bool,
+        never: Collection[str] = (),
     ) -> None:
         self._suite_store = suite_store
         self.replays = header.replay
@@ -55,6 +63,7 @@ class RunRecordings:
             self.approved,
             OldRuns(suite_store, header),
             stores=stores,
+            never=never,
             live=not header.replay,
             url=sharing_url(suite_store, header, baseline) if stores else None,
         )
@@ -67,11 +76,18 @@ class RunRecordings:
         return StoredRecordings(case_id, self._sources)
 
     def note_sample(self, sample: Sample) -> None:
-        for call in calls_in(sample) if self._sources.stores else ():
+        if not self._sources.stores or sample.case in self._sources.never:
+            return
+        for call in calls_in(sample):
             if call.recording and call.replayed != "approved":
                 self._unpromoted.add(sample.case)
                 if not call.replayed:
                     self._paying.add(sample.case)
+
+    @property
+    def unshared(self) -> int:
+        """How many cases paid for a reply that other clones get only by a promotion."""
+        return len(self._paying) if self.replays and not self._sources.url else 0
 
     def note_unread(self, unread: Unread) -> None:
         self._unread[unread.what, unread.trouble].update(unread.cases)
@@ -120,7 +136,7 @@ class RunRecordings:
         for case_id in self._paying:
             folder = CaseFolder.of(self._suite_store.recordings_folder, case_id)
             if not any(name.run == sources.run for name in folder.names()):
-                store_paid_calls(folder, file, case_id, live=sources.live)
+                store_paid_calls(folder, file, sources.run, case_id, live=sources.live)
 
     def share(self) -> bool:
         """Add to the URL what it lacks for the cases that ran. False when that fails."""
@@ -146,13 +162,6 @@ def sharing_url(suite_store: SuiteStore, header: Header, baseline: Run | None) -
         return None
     place = backend_of(suite_store, header.answers)
     return place if isinstance(place, UrlBackend) else None
-
-
-def store_paid_calls(folder: CaseFolder, file: RunFile, case_id: str, *, live: bool) -> None:
-    """Record the replies that the run in `file` paid for."""
-    samples = file.samples(case_id).values()
-    calls = [call for sample in samples for call in calls_in(sample) if not call.replayed]
-    folder.add_missing(file.path.stem, calls, live=live)
 
 
 def _sentence(what: str, trouble: Trouble, cases: int) -> str:

@@ -88,7 +88,10 @@ class SuiteRun:
         approved = baseline.run and paired_with(Run(self._header, self._cases), baseline.run)
         self.gate = Gate(self._header.rules, approved)
         header = replace(self._header, replay=self.replays)
-        self.recordings = RunRecordings(suite_store, header, baseline.run, stores=opening.records)
+        watching = {case.id for case in opening.plan.cases if case.canary or case.band}
+        self.recordings = RunRecordings(
+            suite_store, header, baseline.run, stores=opening.records, never=watching
+        )
         self.approved = self.recordings.approved
         self._writer: RunWriter | None = None
         self._tally = Tally()
@@ -239,6 +242,7 @@ class SuiteRun:
             source=self.opening.header.source,
             refusal=self._write_failure,
             baseline=self.baseline.run,
+            unshared=self.recordings.unshared,
         )
         try:
             if self._writer:

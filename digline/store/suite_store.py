@@ -22,6 +22,7 @@ from digline.core.basics.values import digest_bytes
 from digline.core.basics.words import listed
 from digline.core.formats import baselines, codec
 from digline.core.formats.codec import AnyRecord
+from digline.core.formats.promotion_index import with_artifacts
 from digline.core.gate.aggregates import NEED_LABELS, with_aggregates
 from digline.core.lifecycle.results import SuiteResult, stored_result
 from digline.core.records.documents import RUN_KEY, Header, Run
@@ -196,13 +197,18 @@ class SuiteStore:
     def baseline_at(self, commit: str) -> Run | None:
         """The baseline as git has it."""
         data = git.file_at(self.store.project, commit, self.baseline_path)
-        return (
-            None if data is None else self._parsed(data, f"{self.baseline_path} in {commit[:12]}")
-        )
+        file = f"{self.baseline_path} in {commit[:12]}"
+        return None if data is None else self._parsed(data, file, commit)
 
-    def _parsed(self, data: bytes, file: object) -> Run:
+    def _parsed(self, data: bytes, file: object, commit: str | None = None) -> Run:
         run = baselines.load(data, file)
-        self._check_belongs(run.header, file)
+        self._check_belongs(header := run.header, file)
+        if header.answers and header.format > 2 and header.artifacts:
+            from digline.store.recordings.promoted import PromotedFiles  # which imports this module
+
+            run = with_artifacts(
+                run, PromotedFiles(self, header.answers, commit).indexes().artifacts
+            )
         # The file's name decides, so that renaming it follows a renamed suite.
         return replace(run, header=replace(run.header, suite=self.suite))
 

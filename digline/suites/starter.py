@@ -28,6 +28,12 @@ def ask(question):
 
 _WHY_SAMPLES = "Five samples a case tell a regression from chance. Use 1 if answers never vary."
 _WHY_ANSWERS = 'Approved answers are committed, for reviewers to see. "local" keeps them private.'
+_WHY_REPLAY = "Once this calls a model, a request that has not changed gets its recorded reply."
+
+_WORKFLOWS = {
+    "digline.yml": "starter_workflow.yml",
+    "digline-live.yml": "starter_live_workflow.yml",
+}
 
 _PYTHON = """\
 import digline
@@ -39,12 +45,13 @@ from digline.checks import Contains, Length
 # Contains() with no needle looks for each case's `expected`.
 # {why_samples}
 # {why_answers}
-# Once this calls a model, replay=True makes each unchanged request free.
+# {why_replay}
 @digline.suite(
     cases="{cases}",
     checks=[Contains(), Length(maximum=400)],
     samples=5,
     answers="repository",
+    replay=True,
 )
 def test_{name}(case):
     return ask(case.vars["question"])
@@ -76,14 +83,15 @@ def write_starter(
 ) -> list[Path]:
     """Write the files of a suite, its own first, or none when one of them is there already.
 
-    :param repository: The root of one to write the CI job into.
+    :param repository: The root of one to write the CI jobs into.
     """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,59}", name):
         raise UsageError("a new suite's name starts with a letter, and has letters, digits and '_'")
     files = {folder / file: text for file, text in _files(name, toml).items()}
     if repository:
-        workflow = resources.files(__package__) / "starter_workflow.yml"
-        files[repository / ".github/workflows/digline.yml"] = workflow.read_text("utf-8")
+        for job, source in _WORKFLOWS.items():
+            workflow = resources.files(__package__) / source
+            files[repository / ".github/workflows" / job] = workflow.read_text("utf-8")
     if taken := [str(path) for path in files if os.path.lexists(path)]:
         way = "leave out --ci" if taken[0].endswith(".yml") else "choose another --name"
         raise UsageError(f"nothing was written, to keep {listed(taken)}: {way}")
@@ -106,11 +114,13 @@ def _files(name: str, toml: bool) -> dict[str, str]:
             name=name,
             why_samples=_WHY_SAMPLES,
             why_answers=_WHY_ANSWERS,
+            why_replay=_WHY_REPLAY,
         )
         return {f"test_{name}.py": suite, cases: _CASES}
+    settings = {"cases": cases, "samples": 5, "answers": "repository", "replay": True}
     parts = [
-        f"# {_WHY_SAMPLES}\n# {_WHY_ANSWERS}\n"
-        + tomli_w.dumps({"suite": {"cases": cases, "samples": 5, "answers": "repository"}}),
+        f"# {_WHY_SAMPLES}\n# {_WHY_ANSWERS}\n# {_WHY_REPLAY}\n"
+        + tomli_w.dumps({"suite": settings}),
         tomli_w.dumps({"target": {"type": "python", "function": f"{name}_app:answer"}}),
     ]
     for purpose, target in _OTHER_TARGETS.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,14 @@ from pytest_digline.options import MAIL, OPTIONS, Options
 
 if TYPE_CHECKING:
     from pytest_digline.reporting.reporter import Reporter
+
+_FOR_WORKERS = (
+    "*/baselines/*.jsonl",
+    "*/answers/**/*.jsonl",
+    "*/promoted/*/*.xz",
+    "*/local/*/promoted/*.xz",
+    "*/recordings/*/*/*.gz",
+)
 
 
 class Controller:
@@ -68,13 +77,16 @@ def _copies(rootdir: Path, options: Options) -> list[tuple[str, dict[str, bytes]
 
 
 def _needed(root: Path, options: Options) -> Iterator[tuple[str, bytes]]:
-    """The baselines, and the stored runs that the flags can mean."""
-    paths = list(root.glob("*/baselines/*.jsonl"))
-    if options.mode != "fresh":
-        from digline.runs.opening import stored_run
-        from digline.store.suite_store import Store
+    """The baselines, their answers, the recordings, and the stored runs that the flags can mean."""
+    from digline.runs.opening import stored_run
+    from digline.store.recordings.old_runs import runs_with_replies
+    from digline.store.suite_store import Store
 
-        for each in Store(root).suites():
-            if run := stored_run(each, options.request()):
-                paths.append(each.run_file(run.header.key).path)
-    return ((relative(path, root), path.read_bytes()) for path in paths)
+    paths = {path for pattern in _FOR_WORKERS for path in root.glob(pattern)}
+    for each in Store(root).suites():
+        paths.update(file.path for file in runs_with_replies(each))
+        if options.mode != "fresh" and (run := stored_run(each, options.request())):
+            paths.add(each.run_file(run.header.key).path)
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError):  # another run has joined it into a pack
+            yield relative(path, root), path.read_bytes()

@@ -1,6 +1,7 @@
 """What seeing and replaying model calls cost and save. `python -m tests.benchmarks.replay`
 
-Name parts to run only those: seeing, speed, storage, memory, pull_requests, steadiness.
+Name parts to run only those: seeing, speed, storage, team, red_case, memory,
+ pull_requests, steadiness.
 """
 
 import json
@@ -18,7 +19,7 @@ from tests.benchmarks.overhead import LOOP_TIMER, process
 from tests.support.model_server import ModelServer
 
 SUITE = """
-import json, pathlib
+import json, pathlib, random
 import openai
 import digline
 from digline.checks import Contains
@@ -32,6 +33,15 @@ def chat(question, **more):
     reply = OPENAI.chat.completions.create(model="gpt-4o", messages=messages, **more)
     if more:
         return "".join(c.choices[0].delta.content or "" for c in reply if c.choices)
+    return reply.choices[0].message.content
+
+def agent(question):
+    messages = [{{"role": "system", "content": DATA["system"]}}]
+    for step in range(50):
+        result = random.Random(question + str(step)).randbytes(2000).hex()
+        messages.append({{"role": "user", "content": result}})
+        reply = OPENAI.chat.completions.create(model="gpt-4o", messages=messages)
+        messages.append({{"role": "assistant", "content": reply.id}})
     return reply.choices[0].message.content
 
 def responses(question):
@@ -79,8 +89,12 @@ class Project:
         (self.folder / "app.json").write_text(json.dumps({"system": system, "passages": passages}))
 
     def pytest(self, *options, may_be_red=False):
-        """Run it as from a fresh clone, which has no local run."""
-        shutil.rmtree(self.folder / ".digline/default/runs", ignore_errors=True)
+        """Run it as from a fresh clone, which has no local run and no recordings."""
+        for folder in ("runs", "recordings"):
+            shutil.rmtree(self.folder / ".digline/default" / folder, ignore_errors=True)
+        return self.again(*options, may_be_red=may_be_red)
+
+    def again(self, *options, may_be_red=False):
         command = [sys.executable, "-m", "pytest", "-q", "-pdigline", *options]
         return process(command, self.folder, may_be_red)
 
@@ -177,8 +191,52 @@ def storage(server):
         project = Project(server, cases, REPLAY, body, system)
         project.pytest("--digline-promote")
         text = len(system) + sum(map(len, said))
-        beyond = [(project.stored(folder) - text) / cases for folder in ("answers", "runs")]
-        print(f"{body}: {beyond[0]:,.0f} bytes a call beyond the text, {beyond[1]:,.0f} in the run")
+        pack, beyond = project.stored("promoted") / cases, (project.stored("runs") - text) / cases
+        print(f"{body}: {pack:,.0f} bytes a promoted case, {beyond:,.0f} beyond the text in the run")
+
+
+def team(server):
+    """100 cases at 5 samples, a prompt of 6 kB and three calls a sample, and a green edit of it."""
+    server.answer = lambda asked: f"{prose(time.time_ns(), 12)} Northwind"
+    system, body = prose("system", 1200), "chat(chat(chat(question) + question) + question)"
+    project = Project(server, 100, f"{REPLAY}, samples=5", body, system)
+    project.pytest("--digline-promote")
+    store = project.folder / ".digline/default"
+
+    def committed():
+        return {file: file.read_bytes() for file in store.glob("[abp]*/**/*") if file.is_file()}
+
+    before = committed()
+    project.change(f"Be kind. {system}", {})
+    server.requests()
+    project.pytest()
+    paid, size = len(server.requests()), project.stored("")
+    project.again()
+    added = project.stored("") - size
+    print(f"an edit pays {paid} calls, and the next run {len(server.requests())}")
+    print(f"a wholly replayed run adds {added / 1e6:.2f} MB")
+    project.again("--digline-promote", "--digline-run=latest")
+    new = {file: data for file, data in committed().items() if before.get(file) != data}
+    read = sum("promoted" not in file.parts for file in new)
+    size = sum(map(len, new.values()))
+    print(f"promoting it writes {size / 1e6:.2f} MB, and changes {read} files that people read")
+
+
+def red_case(server):
+    """An agent's 50 calls, each with one more result of 4 kB, that go red at 5 samples."""
+    server.answer = lambda asked: "No idea" if "Be curt" in asked.text[:99] else "Northwind"
+    project = Project(server, 1, "replay=True, answers='repository', samples=5", "agent(question)")
+    project.pytest("--digline-promote")
+    project.change("Be curt.", {})
+    server.requests()
+    red = project.pytest(may_be_red=True)
+    server.requests()
+    again = project.again(may_be_red=True)
+    shown = process([sys.executable, "-m", "digline", "show", "--case=c0"], project.folder, True)
+    print(
+        f"a red case of 50 calls: peak {red.megabytes:.0f} MB live, {again.megabytes:.0f} MB "
+        f"replayed, {shown.megabytes:.0f} MB for `digline show`"
+    )
 
 
 def memory(server):
@@ -187,7 +245,7 @@ def memory(server):
         project = Project(server, cases, REPLAY, "chat(question)[:50]")
         live, replayed = project.pytest("--digline-promote"), project.pytest()
         print(
-            f"{project.stored('answers') / 1e6:.1f} MB of recordings: peak {live.megabytes:.0f} MB "
+            f"{project.stored('runs') / 1e6:.1f} MB of replies: peak {live.megabytes:.0f} MB "
             f"to record and promote, {replayed.megabytes:.0f} MB to replay"
         )
 
@@ -238,6 +296,7 @@ import pytest, shutil
 failed = 0
 for _ in range(200):
     shutil.rmtree(".digline/default/runs", ignore_errors=True)
+    shutil.rmtree(".digline/default/recordings", ignore_errors=True)
     failed += pytest.main(["-q", "-pdigline", "--digline-ci"]) != 0
 print(f"{failed} of 200 unchanged runs failed")
 """
@@ -248,7 +307,7 @@ print(f"{failed} of 200 unchanged runs failed")
 
 
 if __name__ == "__main__":
-    parts = (seeing, speed, storage, memory, pull_requests, steadiness)
+    parts = (seeing, speed, storage, team, red_case, memory, pull_requests, steadiness)
     for part in parts:
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part(ModelServer())

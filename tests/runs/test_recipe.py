@@ -27,7 +27,7 @@ def team(project, monkeypatch, tmp_path):
 def run_job(clone, name, index=None):
     """The exit code of the job's one step that runs digline."""
     [command] = (
-        s["run"] for s in JOBS[name]["steps"] if re.match("pytest|digline", s.get("run", ""))
+        s["run"] for s in JOBS[name]["steps"] if re.match("pytest|digline merge", s.get("run", ""))
     )
     command = command.replace("${{ matrix.index }}", str(index))
     return subprocess.run(["bash", "-ec", command], cwd=clone.path, capture_output=True).returncode
@@ -41,7 +41,12 @@ def test_the_job_is_green_for_a_suite_of_plain_text_and_red_when_it_breaks(team)
     summary = (job.path / "summary.md").read_text("utf-8")
     assert re.findall("^## digline: (.*)", summary, re.M) == ["no worse", "worse"]
     uploaded = JOBS["gate"]["steps"][-1]["with"]["path"].split()
-    assert all(any(job.path.glob(pattern)) for pattern in uploaded)
+    assert [any(job.path.glob(pattern)) for pattern in uploaded] == [True, True, False]  # no model
+
+
+def test_the_job_also_runs_on_a_push_which_has_no_base(team, monkeypatch):
+    monkeypatch.setenv("GITHUB_BASE_REF", "")
+    assert run_job(team.first, "gate") == 0
 
 
 def test_the_shards_and_their_merge_are_green(team):
@@ -53,7 +58,8 @@ def test_the_shards_and_their_merge_are_green(team):
     assert run_job(job, "merge") == 0
 
 
-def test_init_writes_the_job_that_the_manual_leads_with(project, digline):
+def test_init_writes_the_jobs_that_the_manual_leads_with(project, digline):
     (project.path / ".git").mkdir()
     assert digline("init", "evals", "--ci")[0] == 0
-    assert (project.path / ".github/workflows/digline.yml").read_text("utf-8") == WORKFLOWS[0]
+    files = (project.path / ".github/workflows" / name for name in ("digline", "digline-live"))
+    assert [file.with_suffix(".yml").read_text("utf-8") for file in files] == WORKFLOWS[:2]

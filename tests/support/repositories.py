@@ -21,6 +21,28 @@ def test_support(case):
     return changed.read_text() if changed.exists() else f"Answer {{case.id}} is ready."
 """
 
+ASKING_SUITE = """
+import os, pathlib
+import digline, httpx
+from digline.checks import Contains
+
+PROMPT = (pathlib.Path(__file__).parent / "prompt.txt").read_text()
+CLIENT = httpx.Client(base_url=os.environ["OPENAI_BASE_URL"], verify=False, trust_env=False)
+
+def ask(*texts):
+    messages = [{{"role": "user", "content": text}} for text in (PROMPT, *texts)]
+    reply = CLIENT.post("/chat/completions", json={{"model": "gpt-4o", "messages": messages}})
+    return reply.json()["choices"][0]["message"]["content"]
+
+@digline.suite(
+    "cases.csv", [Contains()], samples={samples}, answers={answers!r}, replay=True,
+    artifacts="prompt.txt",
+)
+def test_support(case):
+    return ask(case.id, ask(case.id))
+"""
+PROMPT = "".join(f"Rule {n} of the shop is to be kind.\n" for n in range(30))
+
 
 def git(folder, *arguments, check=True):
     settings = ["user.name=t", "user.email=t@example.com", "init.defaultBranch=main"]
@@ -59,6 +81,13 @@ class Clone:
         assert old in text
         (self.path / name).write_text(text.replace(old, new))
 
+    def changed(self):
+        """The paths in the store that differ from the last commit, and are not generated."""
+        lines = self.git("status", "--porcelain", "-uall", ".digline").stdout.splitlines()
+        paths = [line[3:] for line in lines]
+        said = self.git("check-attr", "linguist-generated", "--", "none", *paths).stdout
+        return sorted(path for path in paths if f"{path}: linguist-generated: set" not in said)
+
     def enter(self):
         self._team.monkeypatch.chdir(self.path)
 
@@ -66,7 +95,8 @@ class Clone:
         """The result, with the number of `calls` that it made."""
         self.enter()
         result = self._team.project.pytest("-p", "no:cacheprovider", *arguments)
-        result.calls = len(self._team.project.calls())
+        model = self._team.model
+        result.calls = len(model.requests() if model else self._team.project.calls())
         result.text = result.stdout.str() + result.stderr.str()
         return result
 
@@ -88,12 +118,19 @@ class Clone:
 class Team:
     """A bare remote, whose main has a promoted suite, and the clone that pushed it."""
 
-    def __init__(self, project, monkeypatch, folder, cases, samples=1, answers="repository"):
+    def __init__(
+        self, project, monkeypatch, folder, cases, samples=1, answers="repository", model=None
+    ):
+        """:param model: A server that the suite asks twice a sample. Its requests are the calls."""
+        self.model = model
         self.project, self.monkeypatch, self._folder = project, monkeypatch, folder
         monkeypatch.setenv("CALLS", str(project.path / "calls.log"))
         git(folder, "init", "-q", "--bare", "remote")
         self.first = first = self.clone("first")
-        (first.path / "test_support.py").write_text(SUITE.format(samples=samples, answers=answers))
+        suite = ASKING_SUITE if model else SUITE
+        (first.path / "test_support.py").write_text(suite.format(samples=samples, answers=answers))
+        if model:
+            (first.path / "prompt.txt").write_text(PROMPT)
         (first.path / "pytest.ini").write_text("[pytest]\n")
         (first.path / "cases.csv").write_text("id,question,expected\n")
         first.add_cases(*(f"c{number:03}" for number in range(1, cases + 1)))

@@ -8,11 +8,15 @@ never edit the same file, and after their merge a case has the versions of both.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from digline.core.formats.compression import compress, decompress
-from digline.core.records.documents import FORMAT, CaseResult, Document
+from digline.core.records.documents import FORMAT, Artifact, CaseResult, Document, Run
+
+AnyRun = TypeVar("AnyRun", bound=Run)
 
 
 class Version(Document, frozen=True, order=True):
@@ -28,32 +32,41 @@ class Version(Document, frozen=True, order=True):
     pack: str = ""
 
 
-class _Index(Document, frozen=True):
-    latest: str
+class Index(Document, frozen=True):
+    """What the promotion of `run` left: each case's versions, and the approved `artifacts`."""
+
+    run: str
     format: int
     cases: dict[str, tuple[Version, ...]]
+    artifacts: tuple[Artifact, ...] = ()
 
 
-Versions = Mapping[str, Sequence[Version]]
-
-_decode = msgspec.json.Decoder(_Index).decode
+_decode = msgspec.json.Decoder(Index).decode
 
 
-def dump_index(versions: Versions) -> bytes:
+def dump_index(
+    run: str, versions: Mapping[str, Sequence[Version]], artifacts: tuple[Artifact, ...]
+) -> bytes:
     cases = {id: tuple(sorted(versions[id])) for id in sorted(versions)}
-    latest = max((version.run for each in cases.values() for version in each), default="")
-    return compress(_Index(latest, FORMAT, cases), for_git=True)
+    return compress(Index(run, FORMAT, cases, artifacts), for_git=True)
 
 
-def load_index(data: bytes, file: object) -> Versions:
-    index: _Index = decompress(data, _decode, file)
-    return index.cases
+def load_index(data: bytes, file: object) -> Index:
+    index: Index = decompress(data, _decode, file)
+    return index
 
 
-def join_indexes(indexes: Iterable[Versions]) -> dict[str, list[Version]]:
+def with_artifacts(run: AnyRun, artifacts: Iterable[Artifact]) -> AnyRun:
+    """`run` with the digests that these have. That of a pinned file is a rule, and stays."""
+    free = {each.path: each for each in artifacts if not each.pinned}
+    own = tuple(each if each.pinned else free.get(each.path, each) for each in run.header.artifacts)
+    return replace(run, header=replace(run.header, artifacts=own))
+
+
+def join_indexes(indexes: Iterable[Index]) -> dict[str, list[Version]]:
     joined: dict[str, list[Version]] = {}
     for index in indexes:
-        for id, versions in index.items():
+        for id, versions in index.cases.items():
             known = joined.setdefault(id, [])
             known += [version for version in versions if version not in known]
     return joined

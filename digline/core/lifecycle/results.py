@@ -50,6 +50,7 @@ class SuiteResult(Struct, frozen=True):
     :param ci: It was gated for CI, and so its reader is on another machine.
     :param review: What the baseline approves beyond the base branch's, if that was asked.
     :param baseline: What the run was compared with, whose answers a page shows.
+    :param unshared: The number of cases that paid for replies which other clones do not have.
     """
 
     run: Run
@@ -64,6 +65,7 @@ class SuiteResult(Struct, frozen=True):
     review: Review | None = None
     ci: bool = False
     baseline: Run | None = None
+    unshared: int = 0
 
     @property
     def exit_code(self) -> int:

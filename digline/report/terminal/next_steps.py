@@ -14,6 +14,7 @@ from digline.core.lifecycle.promotion import promotion_blockers
 from digline.core.lifecycle.results import SuiteResult
 from digline.store.suite_store import Store
 from digline.system.shell import command_line, quoted
+from digline.wire.advice.ci_runs import keeping_advice, run_to_promote
 from digline.wire.advice.deepening import TO_SETTLE, settling_command
 from digline.wire.advice.pytest_commands import cases_command, suite_file, typed_path
 
@@ -40,8 +41,16 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
         if errored:
             yield f"if the application needs mending, run it anew after that: {pytest} -m digline"
         yield f"finish run {header.key}: {resume}"
-    elif not promotion_blockers(run) and (comparison.exit_code or _gained(comparison)):
-        yield from _promotions(result, pytest, here)
+    else:
+        keeping = keeping_advice(result, here)
+        # Where answers are shared, that advice is the very promotion that would be offered.
+        offered = keeping and header.answers and comparison.baseline and not real_gains(comparison)
+        if not (offered or promotion_blockers(run)) and (
+            comparison.exit_code or _gained(comparison)
+        ):
+            yield from _promotions(result, pytest, here)
+        elif keeping:
+            yield keeping
 
 
 def _would_be_resumed(result: SuiteResult) -> bool:
@@ -67,9 +76,10 @@ def show_command(result: SuiteResult, here: Path) -> str:
 
 def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
     comparison, header = result.comparison, result.run.header
-    run, suite_store = header.key, Store.holding(result)
-    if result.ci and suite_store:
-        run = quoted(typed_path(suite_store.run_file(header.key).path, here))
+    run, download = run_to_promote(result, here)
+    if download:
+        yield f"to approve this run at no cost, first fetch it into your clone: {download}"
+    elif result.ci:
         yield "to approve this run at no cost, download its file to the same place in your clone"
     flags = f"--digline-promote --digline-run={run}"
     rules_changed = comparison.baseline and comparison.baseline.rules != header.rules

@@ -95,6 +95,14 @@ class ApprovedAnswers:
             return named
         return [each for each in named if entry.origin and each.entry == entry.origin.run]
 
+    def names(self) -> dict[str, list[str]]:
+        """For each case, what names the content of its shared answers."""
+        return {
+            id: [each.pack for each in self.named_versions(entry) if each.pack]
+            or list(filter(None, [entry.answers_digest]))
+            for id, entry in self._baseline.cases.items()
+        }
+
     @cached_property
     def indexes(self) -> ReadIndexes:
         return self._promoted.indexes()

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from digline.core.basics.refusal import RefusedError
 from digline.core.formats.packs import Pack, load_pack
-from digline.core.formats.promotion_index import Version, Versions, join_indexes, load_index
+from digline.core.formats.promotion_index import Index, Version, join_indexes, load_index
+from digline.core.records.documents import Artifact
 from digline.store.case_data.answer_backends import UrlBackend
 from digline.store.recordings.pack_names import content_name
 from digline.store.suite_store import SuiteStore
@@ -22,6 +23,7 @@ class ReadIndexes(NamedTuple):
     """What a suite's index `files` say together, and why one of them could not be read."""
 
     versions: dict[str, list[Version]]
+    artifacts: tuple[Artifact, ...]
     files: list[Path]
     refusal: RefusedError | None = None
 
@@ -46,14 +48,15 @@ class PromotedFiles:
         listed = self.folder.glob(f"{_INDEX}*{_SUFFIX}")
         every = git.files_at(self._project, self._commit, self.folder) if self._commit else listed
         files = sorted(path for path in every if path.name.startswith(_INDEX))
-        read: list[Versions] = []
+        read: list[Index] = []
         refusal = None
         for path in files:
             try:
                 read.append(load_index(self._read(path) or b"", path))
             except RefusedError as exc:
                 refusal = exc
-        return ReadIndexes(join_indexes(read), files, refusal)
+        artifacts = max(read, key=lambda index: index.run).artifacts if read else ()
+        return ReadIndexes(join_indexes(read), artifacts, files, refusal)
 
     def index_path(self, data: bytes) -> Path:
         return self.folder / f"{_INDEX}{content_name(data)}{_SUFFIX}"

@@ -8,8 +8,10 @@ A run holds the calls that it paid for. Of one that it replayed, it has the reco
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -36,6 +38,7 @@ from digline.system.disk import refusing
 _SAMPLE = b'{"type":"sample",'
 _TEXT = b'{"type":"text","digest":"'
 _HEADER = b'{"type":"header",'
+_RECORDING = re.compile(rb'"recording":"([0-9a-f]+)"')
 _BLOCK = 64_000
 _NOTHING = msgspec.Raw()
 _TAIL = 256_000
@@ -222,6 +225,14 @@ class RunFile:
     @cached_property
     def _follow(self) -> Follow | None:
         return self._references(self.first_header()) if self._references else None
+
+    def recordings(self) -> Iterator[tuple[str, str]]:
+        """The case and the id of each recording that the run names. Damage hides no other line."""
+        for _, line in self._lines():
+            if line.startswith(_SAMPLE) and (ids := _RECORDING.findall(line)):
+                with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                    case = _decode_owner(line).case
+                    yield from ((case, id.decode()) for id in ids)
 
     def count_answers(self) -> Counter[str]:
         """How many samples of each case got an answer. A part that has only grades is no news."""

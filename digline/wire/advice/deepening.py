@@ -10,7 +10,8 @@ from digline.core.basics.words import counted, listed
 from digline.core.gate.case import Gate
 from digline.core.gate.depth import DetectionLimit, deeper_than, depth_of, detection_limits
 from digline.core.lifecycle.results import SuiteResult
-from digline.core.records.documents import Run
+from digline.core.records.documents import Run, Totals
+from digline.core.records.model_calls import CallCounts
 from digline.core.stats import noise
 from digline.store.suite_store import Store
 from digline.system.shell import quoted
@@ -81,12 +82,13 @@ def _sight_sentence(sight: DetectionLimit, *, of_all: bool) -> str:
 
 
 def _price(result: SuiteResult, calls: int) -> str:
-    totals = result.run.header.totals
-    if not (totals and totals.calls and totals.cost_usd) or totals.unpriced:
+    """At what this run's calls once cost, the replayed ones too."""
+    totals = result.run.header.totals or Totals()
+    seen = totals.model_calls or CallCounts()
+    cost = (totals.cost_usd or 0.0) + (seen.saved_usd or 0.0)
+    if not (totals.calls and cost) or totals.unpriced or (seen.replayed and not seen.saved_usd):
         return counted(calls, "call")
-    return (
-        f"{counted(calls, 'call')}, about ${max(totals.cost_usd / totals.calls * calls, 0.01):,.2f}"
-    )
+    return f"{counted(calls, 'call')}, about ${max(cost / totals.calls * calls, 0.01):,.2f}"
 
 
 def _lost_depth(result: SuiteResult, baseline: Run, here: Path | None) -> Iterator[str]:

@@ -192,7 +192,9 @@ def storage(server):
         project.pytest("--digline-promote")
         text = len(system) + sum(map(len, said))
         pack, beyond = project.stored("promoted") / cases, (project.stored("runs") - text) / cases
-        print(f"{body}: {pack:,.0f} bytes a promoted case, {beyond:,.0f} beyond the text in the run")
+        print(
+            f"{body}: {pack:,.0f} bytes a promoted case, {beyond:,.0f} beyond the text in the run"
+        )
 
 
 def team(server):

@@ -8,6 +8,7 @@ import sys
 from statistics import fmean
 from typing import NamedTuple
 
+from tests.benchmarks.replay_workloads import replayed_runs
 from tests.benchmarks.workloads import Trial, Workload, nothing, one_check, one_verdict, raising
 
 UNCHANGED = "nothing changed"
@@ -90,6 +91,9 @@ TABLES = {
     },
 }
 
+#: The tables of a suite that replays, with their baselines' depth.
+REPLAYED = {"replay-deep5": 5, "replay-deep20": 20}
+
 
 def measure(workload, cells, trials):
     """A `Cell` for each row and whether it is quick."""
@@ -99,17 +103,42 @@ def measure(workload, cells, trials):
         trial = Trial(workload, seed := seed + 1)
         for (row, quick), each in results.items():
             if len(each) < trials and (result := trial.gate(row, CHANGES[row], quick)):
-                comparison, calls = result
-                red = comparison.exit_code != 0
-                each.append((red, not red and "doubtful" in comparison.counts, calls))
+                each.append(one_run(*result))
+    return averages(results)
+
+
+def measure_replayed(depth, trials):
+    """The same for a suite that replays, with the real model's rates. Only paid calls count."""
+    rates, results = HARD["real"]["rates"], {}
+    for seed in range(1, trials + 1):
+        for row, start, version in replayed_runs(rates, depth, seed):
+            for quick in (False, True):
+                project = start.copy(f"{depth} {seed} {row} {quick}")
+                comparison = project.run(version, 1 if quick else 5)
+                cell = one_run(comparison, project.paid / len(rates))
+                results.setdefault((row, quick), []).append(cell)
+    return averages(results)
+
+
+def one_run(comparison, calls):
+    red = comparison.exit_code != 0
+    return Cell(red, not red and "doubtful" in comparison.counts, calls)
+
+
+def averages(results):
     return {cell: Cell(*map(fmean, zip(*each, strict=True))) for cell, each in results.items()}
+
+
+def measure_table(name, trials):
+    if name in REPLAYED:
+        return measure_replayed(REPLAYED[name], trials)
+    return measure(TABLES[name].workload, TABLES[name].cells, trials)
 
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 1000
-    for name in sys.argv[2:] or TABLES:
-        table = TABLES[name]
-        for (row, quick), cell in measure(table.workload, table.cells, trials).items():
+    for name in sys.argv[2:] or [*TABLES, *REPLAYED]:
+        for (row, quick), cell in measure_table(name, trials).items():
             print(
                 f"{name:20} {row:38} {'quick' if quick else 'full ':5} {cell.red:6.1%} fail, "
                 f"{cell.doubtful:6.1%} doubtful, {cell.calls:5.2f} calls a case",

@@ -3,7 +3,15 @@
 import pytest
 from scipy import stats
 
-from tests.benchmarks.noise import CHANGES, HARD, TABLES, UNCHANGED, measure
+from tests.benchmarks.noise import (
+    CHANGES,
+    HARD,
+    REPLAYED,
+    TABLES,
+    UNCHANGED,
+    measure,
+    measure_replayed,
+)
 from tests.benchmarks.workloads import Application, Trial
 
 TRIALS = 20
@@ -49,6 +57,16 @@ def test_the_gate_is_quiet_on_noise_and_catches_regressions(table):
         assert red <= high if row == UNCHANGED else red >= low, (row, quick, cell)
         if row == UNCHANGED and (most := MOST_CALLS.get(table, (None, None))[quick]):
             assert cell.calls <= most, (quick, cell)
+
+
+@pytest.mark.parametrize("depth", REPLAYED.values())
+def test_replay_raises_no_false_alarms(depth):
+    cells, trials = measure_replayed(depth, 2), 2
+    red = sum(cell.red * trials for cell in cells.values())
+    assert red <= stats.binom.ppf(0.99, len(cells) * trials, PROMISE)
+    for (row, quick), cell in cells.items():
+        if row in ("unchanged, all replayed", "cosmetic, all replayed"):
+            assert cell == (0, 0, 0), (row, quick)
 
 
 @pytest.mark.parametrize("table", ["binary-deep10", "graded", "errors"])

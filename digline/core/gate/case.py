@@ -12,7 +12,7 @@ from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.model_refusals import declines_more, score_refusals_as_zero
 from digline.core.gate.outcomes import GRAVITY, OUTCOMES, RED, Outcome
 from digline.core.gate.pairing import first_samples, is_paired, scores_alike, with_scores
-from digline.core.records.documents import CaseResult, CheckRule, Rules, Run, Verdict
+from digline.core.records.documents import CaseResult, CheckRule, RepeatedFall, Rules, Run, Verdict
 from digline.core.records.verdicts import mean, status_of
 from digline.core.stats import noise
 from digline.core.stats.alarm_budget import Allowance, Allowances
@@ -135,7 +135,7 @@ class Gate:
                     score_refusals_as_zero(rule, after),
                 )
             outcome, wanted = self._outcome(case, rule, before, after)
-            if before and (fall := after.repeated_fall) and fall.entry == before.scores:
+            if before and (fall := after.repeated_fall) and _is_from(fall, before, after):
                 outcome, wanted = "worse", 0
                 if (before.score or 0.0) <= (after.score or 0.0):  # the entry would show no fall
                     before = with_scores(before, fall.promoted, rule.threshold)
@@ -228,6 +228,12 @@ class Gate:
 
 def _digests(rules: Sequence[CheckRule]) -> dict[str, str]:
     return {rule.name: rule.digest for rule in rules}
+
+
+def _is_from(fall: RepeatedFall, before: Verdict, after: Verdict) -> bool:
+    """Whether `before` is the entry that the run met, and the fall has not been approved since."""
+    approved = is_paired(before, after) and scores_alike(before, after)
+    return fall.entry == before.scores and not approved
 
 
 def _is_clear_rise(rule: CheckRule, before: Verdict, after: Verdict) -> bool:

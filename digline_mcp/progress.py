@@ -32,7 +32,9 @@ class ProgressTeller:
 
     def due(self, progress: Progress | None, now: float, *, over: bool) -> Notification | None:
         done, total = (progress.done, progress.total) if progress else (0, 0)
-        message = f"{done} of {total} cases" if total else "loading the suite"
+        message = (
+            f"{done} of {total} {progress.unit}" if progress and total else "loading the suite"
+        )
         if not over:
             done = min(done, max(total - 1, 0))
         if done > self._done:

@@ -20,7 +20,7 @@ from digline import wire
 from digline.core.basics.refusal import describe
 from digline.core.gate.suite import BUG, REFUSED
 from digline.driver.root import Root
-from digline.wire import comparisons, diffs, history, rankings, runs, sessions
+from digline.wire import ablation, comparisons, diffs, history, rankings, runs, sessions
 from digline.wire.advice import commands
 from digline.wire.failures import Refused
 from digline_mcp.tools import Tools
@@ -33,10 +33,11 @@ How to work: call list_suites, edit the application, then call run. Read `verdic
 `findings` and `changed`; `next_offset` leads to more, through compare. While you iterate, pass \
 `cases` or `quick` to spend less, and end with a whole run: a partial one says nothing of the \
 cases it left out. Calls cost money, so raise max_calls only as far as the person would. An \
-outcome of "noise" is chance, and "known" failed in the baseline too: chase neither. "doubtful" \
-is a large drop that is green only because the baseline is shallow: tell the person. Do not run \
-again until it passes. Use diff to choose between two attempts, and case_history to find when a \
-case changed.
+outcome of "noise" is chance, and "known" failed in the baseline too: chase neither. "drift" is a \
+dip that is real together with others. "doubtful" is a large drop that is green only because the \
+baseline is shallow: tell the person. Do not run again until it passes. When a case's `cause` is \
+"request_changed", blame finds the line. Use diff to choose between two attempts, and \
+case_history to find when a case changed.
 
 You get names, statuses, scores and counts, and never inputs, answers, reasons or the text of an \
 exception: they may be a customer's data. An error has its type and location. Its `reproduce` \
@@ -58,6 +59,7 @@ _CALLS = ToolAnnotations(
 _TOOLS: dict[str, tuple[ToolAnnotations, Any, tuple[str, ...]]] = {
     "list_suites": (_IMPORTS, sessions.SuiteList, ("run", "--collect-only")),
     "run": (_CALLS, sessions.SessionFacts, ("run", "--collect-only")),
+    "blame": (_CALLS, ablation.BlameFacts, ("blame",)),
     "list_runs": (_READS, history.RunList, ("list",)),
     "get_run": (_READS, runs.RunFacts, ("show",)),
     "get_baseline": (_READS, runs.RunFacts, ("show", "--baseline")),
@@ -155,7 +157,7 @@ def _result(reply: dict[str, Any]) -> CallToolResult:
     """A run that got worse is an answer. A refusal, a bug or a crash is an error."""
     text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
     code = reply.get("exit_code")
-    failed = code in (REFUSED, BUG) or bool(code and "errors" in reply and not reply["suites"])
+    failed = code in (REFUSED, BUG) or bool(code and "errors" in reply and not reply.get("suites"))
     return CallToolResult(
         content=[TextContent(type="text", text=text)], structured_content=reply, is_error=failed
     )

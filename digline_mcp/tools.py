@@ -19,7 +19,6 @@ from digline_mcp.progress import ProgressTeller
 
 _SUITE = "A suite's name, as list_suites gives it, or its file's path under the root."
 
-Suite = Annotated[str, Field(description=_SUITE)]
 AnySuite = Annotated[str | None, Field(description=f"{_SUITE} Needed when there are several.")]
 Key = Annotated[str, Field(description='A run\'s key, or "latest".')]
 Case = Annotated[str | None, Field(description="A case's id.")]
@@ -30,7 +29,7 @@ Limit = Annotated[int, Field(ge=1, le=1000, description="The most rows in this p
 class Tools:
     """The server's tools.
 
-    The two that are async return what a child process sent, and the others wire's facts.
+    Those that are async return what a child process sent, and the others wire's facts.
     """
 
     def __init__(self, root: Root, patience: float) -> None:
@@ -47,7 +46,7 @@ class Tools:
     async def run(
         self,
         context: Context[Any, Any],
-        suite: Suite,
+        suite: AnySuite = None,
         cases: Annotated[
             list[str] | None, Field(min_length=1, description="Run only the cases with these ids.")
         ] = None,
@@ -55,7 +54,7 @@ class Tools:
             bool, Field(description="One sample a case, and more only to confirm a drop.")
         ] = False,
         max_calls: Annotated[
-            int, Field(ge=1, description="The most calls to the target and to judges.")
+            int, Field(ge=1, description="The most paid calls, to the target and to judges.")
         ] = 200,
         resume: Annotated[
             bool, Field(description="Finish the latest run, and call only what it lacks.")
@@ -64,13 +63,32 @@ class Tools:
         """Run a suite on the code as it is now, store the run, and compare it with the baseline.
 
         Each call may cost money. A run that plans more than max_calls is refused with the planned
-        count. Confirming a drop gets only what the plan leaves of it.
+        count, and confirming a drop gets only what the plan leaves of it. Replayed calls do not
+        count, so a suite that replays is not refused, but stopped at that many paid ones.
 
         If this call times out, nothing that was paid for is lost: call it again with resume. Should
         that say that the run is running, or that none is unfinished, use compare.
         """
         request = self._root.running(suite, cases, quick=quick, max_calls=max_calls, resume=resume)
         return await self._drive(request, context)
+
+    async def blame(
+        self,
+        context: Context[Any, Any],
+        suite: AnySuite = None,
+        run: Annotated[str | None, Field(description="A key. Default: the latest red run.")] = None,
+        max_calls: Annotated[int, Field(ge=1, description="The most paid calls.")] = 200,
+    ) -> dict[str, Any]:
+        """Find which edit of a prompt, a tool or a setting broke each case of a red run.
+
+        Call it when a cause is "request_changed", before you edit anything more. It runs the
+        application with edits undone on their way to the model, and changes no file. Each of the
+        `culprits` was confirmed on fresh samples, and has the `file` and `line` to open.
+
+        It takes about 30 samples, and 9 for each further case. What it paid for is free the next
+        time, so if it stops at max_calls or times out, call it again.
+        """
+        return await self._drive(self._root.blaming(suite, run, max_calls), context)
 
     def list_runs(
         self,

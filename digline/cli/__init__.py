@@ -21,7 +21,7 @@ from digline.wire.advice import commands
 
 COMMANDS = (
     *("init", "run", "list", "show", "compare", "diff", "history", "report", "export", "names"),
-    *("view", "merge", "prune", "mark", "agreement", "import"),
+    *("view", "merge", "prune", "mark", "agreement", "import", "blame", "coverage"),
 )
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from digline.core.records.documents import Header
-from digline.driver.channel import ChildRequest, TrialRequest
+from digline.driver.channel import AblationRequest, ChildRequest, TrialRequest
 from digline.driver.process import POLL, Child
 from digline.store.suite_store import SuiteStore
 
-__all__ = ["run_in_suite", "run_pytest"]
+__all__ = ["run_ablation", "run_in_suite", "run_pytest"]
 
 
 def run_pytest(
@@ -39,21 +41,41 @@ def run_in_suite(
     trial: TrialRequest | None = None,
 ) -> dict[str, Any]:
     """Run pytest quietly on the one suite that `header` is a run of, or on these `cases` of it."""
-    # With "./" before it, a file's name cannot be taken for a flag or an @file.
-    node = f"./{header.source or ''}" + (f"::{header.function}" if header.function else "")
-    suite = f"{suite_store.tenant}/{suite_store.suite}"
-    request = ChildRequest(
-        (node, *flags), suite=suite, cases=cases, imports_from_cwd=True, trial=trial
-    )
+    request = replace(_request_for(suite_store, header, flags), cases=cases, trial=trial)
     return _run(request, suite_store.store.project)
 
 
-def _run(request: ChildRequest, cwd: Path) -> dict[str, Any]:
+def run_ablation(
+    suite_store: SuiteStore,
+    header: Header,
+    ablation: AblationRequest,
+    flags: Sequence[str],
+    max_calls: int | None,
+    watch: Callable[[Child], None],
+) -> dict[str, Any]:
+    """Run blame or coverage on the suite that `header` is a run of, and `watch` it meanwhile."""
+    request = _request_for(suite_store, header, flags)
+    request = replace(request, ablation=ablation, max_calls=max_calls)
+    return _run(request, suite_store.store.project, watch)
+
+
+def _request_for(suite_store: SuiteStore, header: Header, flags: Sequence[str]) -> ChildRequest:
+    # With "./" before it, a file's name cannot be taken for a flag or an @file.
+    node = f"./{header.source or ''}" + (f"::{header.function}" if header.function else "")
+    suite = f"{suite_store.tenant}/{suite_store.suite}"
+    return ChildRequest((node, *flags), suite=suite, imports_from_cwd=True)
+
+
+def _run(
+    request: ChildRequest, cwd: Path, watch: Callable[[Child], None] = lambda child: None
+) -> dict[str, Any]:
     child = Child(request, cwd)
     try:
         while True:
             try:
-                if reply := child.poll():
+                reply = child.poll()
+                watch(child)
+                if reply:
                     return reply
                 time.sleep(POLL)
             except KeyboardInterrupt:

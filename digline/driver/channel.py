@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,13 @@ class TrialRequest(Struct, frozen=True):
     """Which check a trial tries. None stands for all that have marks."""
 
     check: str | None = None
+
+
+class AblationRequest(Struct, frozen=True):
+    """Asks for blame or coverage. Blame takes the latest red run, unless it is given a `run`."""
+
+    command: Literal["blame", "coverage"]
+    run: str | None = None
 
 
 class ChildRequest(Struct, frozen=True):
@@ -30,6 +37,7 @@ class ChildRequest(Struct, frozen=True):
         with its driver.
     :param imports_from_cwd: For a project that needs `python -m pytest`.
     :param trial: Try the suite's checks on its marked answers, and run no case.
+    :param ablation: Run the suite's cases with edited requests, and store no run.
     """
 
     arguments: tuple[str, ...] = ()
@@ -43,13 +51,26 @@ class ChildRequest(Struct, frozen=True):
     detached: bool = True
     imports_from_cwd: bool = False
     trial: TrialRequest | None = None
+    ablation: AblationRequest | None = None
+
+    @property
+    def runs_only_suites(self) -> bool:
+        return self.for_agent or bool(self.trial or self.ablation)
 
 
 class Progress(Struct, frozen=True, tag=True):
-    """Also a sign of life, so it may repeat."""
+    """How many cases, or calls, are done. It is sent again as a heartbeat."""
 
     done: int
     total: int
+    unit: str = "cases"
+
+
+class Said(Struct, frozen=True, tag=True):
+    """Text for the person who typed a command. It holds case data, so an agent gets none."""
+
+    about: Literal["plan", "result"]
+    text: str
 
 
 class Done(Struct, frozen=True, tag=True):
@@ -74,14 +95,14 @@ class Channel:
     def request(self) -> ChildRequest:
         return msgspec.convert(json.loads(self._request.read_bytes()), ChildRequest)
 
-    def send(self, record: Progress | Done) -> None:
+    def send(self, record: Progress | Said | Done) -> None:
         with self._records.open("ab", buffering=0) as file:
             file.write(msgspec.json.encode(record) + b"\n")
 
-    def receive(self) -> list[Progress | Done]:
+    def receive(self) -> list[Progress | Said | Done]:
         """The whole records that have come since this was last asked."""
         with self._records.open("rb") as file:
             file.seek(self._read)
             whole, end, _ = file.read().rpartition(b"\n")
         self._read += len(whole + end)
-        return msgspec.json.Decoder(Progress | Done).decode_lines(whole)
+        return msgspec.json.Decoder(Progress | Said | Done).decode_lines(whole)

@@ -19,7 +19,7 @@ from digline import wire
 from digline.core.basics.refusal import Failure
 from digline.core.gate.suite import NOT_JUDGED
 from digline.core.lifecycle.results import SessionFailure, SessionResult
-from digline.driver.channel import Channel, ChildRequest, Done, Progress
+from digline.driver.channel import Channel, ChildRequest, Done, Progress, Said
 from digline.system import processes
 from digline.system.disk import refusing
 from digline.wire.advice import commands
@@ -45,6 +45,7 @@ class Child:
         self._reply: dict[str, Any] | None = None
         self._stopped = False
         self.progress: Progress | None = None
+        self.said: dict[str, str] = {}
         # The child watches its stdin, which closes when this process ends in any way.
         apart: dict[str, Any] = {
             "stdin": subprocess.PIPE,
@@ -69,6 +70,8 @@ class Child:
             self._heard = time.monotonic()
             if isinstance(record, Done):
                 self._reply = record.reply
+            elif isinstance(record, Said):
+                self.said[record.about] = record.text
             else:
                 self.progress = record
         silence = time.monotonic() - self._heard

@@ -7,11 +7,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
+from msgspec.structs import replace
+
 from digline.core.basics import values
 from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.basics.suite_names import answers_to
 from digline.core.basics.words import listed
-from digline.driver.channel import ChildRequest
+from digline.driver.channel import AblationRequest, ChildRequest
 from digline.store.suite_store import SuiteStore, names_of, one_of
 from digline.store.workspace import Workspace
 from digline.system.paths import relative
@@ -30,7 +32,7 @@ class Root:
 
     def running(
         self,
-        suite: str,
+        suite: str | None,
         cases: Sequence[str] | None,
         *,
         quick: bool,
@@ -38,11 +40,10 @@ class Root:
         resume: bool = False,
     ) -> ChildRequest:
         """Only a file that exists becomes an argument, in a form that is no flag and no @file."""
-        named = self._file(suite)
+        named = None if suite is None else self._file(suite)
         # Where the store knows the suite's file, no other needs to load.
-        files = (
-            [named] if named else [self._source(suite_store) for suite_store in self._named(suite)]
-        )
+        stored = [] if named or suite is None else self._named(suite)
+        files = [named, *map(self._source, stored)]
         found = {file for file in files if file and file.is_file()}
         return ChildRequest(
             tuple(f"./{file.relative_to(self.path).as_posix()}" for file in sorted(found)),
@@ -53,6 +54,16 @@ class Root:
             max_calls=max_calls,
             for_agent=True,
         )
+
+    def blaming(self, suite: str | None, run: str | None, max_calls: int) -> ChildRequest:
+        """What can be refused from the store alone is refused here, before the project loads."""
+        from digline.ablation.blame import red_run
+
+        suite_store = self.suite(suite)
+        ablation = AblationRequest("blame", red_run(suite_store, run).run.header.key)
+        name = f"{suite_store.tenant}/{suite_store.suite}"
+        request = self.running(suite or name, None, quick=False, max_calls=max_calls)
+        return replace(request, suite=name, ablation=ablation)
 
     def suites(self, suite: str | None) -> list[SuiteStore]:
         """The stored suites that `suite` means, or all of them."""

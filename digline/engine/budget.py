@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable, Sequence
 
 from digline.core.basics.money import dollars
 from digline.core.basics.refusal import Failure
 from digline.core.basics.words import counted
+from digline.core.records.documents import Sample
+from digline.core.records.model_calls import ModelCall
 
 UNPRICED = "--digline-max-usd cannot cap calls whose price is unknown"
 
@@ -48,6 +51,22 @@ class Budget:
             self._reserved = reserved
             return None
 
+    def give_back(
+        self, sample: Sample, to_target: int, to_judges: Iterable[tuple[str, int]]
+    ) -> None:
+        """Uncount what `sample` was admitted with, as far as that was replayed and so was free.
+
+        :param to_judges: Each check's name, and the calls that it was admitted with.
+        """
+        if self.max_calls is None:
+            return
+        judged = {grade.check: grade.model_calls for grade in sample.grades}
+        free = sum(calls for check, calls in to_judges if _all_replayed(judged.get(check, ())))
+        if _all_replayed([*sample.model_calls, *(sample.user.model_calls if sample.user else ())]):
+            free += to_target
+        with self._lock:
+            self._calls -= free
+
     def spend(self, usd: float | None) -> Failure | None:
         """Count what a call cost, or say that no cap can hold."""
         if usd is None:
@@ -56,3 +75,7 @@ class Budget:
         with self._lock:
             self._usd += usd
         return None
+
+
+def _all_replayed(calls: Sequence[ModelCall]) -> bool:
+    return bool(calls) and all(call.replayed for call in calls)

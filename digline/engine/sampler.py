@@ -270,6 +270,12 @@ class Sampler:
         if is_billed(stated, calls):
             self._pay(stated, calls)
 
+    def give_back(self, job: Job, sample: Sample) -> None:
+        """What was replayed does not count against the cap on calls."""
+        if self.budget.has_caps and not (job.redraws or job.number in job.work.earlier):
+            to_judges = ((rule.name, check.judge_calls) for rule, check in job.checks)
+            self.budget.give_back(sample, job.work.planned.calls * sample.called, to_judges)
+
     def failure(self, work: CaseState | None, exc: BaseException, who: str) -> Failure:
         """Describe what `who` raised, and stop the suite if that is what it asks for."""
         if work and self.keep_exceptions:
@@ -292,6 +298,7 @@ class Sampler:
                 is_new = sample is not work.earlier.get(job.number)
                 sample = _without_secrets(sample)
                 work.add(sample)
+                self.give_back(job, sample)
                 if is_new and sample.response is None:  # `steps` has stored any other, in parts
                     self._store(sample)
                 if sample.redrawn:

@@ -213,7 +213,8 @@ def planned_calls(suite: Suite, run: SuiteRun) -> tuple[int, int]:
 def check_caps(
     runs: Sequence[tuple[Suite, SuiteRun]], max_calls: int | None, max_usd: float | None
 ) -> None:
-    if max_calls is not None and (n := sum(sum(planned_calls(*run)) for run in runs)) > max_calls:
+    paying = [(suite, run) for suite, run in runs if not run.replays]  # the others stop at the cap
+    if max_calls is not None and (n := sum(sum(planned_calls(*run)) for run in paying)) > max_calls:
         could_be_quick = any(run.samples > 1 for _, run in runs)
         raise UsageError(
             f"the run would make {counted(n, 'call')}, and max_calls is {max_calls}: raise it, "

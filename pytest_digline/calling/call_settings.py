@@ -41,8 +41,11 @@ def call_settings(config: pytest.Config, variant: Variant) -> CallSettings:
     per_case = (
         fixtures.needing_the_case(first) if suite.shared_fixtures else fixtures.per_item(first)
     )
+    options = config.stash[OPTIONS]
+    concurrency = options.concurrency or suite.concurrency
     return CallSettings(
-        concurrency=1 if debugging else config.stash[OPTIONS].concurrency or suite.concurrency,
+        # A call counts against the cap until it is known to have been replayed.
+        concurrency=1 if debugging else min(concurrency, options.max_calls or concurrency),
         timeout=FOREVER if debugging else suite.timeout,
         parameters=internals.parameter_names(first),
         loop_scope=fixtures.loop_scope(first),

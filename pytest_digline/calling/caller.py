@@ -53,7 +53,7 @@ class Caller:
         #: The calls to the target, and those to judges, before any confirmation.
         self.planned_calls = planned_calls(suite, suite_run)
         planned = sum(self.planned_calls)
-        schedule.budget.reserve(planned)
+        schedule.budget.reserve(0 if suite_run.replays else planned)
         self._sampler = Sampler(
             suite,
             suite_run.gate,

@@ -29,8 +29,9 @@ class Heartbeat:
     A case's calls have time-outs of their own, so all the time spent in them counts as life.
     """
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, driven: DrivenSession) -> None:
         self._channel = channel
+        self._driven = driven
         self._progress = Progress(0, 0)
         self._calling = False
         threading.Thread(target=self._beat, name="digline-pulse", daemon=True).start()
@@ -39,17 +40,21 @@ class Heartbeat:
         while True:
             time.sleep(_BEAT)
             if self._calling:
-                self._channel.send(self._progress)
+                self._send()
+
+    def _send(self) -> None:
+        ablation = self._driven.ablation
+        self._channel.send(ablation.progress if ablation else self._progress)
 
     def pytest_keyboard_interrupt(self) -> None:
         self._calling = False
 
     def pytest_collectreport(self) -> None:
-        self._channel.send(self._progress)
+        self._send()
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._progress = Progress(0, len(session.items))
-        self._channel.send(self._progress)
+        self._send()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
@@ -60,7 +65,7 @@ class Heartbeat:
         self._calling = False
         total = self._progress.total
         self._progress = Progress(min(self._progress.done + 1, total), total)
-        self._channel.send(self._progress)
+        self._send()
 
 
 def _end_with_the_driver(folder: str) -> None:
@@ -89,13 +94,14 @@ def main(folder: str) -> None:
     stdio.harden()
     if request.imports_from_cwd:  # last, so that it hides nothing from any other project
         sys.path.append(os.getcwd())
-    driven = DrivenSession(request, Path.cwd())
+    driven = DrivenSession(request, Path.cwd(), channel)
     plugins: list[object] = [driven, driven.collector]
     if request.for_agent:
         os.environ[NO_PROMOTION] = "1"
         # Cached bytecode hides an edit that keeps the file's size and comes within the second.
         sys.dont_write_bytecode = True
-        plugins.append(Heartbeat(channel))
+    if request.for_agent or request.ablation:
+        plugins.append(Heartbeat(channel, driven))
     arguments = ["-p", failures.__name__, *["--collect-only"] * request.listing, *request.arguments]
     sys.argv = ["pytest", *arguments]
     try:

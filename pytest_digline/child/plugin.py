@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 from msgspec.structs import replace
@@ -12,7 +13,8 @@ from digline.core.basics.refusal import Failure, RefusedError, UsageError
 from digline.core.basics.words import listed
 from digline.core.gate.suite import REFUSED
 from digline.core.lifecycle.results import SessionFailure, SessionResult
-from digline.driver.channel import ChildRequest
+from digline.driver.channel import Channel, ChildRequest, Said
+from digline.report.terminal.failure import printable
 from digline.system.paths import relative
 from digline.wire import Facts
 from digline.wire.advice import commands
@@ -24,23 +26,28 @@ from pytest_digline.collect.item import CaseItem, Variant
 from pytest_digline.options import OPTIONS, Options, admit_suites
 from pytest_digline.reporting.reporter import Reporter
 
+if TYPE_CHECKING:
+    from pytest_digline.child.ablation import Ablation
+
 
 class DrivenSession:
     """The plugin that applies a `ChildRequest`, and gathers the reply."""
 
-    def __init__(self, request: ChildRequest, cwd: Path) -> None:
+    def __init__(self, request: ChildRequest, cwd: Path, channel: Channel) -> None:
+        self._channel = channel
         self._request = request
         self._cwd = cwd
         self._arguments = request.arguments
         self._result = SessionResult()
         self._listed: list[SuiteFacts] = []
         self._missed = False
+        self.ablation: Ablation | None = None
         self.collector = FailureCollector()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
         admit_suites(config)
-        if self._request.for_agent or self._request.trial:
+        if self._request.runs_only_suites:
             # One process keeps the cap on calls exact, and a debugger would lift the time-outs.
             vars(config.option).update(numprocesses=0, looponfail=False, usepdb=False, trace=False)
         return (yield)
@@ -62,7 +69,7 @@ class DrivenSession:
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> None:
-        if not (self._request.for_agent or self._request.trial):
+        if not self._request.runs_only_suites:
             return
         items[:] = cases = [item for item in items if isinstance(item, CaseItem)]
         variants = list(dict.fromkeys(item.variant for item in cases))
@@ -71,10 +78,33 @@ class DrivenSession:
         elif not session.testsfailed:
             try:
                 chosen = self._select(variants)
+                if self._request.ablation:
+                    self._plan_ablation(session.config, chosen[0])
+                    items.clear()
             except RefusedError as exc:
                 raise pytest.UsageError(exc.sentence) from exc
             if trial := self._request.trial:
                 items[:] = [trial_item(chosen[0], trial.check)]
+
+    def _plan_ablation(self, config: pytest.Config, variant: Variant) -> None:
+        from pytest_digline.child.ablation import Ablation
+
+        assert self._request.ablation
+        self.ablation = Ablation(config, variant, self._request.ablation)
+        if self.ablation.progress.total > 1:
+            self._say(Said("plan", self.ablation.plan))
+
+    def _say(self, said: Said) -> None:
+        if not self._request.for_agent:
+            self._channel.send(replace(said, text=printable(said.text)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> bool | None:
+        if self.ablation is None:
+            return None
+        self.collector.pytest_runtestloop()
+        self.ablation.run()
+        return True
 
     def _described(self, variant: Variant) -> SuiteFacts:
         baseline = variant.suite_store.baseline_path
@@ -95,6 +125,8 @@ class DrivenSession:
             others += ". list_suites gives each suite's name and file"
             named = f" {request.suite}" if request.suite else ""
             raise UsageError(f"pytest finds no suite{named} in {where}{others}")
+        if request.for_agent and not (request.suite or request.arguments):
+            _check_is_one(chosen)
         known = {id for variant in chosen for id in variant.suite.planned}
         if unknown := [id for id in request.cases or () if id not in known]:
             raise UsageError(f"{listed(v.name for v in chosen)} has no case {listed(unknown)}")
@@ -111,6 +143,10 @@ class DrivenSession:
         if self._missed or self._request.listing:  # these may be why a suite is not there
             caught += [Caught(skip, 0, True, True) for skip in self.collector.skipped_files]
         failures = tuple(SessionFailure(self._reproducible(c), c.exit_code) for c in caught)
+        if self.ablation:
+            facts, lines = self.ablation.reply(failures[0].failure if failures else None)
+            self._say(Said("result", "\n".join(lines)))
+            return facts
         if self._request.listing:
             return suite_list(SessionResult(failures=failures), self._listed)
         session = replace(self._result, failures=failures)
@@ -132,3 +168,10 @@ class DrivenSession:
         again = commands.rerun(self._cwd, self._arguments, loading=caught.collecting)
         skipped = failure in self.collector.skipped_files
         return replace(failure, reproduce=f"{again} -rs" if skipped else again)
+
+
+def _check_is_one(variants: list[Variant]) -> None:
+    """An agent that names no suite pays for one at most."""
+    if len({id(variant.suite) for variant in variants}) > 1:
+        names = listed((variant.name for variant in variants), 20)
+        raise UsageError(f"there are several suites, so give one as `suite`: {names}")

@@ -5,7 +5,7 @@ import pytest
 
 from digline import cli
 
-TOOLS = "list_suites run list_runs get_run get_baseline compare diff case_history"
+TOOLS = "list_suites run blame list_runs get_run get_baseline compare diff case_history"
 
 
 def test_the_tools_say_what_they_do_and_none_promotes(agent):

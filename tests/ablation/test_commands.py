@@ -1,0 +1,76 @@
+"""`digline blame` and `digline coverage`, on a real application and a scripted model."""
+
+import json
+
+RULES = [f"Rule number {word} always holds." for word in ("one", "two", "three", "four")]
+FIGURES = "Leave out figures unless asked."
+
+
+def test_blame_names_the_line_and_a_second_time_is_free(shop, digline):
+    shop.suite(["refund", "return", "hello"], "samples=5, concurrency=4")
+    shop.prompt(*RULES)
+    shop.fails_when(lambda prompt, case: FIGURES in prompt and case != "hello")
+    shop.approve()
+    shop.prompt("Be warm.", *RULES[:2], "Sign your name.", FIGURES, "Use no emoji.", RULES[3])
+    assert shop.project.pytest().ret == 1
+    stored = shop.project.suite_store().run_keys()
+    shop.model.requests()
+
+    code, capped = digline("blame", "--json", "--max-calls=3")
+    assert (code, capped["culprits"], len(shop.model.requests())) == (2, [], 3)
+    assert "cap of 3 calls" in capped["stopped"]["sentence"]
+
+    code, said = digline("blame")
+    paid = len(shop.model.requests())
+    assert code == 0 and paid < 40
+    assert said.startswith(
+        f"refund, and 1 more case, broke at prompt.txt:5\n  + {FIGURES}\n"
+        f"  without it 5/5, with it 0/5 · {paid} calls, $"
+    )
+    assert "3 replayed" in said and "blame has 5 edits in 2 cases to try, and plans about" in said
+
+    code, reply = digline("blame", "--json", "--max-calls=1")
+    [culprit] = reply["culprits"]
+    assert (code, shop.model.requests(), reply["spent"]["calls"]) == (0, [], 0)
+    assert culprit == {
+        "file": "prompt.txt",
+        "line": 5,
+        "part": "system prompt",
+        "turn": 1,
+        "change": "added",
+        "cases": ["refund", "return"],
+        "score_without": 1,
+        "score_with": 0,
+        "samples": 5,
+    }
+    assert "figures" not in json.dumps(reply)
+    assert shop.project.suite_store().run_keys() == stored
+
+
+FIXTURE = """
+@pytest.fixture
+def basket(case):
+    with open("baskets.log", "a") as log:
+        log.write(case.id + "\\n")
+"""
+
+
+def test_coverage_lists_what_no_case_notices_with_fresh_fixtures_for_each_sample(shop, digline):
+    shop.suite(["refund", "hello"], "replay=True", "case, basket", FIXTURE)
+    shop.prompt("# Rules", *RULES, "Say how long it takes. Never swear.")
+    shop.fails_when(lambda prompt, case: "how long" not in prompt and case == "refund")
+    shop.approve()
+    log = shop.project.path / "baskets.log"
+    log.unlink()
+
+    code, said = digline("coverage")
+    asked = [each.body["messages"][1]["content"] for each in shop.model.requests()]
+    assert code == 0 and log.read_text().split() == asked
+    assert "shop: cases guard 1 of 6 instructions" in said
+    assert "  prompt.txt:6  Never swear.\n" in said and "real tools run" in said
+    assert "  prompt.txt:6  Say how long it takes.  (refund " in said
+
+    code, reply = digline("coverage", "--json")
+    found = [(each["line"], each["guarded_by"]) for each in reply["instructions"]]
+    assert found == [(2, None), (3, None), (4, None), (5, None), (6, "refund"), (6, None)]
+    assert shop.model.requests() == [] and "swear" not in json.dumps(reply)

@@ -20,6 +20,7 @@ from digline.core.records.response import Response, Usage, as_response
 from digline.engine.execution.steps import NoAnswer, Raised, TargetResult, bill_on
 from digline.engine.redraws import was_lost
 from digline.engine.watcher import StepResult
+from digline.llm.replay.observed_usage import without_partial_totals
 from digline.suites.simulated_user import SimulatedUser, UserMessage, message_in
 from digline.suites.suite import PlannedCase
 
@@ -80,7 +81,8 @@ class Conversation:
             self._messages.append(make_message("assistant", reply.output))
             if said.is_last:
                 break
-        return self._result(join_turns(self._messages, self._replies))
+        answer = join_turns(self._messages, self._replies)
+        return self._result(without_partial_totals(answer, [each.calls for each in self._asked]))
 
     def _next_message(self, number: int) -> Generator[Any, Any, UserMessage | Failure]:
         if number > 1 and (why := self._caller.stopped()):

@@ -122,6 +122,7 @@ def _open(
         shard=request.shard,
         recorded=suite.record_responses,
         replay=suite.replay and not request.live,
+        live=request.live and suite.see_model_calls,
         disclosure=suite.disclosure,
         note=request.note and values.name(request.note, "--digline-note"),
         answers=None if suite.answers == "local" else suite.answers,

@@ -49,9 +49,11 @@ class CallMove(Struct, frozen=True):
 def per_call(samples: Iterable[Sample]) -> PerCall | None:
     """The means and the models of the answers among `samples`. None when there is no answer."""
     answers, costs, latencies, models = 0, [], [], set()
+    asked = False
     for sample in samples:
         if answer := sample.response:
             answers += 1
+            asked = asked or bool(sample.model_calls)
             if answer.cost_usd is not None:
                 costs.append(answer.cost_usd)
             if answer.latency_ms is not None:
@@ -64,6 +66,7 @@ def per_call(samples: Iterable[Sample]) -> PerCall | None:
         cost_usd=round(math.fsum(costs) / answers, 9) if len(costs) == answers else None,
         latency_ms=round(sum(latencies) / len(latencies), -1) if latencies else None,
         models=tuple(sorted(models)),
+        asked=asked,
     )
 
 

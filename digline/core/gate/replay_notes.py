@@ -10,7 +10,7 @@ from digline.core.basics.money import dollars
 from digline.core.basics.words import counted
 from digline.core.gate.case import CaseComparison
 from digline.core.records.documents import CaseResult, Header
-from digline.core.records.doubts import NO_CALLS_SEEN, Doubt, explain_doubt
+from digline.core.records.doubts import CALLS_IN_DOUBT, NO_CALLS_SEEN, Doubt, explain_doubt
 from digline.core.records.model_calls import CallCounts, Cause, RequestDifference
 
 CAUSES: dict[Cause, str] = {
@@ -94,7 +94,7 @@ def doubt_notes(counts: CallCounts) -> Iterator[str]:
     """Why some samples' calls are in doubt. A run of format 2 has only the count."""
     doubts: Sequence[Doubt] = ["thread"] if counts.unattributed else []
     for doubt in counts.doubts or doubts:
-        yield f"costs and tool calls are unknown, because {explain_doubt(doubt)}"
+        yield f"{CALLS_IN_DOUBT}: {explain_doubt(doubt)}"
 
 
 def _age(seconds: int) -> str:

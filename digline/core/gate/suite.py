@@ -20,6 +20,7 @@ from digline.core.gate.case import CaseComparison, Gate
 from digline.core.gate.cost_changes import CallMove, call_moves
 from digline.core.gate.drift import Drift, drift_sentence, pairs_by_check, slips
 from digline.core.gate.errored_samples import ErroredSamples, errored_samples
+from digline.core.gate.live_runs import asked_nobody
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.net_effect import net_effects, net_sentence, with_gains
 from digline.core.gate.outcomes import OUTCOMES, UNJUDGED, WORSE
@@ -292,6 +293,8 @@ def has_scores(run: Run) -> bool:
 def _announced(run: Run, baseline: Run | None) -> Iterator[Finding]:
     if baseline is None:
         yield Finding("no baseline", NO_BASELINE, NOT_JUDGED)
+    elif sentence := asked_nobody(run, baseline):
+        yield Finding("asked nobody", sentence, NOT_JUDGED)
     if skipped := [case.id for case in run.in_state("skipped")]:
         sentence = f"pytest skipped {counted(len(skipped), 'case')}: {listed(skipped)}"
         yield Finding("skipped", sentence, NOT_JUDGED)

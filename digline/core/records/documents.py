@@ -172,6 +172,8 @@ class PerCall(Document, frozen=True):
     cost_usd: float | None = None
     latency_ms: float | None = None
     models: tuple[str, ...] = ()
+    #: The target was seen to call a model.
+    asked: bool = False
 
 
 class CaseResult(Record, frozen=True, tag="case"):
@@ -401,6 +403,8 @@ class Header(Record, frozen=True, tag="header"):
     #: The `config_hash` that the same suite has in format 1, where that is another.
     former_hash: str | None = None
     replay: bool = False
+    #: It was run with --digline-live, and saw its model calls.
+    live: bool = False
     #: Some process is making the run now. It is found out on reading, and never stored.
     running: bool = False
     #: Where approved answers are shared: "repository" or a URL.

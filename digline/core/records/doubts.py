@@ -15,9 +15,11 @@ Doubt = Literal[
 _STATE_THEM = "return a digline.Response with the cost and the tool calls"
 _USE_GATEWAY = "set gateway=True, and give the client the gateway's address"
 
+CALLS_IN_DOUBT = "some calls are in doubt, so no cost or tool call is filled in"
 NO_CALLS_SEEN = (
-    "nothing was replayed, since no model call was seen: if another process makes them, set "
-    "gateway=True; if the application has a cache, turn it off; gRPC cannot be seen"
+    "nothing was replayed, since no model call was seen: another process must send its calls "
+    "through the gateway (gateway=True), a cache in the application must be off, and gRPC "
+    "cannot be seen"
 )
 
 _UNTIED: dict[Doubt, str] = {

@@ -5,6 +5,7 @@ Nothing is changed or held back. It knows HTTP/1.1, from a client that is writte
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 import sys
@@ -57,7 +58,8 @@ def _wrap(kind: Any, name: str) -> None:
     def watched_write(connection: Any, data: Any, *args: Any, **kwargs: Any) -> Any:
         written = write(connection, data, *args, **kwargs)
         if is_watched("POST"):
-            _look(connection, memoryview(data).cast("B")[:written])
+            with contextlib.suppress(TypeError, ValueError):  # it is no request that a server takes
+                _look(connection, memoryview(data).cast("B")[:written])
         return written
 
     setattr(kind, name, watched_write)
@@ -74,12 +76,8 @@ def _look(connection: Any, data: memoryview) -> None:
         _UNFINISHED[connection] = request
         return
     body = bytes(request.body) if request.length else None
-    try:
-        is_read = read_request(request.url, request.headers, body) is not None
-        why = _client() if is_read else why_unread(request.url, request.headers, body)
-    except ValueError:  # it has no URL that a server would take
-        return
-    if why:
+    is_read = read_request(request.url, request.headers, body) is not None
+    if why := _client() if is_read else why_unread(request.url, request.headers, body):
         note_unread(_client() if why == "upload" else why, current_step())
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
-from digline.core.records.model_calls import ModelCall, bill_of
+from digline.core.records.model_calls import ModelCall, bill_of, in_doubt
 from digline.core.records.reasoning_settings import reasoning_settings
 from digline.core.records.response import (
     Response,
@@ -59,6 +59,17 @@ def add_observed_usage(answer: Response, calls: Sequence[ModelCall]) -> Response
         cost_usd=bill.cost_usd if answer.cost_usd is None else answer.cost_usd,
         config=config,
     )
+
+
+def without_partial_totals(answer: Response, calls: Sequence[Sequence[ModelCall]]) -> Response:
+    """A conversation's `answer` without the totals to which a turn in doubt adds nothing.
+
+    :param calls: Those of each turn.
+    """
+    doubted = [turn for turn, made in zip(answer.turns, calls, strict=True) if in_doubt(made)]
+    if any(turn.tool_calls is None for turn in doubted):
+        answer = replace(answer, tool_calls=None)
+    return replace(answer, usage=None) if any(turn.usage is None for turn in doubted) else answer
 
 
 def add_list_price(answer: Response) -> Response:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from digline.core.basics.money import dollars
 from digline.core.records.documents import Sample
+from digline.core.records.doubts import explain_doubt
 from digline.core.records.model_calls import ModelCall
 from digline.llm.replay.call_replies import reply_text
 from digline.llm.replay.changes import align_calls
@@ -96,6 +97,8 @@ def _texts(call: ModelCall | None) -> dict[str, str]:
 
 
 def _side(check: str | None, call: ModelCall, parts: list[tuple[str, MarkedText]]) -> CallView:
+    if call.doubt:
+        return CallView("In doubt", explain_doubt(call.doubt), parts)
     facts = [f"{call.duration_ms:,.0f} ms"]
     if call.cost_usd is not None:
         facts.append(dollars(call.cost_usd))

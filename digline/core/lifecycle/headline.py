@@ -70,9 +70,13 @@ def counts_phrase(counts: Mapping[str, int]) -> str:
     )
 
 
-def real_gains(comparison: Comparison) -> list[CaseComparison]:
-    """The cases that are better by more than the luckiest of so many verdicts would be."""
-    rose = {effect.check for effect in comparison.net if effect.outcome == "better"}
+def real_gains(comparison: Comparison, *, alone: bool = False) -> list[CaseComparison]:
+    """The cases that are better by more than the luckiest of so many verdicts would be.
+
+    :param alone: Only those that show it with no help from the rest of their check. Approving
+        any other apart from the rest would keep the better of two draws.
+    """
+    rose = {effect.check for effect in comparison.net if effect.outcome == "better" and not alone}
     verdicts = sum(len(case.changes) for case in comparison.cases)
     alpha = comparison.run.rules.false_alarm / max(verdicts, 1)
     return [

@@ -83,7 +83,7 @@ def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
         yield "to approve this run at no cost, download its file to the same place in your clone"
     flags = f"--digline-promote --digline-run={run}"
     rules_changed = comparison.baseline and comparison.baseline.rules != header.rules
-    fixed = [case.result.id for case in real_gains(comparison) if is_fixed(case)]
+    fixed = [case.result.id for case in real_gains(comparison, alone=True) if is_fixed(case)]
     if fixed and not rules_changed:
         yield f"accept what was fixed: {cases_command(result, fixed[:_MOST_NAMED], here)} {flags}"
     # A stored run may hold more cases than were selected now, and those were not shown.

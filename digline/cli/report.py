@@ -9,11 +9,10 @@ import click
 
 from digline.cli.shared import base_option, run_option, suite_option, workspace
 from digline.core.basics.refusal import UsageError
-from digline.core.lifecycle.results import stored_result
+from digline.core.lifecycle.results import SessionResult, stored_result
 from digline.queries.page_data import PageData, ProjectedPageData
-from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.document import report, save
-from digline.runs.reviewing import add_review
+from digline.runs.reviewing import add_reviews
 
 
 @click.command()
@@ -41,7 +40,8 @@ def command(
     result = stored_result(
         data.run(key), data.baseline(), None if projected else suite_store.store.root
     )
-    page = report([ComparisonPage(data, add_review(result, base) if base else result)])
+    session = SessionResult((result,))
+    page = report(add_reviews(session, [suite_store.store], base) if base else session, [data])
     if output:
         save(output, page, private=not projected)
     else:

@@ -11,7 +11,8 @@ import msgspec
 from digline.core.analysis.marks import GradedAnswer, Mark, graded_answers
 from digline.core.analysis.scorings import CheckAgreement, Scoring, check_agreements, scoring_of
 from digline.core.formats import codec
-from digline.core.records.documents import FORMAT, Header
+from digline.core.records.documents import FORMAT, CaseResult, Header
+from digline.queries.answers_to_mark import judged_cases
 from digline.queries.page_data import PageData
 from digline.store.case_data.answer_backends import (
     AnswerBackend,
@@ -24,6 +25,7 @@ from digline.system import clock
 from digline.system.disk import append_line, refusing
 
 _FOLDER = "marks"
+_MOST_RUNS = 50
 _decode_mark = msgspec.json.Decoder(Mark).decode
 _decode_scoring = msgspec.json.Decoder(Scoring).decode
 
@@ -90,17 +92,33 @@ class MarkStore:
 
     def agreements(self) -> list[CheckAgreement]:
         marks = self.marks()
-        return check_agreements(marks, self.scorings(list(marks.values())))
+        later = [*self.scorings(list(marks.values())), *self._rules_of_runs()] if marks else []
+        shared = {rule.name for rule in self.header.rules.checks} if self.header else None
+        return check_agreements(marks, later, shared)
+
+    def check_names(self) -> list[str]:
+        """Those of the suite's checks, and then of the ones that single cases have."""
+        shared = self.header.rules.checks if self.header else ()
+        own = (rule for _, case in self._latest_cases.values() for rule in case.checks)
+        return list(dict.fromkeys(rule.name for rule in (*shared, *own)))
+
+    @cached_property
+    def _latest_cases(self) -> dict[str, tuple[Header, CaseResult]]:
+        if self.header is None or self.header.key not in self._data.run_keys():
+            return {}
+        return judged_cases(self._data, self._data.run(self.header.key))
 
     def _of_the_latest_run(self, marks: Sequence[Mark]) -> Iterator[Scoring]:
-        if not marks or self.header is None or self.header.key not in self._data.run_keys():
-            return
-        run = self._data.run(self.header.key)
-        wanted = {(mark.answer.case, mark.answer.rule.name) for mark in marks}
-        for case_id, check in sorted(wanted):
-            if case := run.cases.get(case_id):
-                samples = self._data.samples(run.header.key, case_id)
-                yield from map(scoring_of, graded_answers(run.header, case, samples, check))
+        for case_id, check in sorted({(m.answer.case, m.answer.rule.name) for m in marks}):
+            if case_id in self._latest_cases:
+                header, case = self._latest_cases[case_id]
+                samples = self._data.samples(header.key, case_id)
+                yield from map(scoring_of, graded_answers(header, case, samples, check))
+
+    def _rules_of_runs(self) -> Iterator[Scoring]:
+        """A version's threshold may have changed since it last scored a marked answer."""
+        for key, header, _, _ in self._data.entries(self._data.run_keys()[:_MOST_RUNS]):
+            yield from (Scoring(rule, key) for rule in (header.rules.checks if header else ()))
 
 
 def _file_name(answer_id: str) -> str:

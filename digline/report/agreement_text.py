@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from digline.core.analysis.agreement import Agreement
+from digline.core.analysis.marks import Mark
 from digline.core.analysis.scorings import CheckAgreement, GradedMark
 from digline.core.basics.words import counted
 from digline.core.stats.intervals import Estimate
@@ -21,20 +22,28 @@ def figures(found: CheckAgreement) -> list[list[str]]:
     versions = [found.before, found.now] if found.before else [found.now]
     titles = (
         *("marks scored", "threshold", "wrong answers caught", "right answers passed"),
-        *("Cohen's kappa", "best threshold"),
+        *(
+            "Cohen's kappa",
+            "best threshold",
+            "wrong caught at it",
+            "right passed at it",
+        ),
     )
     return list(map(list, zip(titles, *(_figures(v.agreement) for v in versions), strict=True)))
 
 
 def _figures(agreement: Agreement) -> tuple[str, ...]:
-    matrix, best = agreement.confusion, agreement.at_best.kappa
+    matrix, at_best = agreement.confusion, agreement.at_best
+    best = at_best.kappa
     return (
         f"{matrix.total:,}",
-        f"{agreement.threshold:g}",
+        "each case's own" if agreement.threshold is None else f"{agreement.threshold:g}",
         _share(matrix.share_caught),
         _share(matrix.share_passed),
         "undefined" if matrix.kappa is None else f"{matrix.kappa:.2f}",
         "undefined" if best is None else f"{agreement.best_threshold:g} (kappa {best:.2f})",
+        _share(None if best is None else at_best.share_caught),
+        _share(None if best is None else at_best.share_passed),
     )
 
 
@@ -65,7 +74,7 @@ def remarks(found: CheckAgreement, suite: str) -> Iterator[str]:
 
 def agreement_lines(found: CheckAgreement, suite: str, page: Page) -> Iterator[str]:
     matrix = found.now.agreement.confusion
-    yield f"{found.check} of {suite}: {counted(found.marks, 'mark')}"
+    yield f"{found.check} of {suite}: {counted(len(found.marks), 'mark')}"
     cells = [
         ["marked wrong", f"{matrix.caught:,}", f"{matrix.missed:,}"],
         ["marked right", f"{matrix.rejected:,}", f"{matrix.passed:,}"],
@@ -81,13 +90,16 @@ def agreement_lines(found: CheckAgreement, suite: str, page: Page) -> Iterator[s
     yield from (f"  {line}".rstrip() for line in lines)
 
 
-def disagreement_phrase(each: GradedMark) -> str:
-    kind = "right, and it fails" if each.mark.right else "wrong, and it passes"
-    return f"marked {kind} with {each.grade.score:g}"
+def mark_phrase(mark: Mark, graded: GradedMark | None) -> str:
+    marked = f"marked {'right' if mark.right else 'wrong'}"
+    if graded is None:
+        return f"{marked}, and it has no score"
+    passes = mark.right == graded.agrees
+    return f"{marked}, and it {'passes' if passes else 'fails'} with {graded.grade.score:g}"
 
 
 def _disagreement(each: GradedMark) -> Iterator[str]:
-    yield f"{each.mark.answer.case}: {disagreement_phrase(each)}"
+    yield f"{each.mark.answer.case}: {mark_phrase(each.mark, each)}"
     yield f"  answer  {_one_line(as_text(each.mark.answer.response.output))}"
     if each.grade.reason:
         yield f"  reason  {_one_line(each.grade.reason)}"

@@ -133,6 +133,8 @@ def _approves(review: ReviewFacts) -> Iterator[str]:
             remarks.append(
                 f"{kind}: {', '.join(map(_code, ids))}" + (f" and {more:,} more" if more else "")
             )
+    if review.added_failing:
+        remarks.append(f"**added, and failing:** {', '.join(map(_code, review.added_failing))}")
     remarks += (f"**loosened:** {_prose(sentence)}" for sentence in review.loosened)
     if remarks:
         yield from (*(f"- {remark}" for remark in remarks), "")

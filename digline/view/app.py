@@ -17,7 +17,7 @@ from digline.queries.page_data import NoSuchToken
 from digline.report.html.rendering import CONTENT_POLICY
 from digline.report.terminal.failure import printable
 from digline.store.suite_store import Store
-from digline.view import experiments, marks, pages
+from digline.view import case_pages, experiments, marks, pages
 from digline.view.access import READER, Access
 from digline.view.disclosures import Disclosures
 from digline.view.page_request import PageRequest
@@ -58,10 +58,10 @@ def application(
         "/compare": pages.comparison,
         "/diff": experiments.ranking,
         "/run/{tenant}/{suite}/{run}": pages.run,
-        "/run/{tenant}/{suite}/{run}/{case}": pages.result,
-        "/answer/{tenant}/{suite}/{run}/{case}/{sample}": pages.answer,
-        "/case/{tenant}/{suite}/{case}": pages.history,
-        "/suspend/{tenant}/{suite}/{case}": pages.suspend,
+        "/run/{tenant}/{suite}/{run}/{case}": case_pages.result,
+        "/answer/{tenant}/{suite}/{run}/{case}/{sample}": case_pages.answer,
+        "/case/{tenant}/{suite}/{case}": case_pages.history,
+        "/suspend/{tenant}/{suite}/{case}": case_pages.suspend,
     }
     routes = [Route(path, guarded(page)) for path, page in shown.items()]
     if projected:
@@ -96,7 +96,7 @@ def _problem(page_request: PageRequest, exc: Exception) -> Response:
     if isinstance(exc, HTTPException):
         status, message = exc.status_code, exc.detail
     elif isinstance(exc, NoSuchToken):
-        status, message = 404, pages.NO_SUCH_CASE
+        status, message = 404, case_pages.NO_SUCH_CASE
     else:
         failure = describe(exc)
         status, message = 409 if isinstance(exc, RefusedError) else 500, failure.headline

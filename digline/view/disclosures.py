@@ -8,7 +8,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from digline.queries.page_data import ProjectedPageData
-from digline.report.html.evidence import FULL, arrange
+from digline.report.html import labels
+from digline.report.html.case.evidence import FULL, Sides, arrange
 from digline.store.case_data.viewing_log import Viewing
 from digline.view.page_request import PageRequest
 
@@ -40,7 +41,7 @@ class Disclosures:
             "viewing.html",
             data,
             logged=opened.logged,
-            case=opened.case,
+            sides=Sides(key, labels.COMPARED if opened.compared else labels.ALONE),
             compared=opened.compared,
             evidence=arrange(opened.case, opened.samples, [], FULL),
         )

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from digline.core.analysis.ranking import MOST_RUNS
 from digline.queries.run_choice import rank_runs
 from digline.report import ranking_table
-from digline.report.html import ranking_page
+from digline.report.html.pages import ranking as ranking_page
 from digline.view.page_request import PageRequest
 
 _CASES_A_PAGE = 10

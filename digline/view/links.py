@@ -29,15 +29,15 @@ class Links:
     def runs(self) -> str:
         return self._address("/", suite=self.suite)
 
-    def compare(self, key: str, against: str | None = None) -> str:
-        return self._address("/compare", suite=self.suite, run=key, against=against)
+    def compare(self, key: str, **filter: str) -> str:
+        return self._address("/compare", suite=self.suite, run=key, **filter)
 
     def variants(self) -> str:
         """The table of the latest run of each variant of this suite."""
         return self._address("/diff", run=self.suite.partition("[")[0])
 
-    def run(self, key: str) -> str:
-        return self._address(self._path("run", key))
+    def run(self, key: str, **filter: str) -> str:
+        return self._address(self._path("run", key), **filter)
 
     def result(
         self, key: str, case_id: str, against: str | None = None, sample: int | None = None
@@ -49,7 +49,8 @@ class Links:
         """The list of cases that a case was opened from."""
         if against == "nothing":
             return self._address(self._path("run", key), **self.listing)
-        return self._address("/compare", suite=self.suite, run=key, against=against, **self.listing)
+        other = None if against == "then" else against
+        return self._address("/compare", suite=self.suite, run=key, against=other, **self.listing)
 
     def answer(self, key: str, case_id: str, sample: int) -> str:
         return self._address(self._path("answer", key, case_id, str(sample)))
@@ -60,8 +61,9 @@ class Links:
     def suspend(self, case_id: str) -> str:
         return self._address(self._path("suspend", case_id))
 
-    def agreement(self, check: str | None = None) -> str:
-        return self._address("/agreement", suite=self.suite, check=check)
+    def agreement(self, check: str | None = None, listed: str = "", page: int | None = None) -> str:
+        """The page lists the disagreements, unless "marks" are to be `listed`."""
+        return self._address("/agreement", suite=self.suite, check=check, list=listed, page=page)
 
     def marking(
         self,

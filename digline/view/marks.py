@@ -5,32 +5,39 @@ from __future__ import annotations
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
+from digline.core.analysis.marks import Mark
+from digline.core.analysis.scorings import GradedMark
 from digline.queries.answers_to_mark import AnswersToMark
 from digline.queries.mark_store import MarkStore
 from digline.report import agreement_text
 from digline.view.page_request import PageRequest
 
-_DISAGREEMENTS_A_PAGE = 20
+_MARKS_A_PAGE = 20
 _MARKS = {"right": True, "wrong": False, "none": None}
 
 
 def agreement(request: PageRequest) -> Response:
-    """One check's agreement, by default that of the first with marks."""
+    """One check's agreement, by default that of the first with marks, and a list of its marks."""
     data = request.data()
     mark_store = MarkStore(request.suite_store(data))
     every = {each.check: each for each in mark_store.agreements()}
-    rules = mark_store.header.rules.checks if mark_store.header else ()
-    checks = list(dict.fromkeys([*every, *(rule.name for rule in rules)]))
+    checks = list(dict.fromkeys([*every, *mark_store.check_names()]))
     check = request.asked("check") or next(iter(checks), "")
-    found = every.get(check)
+    found, all_marks = every.get(check), request.asked("list") == "marks"
+    listed: list[tuple[Mark, GradedMark | None]] = []
+    if found and all_marks:
+        listed = [(mark, found.now.judged.get(mark.answer.id)) for mark in found.newest_first]
+    elif found:
+        listed = [(each.mark, each) for each in found.disagreements]
     return request.page(
         "agreement.html",
         data,
         checks=checks if check in checks else [*checks, check],
         check=check,
         found=found,
+        all_marks=all_marks,
         words=agreement_text,
-        paged=request.paged(found.disagreements if found else [], _DISAGREEMENTS_A_PAGE),
+        paged=request.paged(listed, _MARKS_A_PAGE),
     )
 
 
@@ -47,6 +54,8 @@ def next_answer(request: PageRequest) -> Response:
         answer = answers.at(position)
     else:
         position, answer = next(answers.unmarked(marks, request.number("from") or 0), (None, None))
+    if (back := request.number("back")) is None:
+        back = answers.before(answers.size if position is None else position)
     rights = [mark.right for mark in marks.values() if mark.answer.rule.name == check]
     return request.page(
         "mark.html",
@@ -54,7 +63,9 @@ def next_answer(request: PageRequest) -> Response:
         key=key,
         check=check,
         position=position,
-        back=request.number("back"),
+        back=back,
+        none_at_all=not answers.size,
+        rubric=answer and data.plan(answer.run).rubrics.get(answer.rule.digest),
         answer=answer and {"id": answer.id, "case": answer.case, "given": answer.given},
         response=answer and answer.response,
         mark=marks[answer.id].right if answer and answer.id in marks else None,
@@ -71,7 +82,8 @@ def mark(request: PageRequest) -> Response:
     mark_store, links = MarkStore(request.suite_store(data)), request.links(data)
     if (position := request.number("at")) is None:
         earlier = mark_store.marks().get(request.asked("answer"))
-        answer, onward = earlier.answer if earlier else None, links.agreement(check)
+        answer = earlier.answer if earlier else None
+        onward = links.agreement(check, request.asked("list"), request.number("page"))
     else:
         key = request.key(data)
         answer = AnswersToMark(data, data.run(key), check).at(position)

@@ -11,8 +11,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from digline.core.gate.outcomes import OUTCOMES
+from digline.core.records.documents import Run
 from digline.queries.page_data import PageData, ProjectedPageData
-from digline.report.html.filtering import Filter
+from digline.report.html.pages.filtering import Filter
 from digline.report.html.rendering import render
 from digline.store.suite_store import Store, SuiteStore
 from digline.view.access import READER
@@ -20,7 +22,7 @@ from digline.view.links import Links, address, name_in
 
 Item = TypeVar("Item")
 
-_KEPT_BY_PAGING = ("suite", "run", "against", "last", READER, *Filter._fields)
+_KEPT_BY_PAGING = ("suite", "run", "against", "last", "list", READER, *Filter._fields)
 
 
 class Paged(NamedTuple, Generic[Item]):
@@ -31,6 +33,7 @@ class Paged(NamedTuple, Generic[Item]):
     total: int
     previous: str | None = None
     next: str | None = None
+    number: int = 1
 
 
 @dataclass
@@ -93,6 +96,26 @@ class PageRequest:
             raise HTTPException(404, "There is no such run on this machine.")
         return key
 
+    def run(self, data: PageData) -> Run:
+        """The run that was asked for. The baseline stands for its run when that is not here."""
+        key = self.asked("run")
+        if key not in ("", "latest", *data.run_keys()):
+            baseline = data.baseline()
+            if baseline and key in ("baseline", baseline.header.key):
+                return baseline
+        return data.run(self.key(data))
+
+    def other_run(self, data: PageData) -> tuple[str | None, Run | None]:
+        """The run that it is to be set `against`, with its key, or else the baseline."""
+        if self.asked("against") in ("", "baseline"):
+            return None, data.baseline()
+        key = self.key(data, "against")
+        return key, data.run(key)
+
+    def filter(self) -> Filter:
+        asked = Filter(*map(self.asked, Filter._fields))
+        return asked if asked.outcome in OUTCOMES else asked._replace(outcome="")
+
     def paged(self, items: Sequence[Item], size: int) -> Paged[Item]:
         last = max(-(-len(items) // size), 1)
         page = min(max(self.number("page") or 1, 1), last)
@@ -102,7 +125,7 @@ class PageRequest:
             for other in (page - 1, page + 1)
         )
         start = (page - 1) * size
-        return Paged(items[start : start + size], start + 1, len(items), previous, following)
+        return Paged(items[start : start + size], start + 1, len(items), previous, following, page)
 
     def suite_store(self, data: PageData) -> SuiteStore:
         """For what only a viewer in clear does."""

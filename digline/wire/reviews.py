@@ -27,6 +27,7 @@ class ReviewFacts(Facts, frozen=True, kw_only=True):
     counts: dict[str, int]
     moved: tuple[ApprovedMove, ...] = ()
     added: tuple[str, ...] = ()
+    added_failing: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
     suspended: tuple[str, ...] = ()
     slipped: tuple[str, ...] = ()
@@ -53,6 +54,7 @@ def review_facts(review: Review) -> ReviewFacts:
         counts=review.counts,
         moved=tuple(moves),
         added=review.added[:MOST_ROWS],
+        added_failing=review.added_failing[:MOST_ROWS],
         removed=review.removed[:MOST_ROWS],
         suspended=review.suspended[:MOST_ROWS],
         slipped=review.slipped[:MOST_ROWS],

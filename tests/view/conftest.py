@@ -14,8 +14,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from digline.store.suite_store import Store
+from tests.view.shop import ONLY_DIGLINE, make_shop
 
-_ENVIRONMENT = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_digline.plugin"}
 _QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
@@ -117,7 +117,7 @@ def marked(tmp_path_factory):
         done = subprocess.run(
             [sys.executable, "-m", "pytest", *arguments],
             cwd=folder,
-            env={**os.environ, **_ENVIRONMENT, "MOOD": mood},
+            env={**os.environ, **ONLY_DIGLINE, "MOOD": mood},
             capture_output=True,
             text=True,
         )
@@ -180,7 +180,7 @@ def awkward_folder(tmp_path_factory):
     shutil.copy(Path(__file__).with_name("awkward_suite.txt"), folder / "test_awkward.py")
     (folder / "pytest.ini").write_text("[pytest]\n")
     for mood, flag in (("approved", "--digline-promote"), ("worse", "--digline-html=report.html")):
-        environment = {**os.environ, **_ENVIRONMENT, "MOOD": mood}
+        environment = {**os.environ, **ONLY_DIGLINE, "MOOD": mood}
         command = [sys.executable, "-m", "pytest", flag]
         subprocess.run(command, cwd=folder, env=environment, capture_output=True)
     return folder
@@ -196,3 +196,22 @@ def awkward(awkward_folder):
 def awkward_for_readers(awkward_folder):
     with _serving(awkward_folder, "--projected", "--reader", "ann", "--reader", "bob") as served:
         yield served
+
+
+@pytest.fixture(scope="session")
+def shop_folder(tmp_path_factory):
+    """See `make_shop`. Only marks, disclosures and reports may be added."""
+    return make_shop(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture(scope="session")
+def shop_viewer(shop_folder):
+    with _serving(shop_folder, "--allow-mark", "--allow-promote") as served:
+        yield served
+
+
+@pytest.fixture
+def shop(page, shop_viewer):
+    """Opens an address of the shop's viewer in `page`."""
+    page.context.request.get(shop_viewer.links[0])
+    return lambda address: page.goto(shop_viewer.origin + address)

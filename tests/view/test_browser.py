@@ -19,8 +19,10 @@ def test_browsing_from_the_list_to_a_snippet_by_keyboard(page, clear):
     page.keyboard.type("a/b")
     expect(page.locator(".case")).to_have_count(1)
     page.keyboard.press("Escape")
-    expect(page.locator(".case")).to_have_count(6)
     expect(page.get_by_role("searchbox")).not_to_be_focused()
+    expect(page.get_by_role("searchbox")).to_have_value("a/b")
+    page.get_by_role("searchbox").clear()
+    expect(page.locator(".case")).to_have_count(6)
     page.get_by_role("radio", name="unchanged").press("Space")
     page.get_by_label("Group", exact=True).select_option("even")
     expect(page.locator(".case")).to_have_count(2)
@@ -101,7 +103,7 @@ def test_the_owner_promotes_with_a_double_click_where_only_python_m_pytest_works
     page.mouse.dblclick(button["x"] + 5, button["y"] + 5, delay=60)
     expect(page.get_by_role("heading", name="Promoted", exact=True)).to_be_visible(timeout=30_000)
     assert len(posts) == 2
-    page.get_by_role("link", name="Back to the runs").click()
+    page.get_by_role("link", name="All runs").click()
     expect(page.locator("tbody tr").first).to_contain_text("baseline")
     assert project.pytest().ret == 0
 

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tests.support.repositories import git
+
 SKIPS = (
     "import pytest\ndef skipping(case): return pytest.skip() if ask(case) == 'skip' else ask(case)"
 )
@@ -77,3 +79,39 @@ def test_a_reason_about_another_sample_than_the_one_shown_says_so(project, digli
     for text in (terminal, digline("compare")[1], report, serve(project.path).get("/compare").text):
         assert "In 10 days." in text and '"Northwind" is missing' in text
         assert 'in sample 2: "10 days" is missing' in text
+
+
+def title_of(html):
+    return re.search("<title>(.*?) ·", html)[1]
+
+
+def test_a_run_that_is_red_for_what_a_projection_hides_is_red_everywhere(project, digline, serve):
+    project.suite(cases="[Case('refund', vars={'q': 'When?'})]")
+    project.promote()
+    project.suite(cases="[Case('refund', vars={'q': 'How?'})]")
+    assert project.pytest().ret == 1
+    failed = "The suite failed as a whole"
+    assert title_of(digline("report")[1]) == title_of(digline("report", "--projected")[1]) == failed
+    assert "case edited" in digline("report")[1]
+    viewer = serve(project.path, "--projected")
+    assert title_of(viewer.get("/compare").html) == failed
+    alone = viewer.get("/run/default/support/latest").html
+    assert title_of(alone) == "No threshold missed, and the gate said: worse"
+
+
+def test_a_branch_that_deletes_a_suite_guards_less_everywhere(project, digline):
+    project.suite(name="other")
+    (project.path / "test_support.py").rename(project.path / "test_other.py")
+    project.suite()
+    project.promote()
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Approve"]):
+        git(project.path, *command)
+    git(project.path, "rm", "-q", "test_other.py", ".digline/default/baselines/other.jsonl")
+    files = ("--digline-markdown=s.md", "--digline-html=r.html")
+    terminal = project.pytest("--digline-base=main", *files).stdout.str()
+    markdown, report = ((project.path / name).read_text("utf-8") for name in ("s.md", "r.html"))
+    later = digline("report", "--base=main")[1]
+    assert markdown.startswith("## digline: guards less, approved\n")
+    assert title_of(report) == title_of(later) == "Guards less, approved"
+    for text in (terminal, markdown, report, later):
+        assert "deletes the baseline of suite other" in text

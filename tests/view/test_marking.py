@@ -54,3 +54,17 @@ def test_only_a_viewer_in_clear_has_marks_and_only_with_the_flag_makes_them(
     assert not projected.get("/", suite="odd").links("/agreement")
     assert execute(["-C", str(marked.folder), "view", "--projected", "--allow-mark"]) == 64
     assert "--allow-mark needs a viewer in clear" in capsys.readouterr().err
+
+
+def test_before_has_the_threshold_that_the_earlier_rubric_last_had(project):
+    def run(rubric, threshold):
+        project.suite(checks=CHECKS.replace("Ok", rubric).replace("0.5", threshold))
+        project.pytest()
+
+    run("Ok", "0.5")
+    project.write("marks.csv", "case,check,mark\nrefund,llm_rubric,wrong\n")
+    assert execute(["mark", "marks.csv"]) == 0
+    run("Ok", "0.9")
+    run("Polite", "0.9")
+    [found] = MarkStore(project.suite_store()).agreements()
+    assert (found.before.agreement.threshold, found.changed(to_agree=True)) == (0.9, 0)

@@ -1,6 +1,3 @@
-import re
-import shlex
-
 from playwright.sync_api import expect
 
 from digline.store.suite_store import Store
@@ -90,22 +87,23 @@ def test_chosen_cases_are_accepted_though_another_errored(page, project, serve):
     page.get_by_label("Accept refund").check()
     page.get_by_role("button", name="Accept the chosen cases").click()
     expect(page.get_by_text("The baseline now has 1 case of run")).to_be_visible(timeout=30_000)
+    expect(page.locator(".findings a")).to_have_text(["refund"])
     cases = project.suite_store().baseline().run.cases
     assert [id for id, case in cases.items() if case.verdicts[0].status == "fail"] == ["refund"]
     assert "The baseline moved" in served.post("/promote", **stale, case="parcel").text
     assert "<del>Hello from Northwind</del>" in served.get("/compare").html
 
 
-def test_the_command_that_a_refusal_offers_works(project, serve):
+def test_a_refusal_leads_back_to_its_run_and_offers_no_promotion(project, serve):
     project.suite()
     project.promote()
     project.answers(refund="Sorry")
     project.pytest()
     served = serve(project.path, "--allow-promote")
+    form = form_of(served.get("/compare"))
     project.write("conftest.py", "raise RuntimeError")
-    page = served.post("/promote", **form_of(served.get("/compare")), case="refund")
-    assert page.status == 409 and "The baseline is as it was" in page.text
-    project.write("conftest.py", "")
-    [command] = re.findall(r"python -m pytest (.*?) Copy", page.text)
-    project.pytest(*shlex.split(command)).stdout.fnmatch_lines(["*promoted*"])
-    assert project.pytest().ret == 0
+    for status, fields in ((409, {"case": "refund"}), (400, {"only": "chosen"})):
+        page = served.post("/promote", **form, **fields)
+        assert page.status == status and "The baseline is as it was" in page.text
+        assert "--digline-promote" not in page.text and "Back to this run" in page.text
+        assert page.links("/compare") == [f"/compare?suite=default/support&run={form['run']}"]

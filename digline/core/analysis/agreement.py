@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,10 +16,14 @@ ENOUGH_OF_A_KIND = 20
 
 
 class ScoredMark(NamedTuple):
-    """Whether a person called an answer right, and the score that the check gave it."""
+    """Whether a person called an answer right, and the score that the check gave it.
+
+    It has a `threshold` where checks of single cases, with one name, differ in that.
+    """
 
     right: bool
     score: float
+    threshold: float | None = None
 
 
 class Confusion(NamedTuple):
@@ -61,9 +66,12 @@ class Confusion(NamedTuple):
 
 
 class Agreement(NamedTuple):
-    """The matrix at a check's `threshold`, and at the threshold with the highest kappa."""
+    """The matrix at a check's `threshold`, and at the threshold with the highest kappa.
 
-    threshold: float
+    There is no `threshold` when the marks have several.
+    """
+
+    threshold: float | None
     confusion: Confusion
     best_threshold: float
     at_best: Confusion
@@ -85,7 +93,11 @@ def agreement(marks: Sequence[ScoredMark], threshold: float) -> Agreement:
         caught, rejected = bisect_left(wrong, each), bisect_left(right, each)
         matrices[each] = Confusion(caught, len(wrong) - caught, len(right) - rejected, rejected)
     best = max(matrices, key=lambda each: (matrices[each].kappa or 0, -abs(each - threshold)))
-    return Agreement(threshold, matrices[threshold], best, matrices[best])
+    if all(mark.threshold in (None, threshold) for mark in marks):
+        return Agreement(threshold, matrices[threshold], best, matrices[best])
+    seen = Counter((mark.right, mark.score >= (mark.threshold or threshold)) for mark in marks)
+    own = Confusion(seen[False, False], seen[False, True], seen[True, True], seen[True, False])
+    return Agreement(None, own, best, matrices[best])
 
 
 def _cautions(matrix: Confusion) -> Iterator[str]:

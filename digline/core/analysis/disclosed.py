@@ -52,23 +52,31 @@ def _input(given: CaseInput) -> CaseInput:
         metadata=given.metadata,
         turns=given.turns,
         goal=given.goal,
+        history=tuple(_without_instructions(given.history)),
     )
 
 
 def _response(response: Response) -> Response:
-    is_transcript = response.kind == "conversation"
     return Response(
-        _without_instructions(response.output) if is_transcript else response.output,
+        _without_instructions(response.output),
         tool_calls=response.tool_calls,
-        metadata=response.metadata,
+        metadata=_without_instructions(response.metadata),
         context=response.context,
         turns=tuple(map(_response, response.turns)),
     )
 
 
-def _without_instructions(messages: Any) -> list[Any]:
-    """A target that returns its own transcript may have left its system prompt in it."""
-    return [message for message in messages if message["role"] not in _INSTRUCTIONS]
+def _without_instructions(value: Any) -> Any:
+    """A transcript, wherever in an answer it is, may have the system prompt in it."""
+    if isinstance(value, dict):
+        return {key: _without_instructions(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_instructions(item) for item in value if not _is_instruction(item)]
+    return value
+
+
+def _is_instruction(item: object) -> bool:
+    return isinstance(item, dict) and "content" in item and item.get("role") in _INSTRUCTIONS
 
 
 def _grade(grade: Grade) -> Grade:

@@ -48,7 +48,7 @@ class Mark(Document, frozen=True):
 def answer_id(check: str, case_id: str, given: CaseInput, response: Response) -> str:
     """The same for the same words and calls, to the same question, under a check's name."""
     calls = [(call.tool, call.arguments) for call in response.tool_calls or ()]
-    parts = [check, case_id, given.vars, response.output, calls]
+    parts = [check, case_id, given.vars, response.output, calls, *given.history]
     return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:32]
 
 

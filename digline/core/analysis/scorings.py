@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from digline.core.analysis.agreement import Agreement, ScoredMark, agreement
@@ -11,11 +13,15 @@ from digline.core.records.documents import CheckRule, Document, Grade
 
 
 class Scoring(Document, frozen=True):
-    """Grades by their answer's id, from one version of a check. `at` is a key, to order them by."""
+    """Grades by their answer's id, from one version of a check. `at` is a key, to order them by.
+
+    With a `case`, the version is known to be that case's.
+    """
 
     rule: CheckRule
     at: str
     grades: dict[str, Grade] = {}
+    case: str | None = None
 
 
 class GradedMark(NamedTuple):
@@ -24,6 +30,7 @@ class GradedMark(NamedTuple):
     mark: Mark
     grade: Grade
     agrees: bool
+    threshold: float
 
 
 class CheckVersion(NamedTuple):
@@ -40,22 +47,25 @@ class CheckAgreement(NamedTuple):
     """
 
     check: str
-    marks: int
+    marks: Sequence[Mark]
     now: CheckVersion
     before: CheckVersion | None
     errors: list[Grade]
 
     @property
     def unscored(self) -> int:
-        return self.marks - len(self.now.judged)
+        return len(self.marks) - len(self.now.judged)
+
+    @property
+    def newest_first(self) -> list[Mark]:
+        return sorted(self.marks, key=lambda mark: mark.at, reverse=True)
 
     @property
     def disagreements(self) -> list[GradedMark]:
         """Wrong answers that pass come first, and of each kind the furthest from the threshold."""
-        threshold = self.now.agreement.threshold
         return sorted(
             (each for each in self.now.judged.values() if not each.agrees),
-            key=lambda each: (each.mark.right, -abs((each.grade.score or 0) - threshold)),
+            key=lambda each: (each.mark.right, -abs((each.grade.score or 0) - each.threshold)),
         )
 
     def changed(self, *, to_agree: bool) -> int:
@@ -68,19 +78,44 @@ class CheckAgreement(NamedTuple):
 
 
 def scoring_of(answer: GradedAnswer) -> Scoring:
-    return Scoring(answer.rule, answer.run, {answer.id: answer.grade})
+    return Scoring(answer.rule, answer.run, {answer.id: answer.grade}, answer.case)
 
 
-def check_agreements(marks: Mapping[str, Mark], later: Iterable[Scoring]) -> list[CheckAgreement]:
-    """One for each check that has marks. `later` adds to the grades that the marks hold."""
+def check_agreements(
+    marks: Mapping[str, Mark], later: Iterable[Scoring], shared: Container[str] | None = None
+) -> list[CheckAgreement]:
+    """One for each check that has marks. `later` adds to the grades that the marks hold.
+
+    :param shared: The names of the checks that all cases have, if that is known. Any other is a
+        case's own, and one of that name in another case is no version of it.
+    """
     every = [*(scoring_of(mark.answer) for mark in marks.values()), *later]
-    by_check: dict[str, dict[str, Mark]] = {}
+    by_case: dict[str, list[Scoring]] = defaultdict(list)
+    for scoring in every:
+        for case in {
+            scoring.case,
+            *(marks[id].answer.case for id in scoring.grades if id in marks),
+        }:
+            by_case[case or ""].append(scoring)
+
+    @cache
+    def history(check: str, case: str | None) -> list[Scoring]:
+        return versions(every if case is None else by_case[case], check)
+
+    by_check: dict[str, list[_History]] = defaultdict(list)
     for id, mark in sorted(marks.items()):
-        by_check.setdefault(mark.answer.rule.name, {})[id] = mark
-    return [
-        _check_agreement(check, by_check[check], versions(every, check))
-        for check in sorted(by_check)
-    ]
+        check = mark.answer.rule.name
+        case = None if shared is None or check in shared else mark.answer.case
+        by_check[check].append(_History(id, mark, history(check, case)))
+    return [_check_agreement(check, by_check[check]) for check in sorted(by_check)]
+
+
+class _History(NamedTuple):
+    """A mark, with the versions of its check, newest first."""
+
+    id: str
+    mark: Mark
+    versions: Sequence[Scoring]
 
 
 def versions(scorings: Iterable[Scoring], check: str) -> list[Scoring]:
@@ -98,25 +133,35 @@ def versions(scorings: Iterable[Scoring], check: str) -> list[Scoring]:
     return sorted(merged, key=lambda scoring: scoring.at, reverse=True)
 
 
-def _check_agreement(
-    check: str, marks: Mapping[str, Mark], scorings: Sequence[Scoring]
-) -> CheckAgreement:
-    newest, *older = scorings
-    earlier = (_version(marks, scoring) for scoring in older)
+def _check_agreement(check: str, histories: Sequence[_History]) -> CheckAgreement:
+    ages = range(1, max(len(each.versions) for each in histories))
+    scored = (age for age in ages if any(_grade(each, age) is not None for each in histories))
+    age = next(scored, None)
+    newest = (each.versions[0].grades.get(each.id) for each in histories)
     return CheckAgreement(
         check,
-        len(marks),
-        _version(marks, newest),
-        next((version for version in earlier if version.judged), None),
-        [grade for id, grade in newest.grades.items() if id in marks and grade.score is None],
+        [each.mark for each in histories],
+        _version(histories, 0),
+        _version(histories, age) if age else None,
+        [grade for grade in newest if grade is not None and grade.score is None],
     )
 
 
-def _version(marks: Mapping[str, Mark], scoring: Scoring) -> CheckVersion:
-    threshold, judged, scored = scoring.rule.threshold, {}, []
-    for id, mark in marks.items():
-        grade = scoring.grades.get(id)
-        if grade is not None and grade.score is not None:
-            judged[id] = GradedMark(mark, grade, (grade.score >= threshold) == mark.right)
-            scored.append(ScoredMark(mark.right, grade.score))
+def _grade(history: _History, age: int) -> Grade | None:
+    """The grade from the version that is `age` before the newest, if it has a score."""
+    grade = history.versions[age].grades.get(history.id) if age < len(history.versions) else None
+    return None if grade is None or grade.score is None else grade
+
+
+def _version(histories: Sequence[_History], age: int) -> CheckVersion:
+    """A case's own check that has no version so old counts with its oldest."""
+    judged, scored = {}, []
+    for history in histories:
+        own_age = min(age, len(history.versions) - 1)
+        threshold, right = history.versions[own_age].rule.threshold, history.mark.right
+        if (grade := _grade(history, own_age)) is not None:
+            score = grade.score or 0.0
+            agrees = (score >= threshold) == right
+            judged[history.id] = GradedMark(history.mark, grade, agrees, threshold)
+            scored.append(ScoredMark(right, score, threshold))
     return CheckVersion(agreement(scored, threshold), judged)

@@ -143,13 +143,24 @@ class SessionResult(Struct, frozen=True):
 
 
 def stored_result(run: Run, baseline: Run | None, store: Path | None = None) -> SuiteResult:
-    """A stored run beside today's baseline. What --digline-ci made red in it stays red."""
+    """A stored run beside today's baseline. What --digline-ci made red in it stays red.
+
+    So does what a projection cannot show, such as an edited case, until the baseline moves past it.
+    """
     then = run.header.summary.exit_code if run.header.summary else FINE
     comparison = compare(run, baseline, ci=then == NOT_JUDGED)
     comparison = replace(comparison, notes=(*run.header.store_notes, *comparison.notes))
     if then and not comparison.exit_code and baseline and baseline.header.key != run.header.key:
         note = f"when this run was made, its gate was red ({CONCLUSIONS[then]})"
-        comparison = replace(comparison, notes=(*comparison.notes, note))
+        if (
+            run.header.projection
+            and baseline.header.promoted_at
+            and baseline.header.key < run.header.key
+        ):
+            hidden = Finding("recorded", f"{note}, for a reason that a projection hides", then)
+            comparison = replace(comparison, findings=(*comparison.findings, hidden))
+        else:
+            comparison = replace(comparison, notes=(*comparison.notes, note))
     return SuiteResult(run, comparison, store, baseline=baseline)
 
 

@@ -49,6 +49,17 @@ class Review(Struct, frozen=True):
         return {"added": self.added, "removed": self.removed, "suspended": self.suspended}
 
     @property
+    def added_failing(self) -> tuple[str, ...]:
+        """The added cases that are approved as known failures."""
+        now = self.approved.cases if self.approved else {}
+        return tuple(id for id in self.added if any(v.status == "fail" for v in now[id].verdicts))
+
+    @property
+    def edited(self) -> tuple[str, ...]:
+        then, now = (each.cases if each else {} for each in (self.base, self.approved))
+        return tuple(id for id in now if id in then and now[id].digest != then[id].digest)
+
+    @property
     def counts(self) -> dict[str, int]:
         """The number of cases of each kind that occurs."""
         moved = {outcome: self.cases(outcome) for outcome in _MOVES}

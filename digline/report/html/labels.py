@@ -8,6 +8,7 @@ from typing import NamedTuple
 from digline.core.basics.words import counted
 from digline.core.gate.case import Change
 from digline.core.gate.outcomes import OUTCOMES, ROWS, UNJUDGED, WORSE
+from digline.core.lifecycle.headline import headline_of
 from digline.core.lifecycle.results import SuiteResult, recorded_conclusion
 from digline.core.records.documents import Header
 
@@ -30,6 +31,9 @@ STATUSES: Mapping[str, Label] = {
 }
 #: For a run that is shown beside no other, where only thresholds count.
 ALONE: Mapping[str, Label] = {**COMPARED, "failing": STATUSES["fail"], "new": STATUSES["pass"]}
+#: For a run in which dips add up to a drift.
+DRIFTING: Mapping[str, Label] = {**COMPARED, "noise": Label("info", "≈", "dip")}
+IN_A_DRIFT = Label("bad", "▽", "fell in a drift")
 CONCLUDED: Mapping[str, Label] = {
     word: Label(tone, sign, word)
     for tone, sign, words in (
@@ -42,6 +46,8 @@ CONCLUDED: Mapping[str, Label] = {
     )
     for word in words
 }
+CHANGED = Label("info", "±", "changed")
+EDITED = Label("info", "±", "case edited")
 BASELINE = Label("solid", "★", "baseline")
 DAMAGED = Label("warn", "!", "cannot be read")
 BLOCKERS = {
@@ -78,18 +84,28 @@ def blockers_of(header: Header) -> list[str]:
     return [BLOCKERS.get(kind, kind) for kind in kinds]
 
 
-def headline(result: SuiteResult, other: str) -> Label:
-    """The conclusion in a line. `other` is what the run stands beside, as in "the baseline"."""
-    label, model = _conclusion_label(result, other), result.comparison.other_model
+def headline(result: SuiteResult) -> Label:
+    """The conclusion in a line."""
+    label, model = _conclusion_label(result), result.comparison.other_model
     return label._replace(word=f"{label.word}, and {model.phrase}") if model else label
 
 
-def _conclusion_label(result: SuiteResult, other: str) -> Label:
+def headline_alone(result: SuiteResult) -> Label:
+    """For a run beside no other. Where its gate concluded otherwise, that is said too."""
+    label, header = headline(result), result.run.header
+    recorded = CONCLUDED[recorded_conclusion(header)]
+    if header.summary is None or header.promoted_at or header.summary.exit_code == result.exit_code:
+        return label
+    word = f"{label.word}, and the gate said: {recorded.word}"
+    return recorded._replace(word=word) if header.summary.exit_code else label._replace(word=word)
+
+
+def _conclusion_label(result: SuiteResult) -> Label:
     comparison, conclusion = result.comparison, result.conclusion
     counts, label = comparison.counts, CONCLUDED[conclusion]
     if conclusion == "worse":
-        if "worse" in counts:
-            return label._replace(word=f"{counted(counts['worse'], 'case')} got worse")
+        if sentence := headline_of(comparison).sentence:
+            return label._replace(word=sentence)
         failed = _total(counts, WORSE)
         what = f"{counted(failed, 'case')} failed" if failed else "The suite failed as a whole"
         return Label("bad", "✕", what)
@@ -103,7 +119,7 @@ def _conclusion_label(result: SuiteResult, other: str) -> Label:
         return label._replace(word=conclusion.capitalize())
     left_out = _total(counts, frozenset({"deselected", "skipped"}))
     scope = f", in {len(comparison.cases) - left_out:,} of {counted(len(comparison.cases), 'case')}"
-    words = f"No worse than {other}" if comparison.baseline else "No threshold missed"
+    words = "No worse than the baseline" if comparison.baseline else "No threshold missed"
     if left_out:
         words += scope
     if doubtful := counts.get("doubtful"):

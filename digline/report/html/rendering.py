@@ -15,8 +15,13 @@ from digline.core.basics.money import dollars
 from digline.core.basics.words import counted
 from digline.queries.run_labels import RunLabel
 from digline.report import phrases
-from digline.report.html import labels, model_calls, tool_calls
-from digline.report.html.filtering import Filter, outcome_counts, outcomes_of
+from digline.report.html import labels
+from digline.report.html.case import model_calls
+from digline.report.html.case.brevity import in_view
+from digline.report.html.case.inputs import input_fields
+from digline.report.html.case.passages import plain_passages
+from digline.report.html.case.turns import history_turns, pair_responses
+from digline.report.html.pages.filtering import Filter, outcome_counts, outcomes_of
 from digline.report.html.word_diff import fold_text
 from digline.report.terminal.call_changes import cause_phrase
 
@@ -80,7 +85,11 @@ _templates.globals.update(
     labels=labels,
     phrases=phrases,
     dollars=dollars,
-    tool_calls=tool_calls,
+    in_view=in_view,
+    input_fields=input_fields,
+    plain_passages=plain_passages,
+    history_turns=history_turns,
+    pair_responses=pair_responses,
     calls_table=model_calls.table,
     cause_phrase=cause_phrase,
     unmarked=fold_text,

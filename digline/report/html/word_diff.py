@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-import regex
-from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
+from digline.core.basics.diffing import diff_words
 
-# \X is one character as a person sees it, such as an emoji with its skin tone. Scripts that are
-# written without spaces are compared character by character.
-_WORD = regex.compile(r"(?:(?=[^\W\u0e00-\u0eff\u3040-\u9fff])\X)+|\s+|\X")
 #: The characters that stay in view on each side of a change, and the fewest worth folding.
 _CONTEXT, _SHORTEST_FOLD = 200, 80
-# Texts that differ over a longer stretch, or in more words, would take seconds to align.
-_MOST_CHARACTERS, _MOST_EDITS = 1_000_000, 20_000
-# The best alignment needs a bit of memory for each pair of words.
-_MOST_PAIRS = 400_000_000
+_LONGEST_WORD = 2_000
+_UNBROKEN = re.compile(rf"(?<![!-~])[!-~]{{{_LONGEST_WORD},}}")
 
 #: A start and an end in a text. An empty one is the place where only the other text has words.
 Span = tuple[int, int]
@@ -46,6 +41,25 @@ class Stretch(NamedTuple):
     def changes(self) -> int:
         return sum(piece.changed for piece in self.pieces)
 
+    @property
+    def lines(self) -> list[list[Piece]]:
+        """The pieces, broken inside words so long that wrapping them would freeze a browser."""
+        whole = "".join(piece.text for piece in self.pieces)
+        words = (found.span() for found in _UNBROKEN.finditer(whole))
+        breaks = [at for start, end in words for at in range(start, end, _LONGEST_WORD)[1:]][::-1]
+        lines: list[list[Piece]] = [[]]
+        offset = 0
+        for piece in self.pieces:
+            start, end = offset, offset + len(piece.text)
+            while breaks and breaks[-1] < end:
+                if (cut := breaks.pop()) > start:
+                    lines[-1].append(piece._replace(text=whole[start:cut]))
+                lines.append([])
+                start = cut
+            lines[-1].append(piece._replace(text=whole[start:end]))
+            offset = end
+        return lines
+
 
 class MarkedText(NamedTuple):
     """A whole text in pieces. In a `rough` one, all from the first change to the last is marked."""
@@ -63,6 +77,10 @@ class MarkedText(NamedTuple):
         return sum(len(piece.text) for piece in self.pieces if piece.folded)
 
     @property
+    def is_blank(self) -> bool:
+        return all(piece.text.isspace() for piece in self.pieces)
+
+    @property
     def has_changes(self) -> bool:
         return any(piece.changed for piece in self.pieces)
 
@@ -72,43 +90,29 @@ def fold_text(text: str, most: int) -> MarkedText:
     return MarkedText(_pieces(text, [], most))
 
 
+def wholly_changed(text: str, most: int) -> MarkedText:
+    """A text that the other side lacks."""
+    return MarkedText(_pieces(text, [(0, len(text))], most))
+
+
 def word_diff(before: str, after: str, most: int) -> tuple[MarkedText, MarkedText]:
     """Both texts, with about `most` characters of each in view, around its changes."""
-    if before == after:
-        return fold_text(before, most), fold_text(after, most)
-    head = Prefix.similarity(before, after)
-    tail = Postfix.similarity(before[head:], after[head:])
-    spans = _changed_words(before, after, head, tail)
-    old, new = spans or ([(head, len(before) - tail)], [(head, len(after) - tail)])
-    rough = spans is None
+    hunks, rough = diff_words(before, after)
+    old = _phrases(before, [(hunk.old_start, hunk.old_end) for hunk in hunks])
+    new = _phrases(after, [(hunk.start, hunk.end) for hunk in hunks])
     return MarkedText(_pieces(before, old, most), rough), MarkedText(
         _pieces(after, new, most), rough
     )
 
 
-def _changed_words(
-    before: str, after: str, head: int, tail: int
-) -> tuple[list[Span], list[Span]] | None:
-    """The changes in each text, given the lengths of their shared ends. None for too many."""
-    # The shared ends are left out as far as a space, so that no word is cut.
-    start = max(before.rfind(" ", 0, head), 0)
-    space = before.find(" ", len(before) - tail)
-    left = 0 if space < 0 else len(before) - space - 1
-    if max(len(before), len(after)) - start - left > _MOST_CHARACTERS:
-        return None
-    old, new = (_WORD.findall(text[start : len(text) - left]) for text in (before, after))
-    if len(old) * len(new) <= _MOST_PAIRS:
-        blocks = Indel.opcodes(old, new)
-    elif (edits := Levenshtein.distance(old, new, score_cutoff=_MOST_EDITS)) <= _MOST_EDITS:
-        blocks = Levenshtein.opcodes(old, new, score_hint=edits)
-    else:
-        return None
-    changed = [block for block in blocks if block.tag != "equal"]
-    old_at, new_at = (list(accumulate(map(len, words), initial=start)) for words in (old, new))
-    return (
-        _phrases(before, [(old_at[each.src_start], old_at[each.src_end]) for each in changed]),
-        _phrases(after, [(new_at[each.dest_start], new_at[each.dest_end]) for each in changed]),
-    )
+def mark_pair(
+    before: str | None, after: str | None, *, most: int
+) -> tuple[MarkedText | None, MarkedText | None]:
+    """`word_diff`, where a text may not be known. Beside such a one, nothing is marked."""
+    if before is not None and after is not None:
+        return word_diff(before, after, most)
+    old, new = (None if text is None else fold_text(text, most) for text in (before, after))
+    return old, new
 
 
 def _phrases(text: str, spans: Sequence[Span]) -> list[Span]:

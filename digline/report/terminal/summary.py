@@ -91,6 +91,8 @@ def review_lines(review: Review) -> Iterator[str]:
         *review.slipped,
         *(f"{kind}: {listed(ids, 20)}" for kind, ids in review.named.items() if ids),
     ]
+    if review.added_failing:
+        found.append(f"added, and failing: {listed(review.added_failing, 20)}")
     if review.loosened:
         found.append(f"rules loosened: {listed(review.loosened, 20, '; ')}")
     yield f"since {review.ref}, this change approves" + (":" if found else " nothing new")

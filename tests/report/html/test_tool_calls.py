@@ -1,5 +1,6 @@
 from digline import ToolCall
-from digline.report.html.tool_calls import in_brief, steps
+from digline.report.html.case.brevity import in_view
+from digline.report.html.case.tool_calls import steps
 
 
 def marks(side):
@@ -29,4 +30,11 @@ def test_nothing_is_marked_beside_calls_that_are_not_known():
 def test_a_brief_list_has_both_ends_and_what_differs():
     before = [ToolCall("find", {"id": number}) for number in range(30)]
     after = [*before[:9], ToolCall("find", {"id": "x"}), *before[10:]]
-    assert [step.number for step in in_brief(steps(before, after, 400)[1])] == [1, 2, 10, 29, 30]
+    shown = in_view(steps(before, after, 400)[1], whole=False)
+    assert [each.item.number for each in shown] == [1, 2, 10, 29, 30]
+    assert [each.skipped for each in shown] == [0, 0, 7, 18, 0]
+
+
+def test_a_result_that_is_json_text_is_read_without_its_escapes():
+    [step] = steps(None, [ToolCall("find", result='{"city": "M\\u00fcnchen"}')], 400)[1]
+    assert [piece.text for piece in step.result.pieces] == ['{"city": "München"}']

@@ -74,3 +74,10 @@ def test_a_long_text_alone_keeps_its_start_and_its_end_in_view():
     text = f"first {prose(2_000)} last"
     shown = in_view(fold_text(text, 300))
     assert shown == text[:200] + text[-100:]
+
+
+def test_a_very_long_word_is_broken_into_lines_across_its_changes():
+    _, new = word_diff("a " + "x/" * 2_500, "a " + "x/" * 1_000 + "y/" + "x/" * 1_500, 10_000)
+    [stretch] = new.stretches
+    lines = ["".join(piece.text for piece in line) for line in stretch.lines]
+    assert list(map(len, lines)) == [2_002, 2_000, 1_002] and "".join(lines) == in_view(new)

@@ -35,6 +35,50 @@ function showCounts(form, counts) {
   }
 }
 
+// The other ways to see this run open with the same filter.
+function carryFilter(form) {
+  const chosen = new FormData(form);
+  for (const field of all("input[data-filtered]")) {
+    field.value = chosen.get(field.name) ?? "";
+    field.disabled = !field.value;
+  }
+  for (const link of all("a[data-filtered]")) {
+    const address = new URL(link.href);
+    for (const name of ["outcome", "group", "check", "search"]) {
+      if (chosen.get(name)) address.searchParams.set(name, chosen.get(name));
+      else address.searchParams.delete(name);
+    }
+    link.href = address;
+  }
+}
+
+// Ticks outlast a filter and a page. They hold for one run beside one baseline, in this tab.
+const accept = document.getElementById("accept");
+const ticksKey = accept && `digline-ticks ${all("input", accept).map((each) => each.value)}`;
+const storedTicks = () => new Set(JSON.parse(sessionStorage.getItem(ticksKey) ?? "[]"));
+
+function showTicks() {
+  if (!accept) return;
+  const ticks = storedTicks();
+  const status = document.getElementById("ticked");
+  status.textContent = `Ticked: ${[...ticks].join(", ")}`;
+  status.hidden = !ticks.size;
+  for (const box of all("[form=accept]")) box.checked = ticks.delete(box.value);
+  for (const value of ticks) {
+    const field = document.createElement("input");
+    status.append(Object.assign(field, { type: "hidden", name: "case", value }));
+  }
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[form=accept]")) return;
+  const ticks = storedTicks();
+  ticks[target.checked ? "add" : "delete"](target.value);
+  sessionStorage.setItem(ticksKey, JSON.stringify([...ticks]));
+  showTicks();
+});
+addEventListener("pageshow", showTicks);
+
 function filterOnServer(form) {
   const address = addressOf(form);
   form.dataset.latest = address;
@@ -45,6 +89,8 @@ function filterOnServer(form) {
       document.getElementById("results").replaceWith(results);
       showCounts(form, JSON.parse(results.dataset.counts ?? "{}"));
       history.replaceState(null, "", address);
+      carryFilter(form);
+      showTicks();
     },
     () => form.submit(),
   );
@@ -122,9 +168,7 @@ document.addEventListener("click", async ({ target }) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target.type === "search") {
-    event.preventDefault();
-    event.target.value = "";
-    event.target.dispatchEvent(new Event("input", { bubbles: true }));
+    event.preventDefault(); // a browser would empty the field
     event.target.blur();
   }
   const typing = event.target.matches("select, input:not([type=radio], [type=checkbox])");

@@ -8,14 +8,12 @@ from itertools import compress
 from typing import NamedTuple
 
 from digline.core.analysis.ranking import CheckRanking, DifferingScores
-from digline.core.records.documents import CaseInput, Sample
-from digline.core.records.response import Response
+from digline.core.records.documents import CaseInput
 from digline.core.records.sample_choice import approved_to_show, sample_to_show
 from digline.queries.answer_costs import AnswerCosts
 from digline.queries.run_choice import RankedRunData, RankedRuns
+from digline.report.html.case.turns import Exchange, pair_responses
 from digline.report.html.labels import Label
-from digline.report.html.word_diff import MarkedText, fold_text, word_diff
-from digline.report.phrases import as_text
 from digline.report.ranking_table import LETTERS, PLACES
 
 PLACE_LABELS = {
@@ -55,20 +53,16 @@ class Plot(NamedTuple):
     ticks: list[tuple[float, str]]
 
 
-class Column(NamedTuple):
-    """One run's answer to a case. A run that is not here, or is projected, has none."""
-
-    response: Response | None = None
-    answer: MarkedText | None = None
-
-
 class SideBySide(NamedTuple):
-    """A case with a column for each run. Answers are marked against that of the `highest`."""
+    """A case with a column for each run. Answers are marked against that of the `highest`.
+
+    A run that is not here, or is projected, has no answer.
+    """
 
     difference: DifferingScores
     given: CaseInput | None
     highest: int
-    columns: list[Column]
+    columns: list[Exchange | None]
 
 
 def plots(contest: RankedRuns) -> list[Plot]:
@@ -150,17 +144,11 @@ def side_by_side(contenders: Sequence[RankedRunData], difference: DifferingScore
     ]
     highest = totals.index(max(totals))
     given = next((sample.given for samples in every for sample in samples if sample.given), None)
-    reference = _text(shown[highest])
-    return SideBySide(difference, given, highest, [_column(each, reference) for each in shown])
-
-
-def _text(sample: Sample | None) -> str | None:
-    output = sample.response.output if sample and sample.response else None
-    return None if output is None else as_text(output)
-
-
-def _column(sample: Sample | None, reference: str | None) -> Column:
-    if sample is None or (text := _text(sample)) is None:
-        return Column()
-    answer = fold_text(text, _ROOM) if reference is None else word_diff(reference, text, _ROOM)[1]
-    return Column(sample.response, answer)
+    responses = [sample.response if sample else None for sample in shown]
+    columns = [
+        pair_responses(responses[highest], each, _ROOM)
+        if each and each.output is not None
+        else None
+        for each in responses
+    ]
+    return SideBySide(difference, given, highest, columns)

@@ -9,19 +9,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from digline.core.gate.case import CaseComparison, Change
-from digline.core.gate.outcomes import OUTCOMES, WORSE
+from digline.core.gate.outcomes import OUTCOMES, RED, WORSE
 from digline.core.gate.suite import NO_BASELINE, Comparison
-from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.headline import drifting_verdicts, headline_of
+from digline.core.lifecycle.promotion import is_stale, promotion_blockers
 from digline.core.lifecycle.results import SuiteResult
-from digline.core.records.documents import CheckRule, Run
+from digline.core.records.documents import CaseResult, CheckRule, Run
 from digline.core.records.verdicts import mean
 from digline.queries.page_answers import Answers
 from digline.queries.page_data import PageData
-from digline.report import phrases
 from digline.report.html import labels
-from digline.report.html.evidence import BRIEF, Evidence, gather
-from digline.report.html.filtering import Filter
+from digline.report.html.case.evidence import BRIEF, Evidence, Sides, gather
 from digline.report.html.labels import Label
+from digline.report.html.pages.filtering import Filter
+from digline.report.html.pages.review import ReviewSection
 from digline.report.html.word_diff import MarkedText, word_diff
 from digline.system.shell import command_line
 from digline.wire.advice.deepening import TO_SETTLE, settling_command
@@ -65,13 +66,35 @@ class ComparisonPage:
     def comparison(self) -> Comparison:
         return self.result.comparison
 
-    @property
+    @cached_property
     def labels(self) -> Mapping[str, Label]:
-        return labels.ALONE if self.alone else labels.COMPARED
+        """Dips that add up to a drift are not called noise."""
+        if self.alone:
+            return labels.ALONE
+        return labels.DRIFTING if drifting_verdicts(self.comparison) else labels.COMPARED
+
+    def label(self, case: CaseComparison) -> Label:
+        drifted = case.result.id in self._fell and self.labels[case.outcome].tone != "warn"
+        return labels.IN_A_DRIFT if drifted and not case.red else self.labels[case.outcome]
+
+    @cached_property
+    def _fell(self) -> frozenset[str]:
+        return frozenset(() if self.against else headline_of(self.comparison).fell)
+
+    @property
+    def sides(self) -> Sides:
+        other = self.comparison.baseline
+        return Sides(
+            labels.key_in_addresses(self.run.header),
+            self.labels,
+            labels.key_in_addresses(other) if other else None,
+            "nothing" if self.alone else self.against,
+            "Other run" if self.against else "Baseline",
+        )
 
     @property
     def headline(self) -> Label:
-        return labels.headline(self.result, "the baseline")
+        return labels.headline_alone(self.result) if self.alone else labels.headline(self.result)
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -79,7 +102,7 @@ class ComparisonPage:
 
     @property
     def counts_phrase(self) -> str:
-        return phrases.counts_phrase(self.counts)
+        return headline_of(self.comparison).counts
 
     def cases(self, wanted: Filter | None = None) -> list[CaseComparison]:
         """From the gravest outcome, and among the worse and the better from the largest move."""
@@ -89,7 +112,16 @@ class ComparisonPage:
             piles[case.outcome].append(case)
         piles["worse"].sort(key=lambda case: min(map(_shift, case.changes)))
         piles["better"].sort(key=lambda case: -max(map(_shift, case.changes)))
-        return [case for pile in piles.values() for case in pile]
+        ordered = [case for pile in piles.values() for case in pile]
+        return sorted(ordered, key=lambda case: not self.needs_a_look(case))
+
+    def needs_a_look(self, case: CaseComparison) -> bool:
+        """Whether it is red, or makes the suite so."""
+        return case.outcome in RED or case.result.id in self._fell or self.is_edited(case)
+
+    def is_edited(self, case: CaseComparison) -> bool:
+        earlier = self.result.baseline and self.result.baseline.cases.get(case.result.id)
+        return bool(earlier and case.changes and earlier.digest != case.result.digest)
 
     @staticmethod
     def telling(case: CaseComparison) -> list[Change]:
@@ -107,15 +139,9 @@ class ComparisonPage:
         other = self.result.baseline
         return self.data.answers(self.run), self.data.answers(other) if other else None
 
-    def approved_evidence(self, case: CaseComparison) -> Evidence:
-        """For a case of the review: its approved answer, beside that of the base branch."""
-        return gather(case, *self._reviewed_answers, BRIEF)
-
-    @cached_property
-    def _reviewed_answers(self) -> tuple[Answers, Answers]:
-        review = self.result.review
-        assert review and review.approved and review.base
-        return self.data.answers(review.approved), self.data.answers(review.base, review.commit)
+    @property
+    def review(self) -> ReviewSection | None:
+        return ReviewSection(self.data, self.result.review) if self.result.review else None
 
     @cached_property
     def groups(self) -> list[str]:
@@ -162,16 +188,27 @@ class ComparisonPage:
         then = self.comparison.baseline
         return not self.against and then is not None and then.key == self.run.header.key
 
-    @property
+    @cached_property
     def takes_chosen_cases(self) -> bool:
-        """Whether some of the run's cases could be accepted into the baseline alone."""
+        """Whether any of the run's cases could be accepted into the baseline alone."""
         header = self.run.header
-        unfit = header.rejudged_from or header.quick or header.shard or header.promoted_at
-        return bool(self.comparison.baseline) and not (unfit or self.against)
+        if self.against or header.promoted_at or not self.result.baseline:
+            return False
+        latest = self.data.entries(self.data.run_keys()[:1])[0].header
+        if latest and is_stale(header, latest):
+            return False
+        changed = [case for case in self.comparison.cases if case.outcome != "unchanged"]
+        return any(map(self.can_be_accepted, changed))
 
-    @staticmethod
-    def can_be_accepted(case: CaseComparison) -> bool:
-        return bool(case.changes) and case.outcome != "unchanged" and not case.result.errored
+    def can_be_accepted(self, case: CaseComparison) -> bool:
+        """Whether it has something to approve, and promotion's own rules would take it alone."""
+        if not case.changes or case.outcome == "unchanged":
+            return False
+        chosen = {case.result.id: case.result}
+        if len(self.run.cases) > 1:
+            chosen[""] = CaseResult("", None, "deselected")  # stands for all the others
+        header = self.run.header
+        return not promotion_blockers(Run(header, chosen), header, self.result.baseline)
 
     @property
     def promote_command(self) -> str:

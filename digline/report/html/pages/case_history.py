@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -60,7 +60,17 @@ def case_history(entries: Sequence[ListedRun], baseline: Callable[[], Run | None
         for (rule, verdict), outcome in zip(run.ruled(case), outcomes, strict=True):
             rules.setdefault(rule.name, rule)
             cells[key][rule.name] = Cell(rule, verdict, labels.COMPARED[outcome])
-    return CaseHistory(list(rules.values()), cells, recomputed)
+    return CaseHistory(_red_first(list(rules.values()), list(cells.values())), cells, recomputed)
+
+
+def _red_first(rules: list[CheckRule], rows: Sequence[Mapping[str, Cell]]) -> list[CheckRule]:
+    """Many columns do not fit on a screen, so those lead that were red last, and then failed."""
+
+    def newest(rule: CheckRule, tones: tuple[str, ...]) -> int:
+        labelled = ((at, row[rule.name].label) for at, row in enumerate(rows) if rule.name in row)
+        return next((at for at, label in labelled if label.tone in tones), len(rows))
+
+    return sorted(rules, key=lambda rule: (newest(rule, ("bad", "warn")), newest(rule, ("known",))))
 
 
 def verdicts_with_rules(

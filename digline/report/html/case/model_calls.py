@@ -9,13 +9,18 @@ from digline.core.records.documents import Sample
 from digline.core.records.doubts import explain_doubt
 from digline.core.records.model_calls import ModelCall
 from digline.llm.replay.call_replies import reply_text
-from digline.llm.replay.changes import align_calls
+from digline.llm.replay.changes import CallPair, align_calls, call_change
 from digline.llm.replay.request_parts import request_parts
-from digline.report.html.evidence import Evidence
+from digline.report.html.case.evidence import Evidence
 from digline.report.html.word_diff import MarkedText, fold_text, word_diff
 
-#: In a list of cases, how many calls are shown.
+#: In a list of cases, how many of the calls that differ are shown.
 _MOST_IN_BRIEF = 6
+_HIDDEN = {
+    "URL": "The URL changed. It may hold a key, so only its digest is kept.",
+    "headers": "A header changed. Headers may hold keys, so only their digest is kept.",
+    "JSON": "The parts read the same, and their order, their wrapping or an id changed.",
+}
 
 
 class CallView(NamedTuple):
@@ -27,17 +32,27 @@ class CallView(NamedTuple):
 
 
 class CallRow(NamedTuple):
-    """A call and its counterpart, of which one may be missing."""
+    """A call and its counterpart, of which one may be missing.
 
+    `hidden` names what differs in the two requests, and is in none of their parts.
+    """
+
+    number: int
     before: CallView | None
     after: CallView | None
+    hidden: list[str]
 
 
 class CallTable(NamedTuple):
-    """The calls of two samples. Without an earlier sample, nothing is `compared`."""
+    """The calls of two samples. Without an earlier sample, nothing is `compared`.
+
+    Of all the `calls`, some are `changed`, and those that are `left_out` of the rows may be too.
+    """
 
     rows: list[CallRow]
     compared: bool
+    calls: int
+    changed: int
     left_out: int
 
 
@@ -56,10 +71,29 @@ def table(evidence: Evidence, *, whole: bool) -> CallTable | None:
         for maker in {**new, **old}
         for pair in align_calls(old.get(maker, ()), new.get(maker, ()))
     ]
-    shown = pairs if whole else pairs[:_MOST_IN_BRIEF]
-    room = evidence.room // 4
-    rows = [_row(maker, *pair, room, every_part=whole) for maker, pair in shown]
-    return CallTable(rows, bool(old), len(pairs) - len(shown)) if rows else None
+    gravity = [_gravity(pair) for _, pair in pairs]
+    changed = sorted((at for at in range(len(pairs)) if gravity[at]), key=lambda at: -gravity[at])
+    shown = range(len(pairs)) if whole else sorted(changed[:_MOST_IN_BRIEF])
+    rows = [_row(at + 1, *pairs[at], evidence.room // 4, every_part=whole) for at in shown]
+    left_out = len(set(changed).difference(shown))
+    return CallTable(rows, bool(old), len(pairs), len(changed), left_out) if pairs else None
+
+
+def _gravity(pair: CallPair) -> int:
+    """2 when the requests differ, 1 when only the replies do, and 0 when nothing does."""
+    old, new = pair
+    if old is None or new is None or old.model != new.model or _hidden(old, new):
+        return 2
+    was, now = _texts(old), _texts(new)
+    other_reply = was.pop("reply", None) != now.pop("reply", None)
+    return 2 if was != now else int(other_reply)
+
+
+def _hidden(old: ModelCall, new: ModelCall) -> list[str]:
+    change = call_change([old], [new])
+    parts = {each.part for each in change.differences} if change else set()
+    parts |= {"headers"} if old.headers_digest != new.headers_digest else set()
+    return [sentence for part, sentence in _HIDDEN.items() if part in parts]
 
 
 def _by_maker(sample: Sample | None) -> dict[str | None, tuple[ModelCall, ...]]:
@@ -70,9 +104,8 @@ def _by_maker(sample: Sample | None) -> dict[str | None, tuple[ModelCall, ...]]:
     return {maker: calls for maker, calls in every if calls}
 
 
-def _row(
-    check: str | None, old: ModelCall | None, new: ModelCall | None, room: int, *, every_part: bool
-) -> CallRow:
+def _row(number: int, check: str | None, pair: CallPair, room: int, *, every_part: bool) -> CallRow:
+    old, new = pair
     was, now = _texts(old), _texts(new)
     before, after = [], []
     for name in sorted({**now, **was}, key=lambda name: name == "reply"):
@@ -84,7 +117,10 @@ def _row(
             before += [(name, marked[0])] if name in was else []
             after += [(name, marked[1])] if name in now else []
     return CallRow(
-        _side(check, old, before) if old else None, _side(check, new, after) if new else None
+        number,
+        _side(check, old, before) if old else None,
+        _side(check, new, after) if new else None,
+        _hidden(old, new) if old and new else [],
     )
 
 

@@ -30,6 +30,19 @@ class Filter(NamedTuple):
             and self.search.lower() in f"{case.result.id} {case.result.group or ''}".lower()
         )
 
+    def among(self, cases: Sequence[CaseComparison]) -> Filter:
+        """Without an outcome that none of these can have, as one from the run's other tab."""
+        return (
+            self
+            if not self.outcome or self.outcome in _possible(cases)
+            else self._replace(outcome="")
+        )
+
+
+def _possible(cases: Sequence[CaseComparison]) -> set[str]:
+    of_checks = {change.outcome for case in cases for change in case.changes}
+    return {*of_checks, *(case.outcome for case in cases)}
+
 
 def outcomes_of(case: CaseComparison) -> dict[str, str]:
     """What a filter looks at: each check's outcome, and under "" the case's."""
@@ -46,6 +59,5 @@ def outcome_counts(cases: Sequence[CaseComparison], wanted: Filter) -> dict[str,
     counts = Counter(
         outcomes_of(case)[wanted.check] if wanted.check else case.outcome for case in listed
     )
-    possible = {case.outcome for case in cases}
-    possible |= {change.outcome for case in cases for change in case.changes}
+    possible = _possible(cases)
     return {"": counts.total()} | {each: counts[each] for each in OUTCOMES if each in possible}

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from digline.core.analysis.diff import Answer, diff
 from digline.core.analysis.two_way import as_comparison
 from digline.core.basics.words import counted
+from digline.core.gate.case import CaseComparison
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import Run
 from digline.queries.page_data import PageData
 from digline.report.html import labels
-from digline.report.html.comparison_page import ComparisonPage
 from digline.report.html.labels import Label
+from digline.report.html.pages.comparison import ComparisonPage
 
 _LABELS = {
     **labels.COMPARED,
@@ -47,9 +49,12 @@ class TwoRunPage(ComparisonPage):
         errors = tuple(map(len, found.gaps.erred))
         return cls(data, result, against=other.header.key, answer=found.answer, errors=errors)
 
-    @property
+    @cached_property
     def labels(self) -> Mapping[str, Label]:
         return _LABELS
+
+    def needs_a_look(self, case: CaseComparison) -> bool:
+        return case.outcome in ("worse", "moved", "error", "better")
 
     @property
     def headline(self) -> Label:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from digline.core.basics.money import dollars
 from digline.queries.page_data import ListedRun
 from digline.report.html import labels
-from digline.report.html.case_history import CaseHistory, Cell
 from digline.report.html.labels import Label
+from digline.report.html.pages.case_history import CaseHistory, Cell
 
 MOST_CHECKS = 20
 _PARTIAL = frozenset({"pending", "deselected", "skipped"})

@@ -1,0 +1,1 @@
+"""Runs, arranged for reading: comparisons, rankings, histories and their charts."""

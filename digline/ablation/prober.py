@@ -154,7 +154,9 @@ class Prober:
     def _job(self, probe: Probe, draw: Draw, caller: CaseCaller) -> Job:
         planned, probed = self._suite.planned[probe.case], self._cases[probe.case]
         if probe.case not in self._watchers:
-            self._watchers[probe.case] = CaseWatcher(planned.case, self._recordings, sees=True)
+            self._watchers[probe.case] = CaseWatcher(
+                planned.case, self._recordings, sees=True, volatile=tuple(self._suite.volatile)
+            )
             self._watchers[probe.case].replays = True  # a canary too: no gate reads these draws
         watcher = _ProbeWatcher(planned.case, self._watchers[probe.case].draw(draw))
         target = partial(
@@ -227,6 +229,8 @@ def _was_rejected(sample: Sample) -> bool:
 
 def _was_lost(sample: Sample) -> bool:
     """Whether it failed for want of a reply, and not for what the reply was."""
+    if sample.stale:
+        return True
     if sample.failure:
         calls = sample.model_calls
         return not (calls and calls[-1].billed) and not _was_rejected(sample)

@@ -67,10 +67,10 @@ class Budget:
         with self._lock:
             self._calls -= free
 
-    def spend(self, usd: float | None) -> Failure | None:
-        """Count what a call cost, or say that no cap can hold."""
+    def spend(self, usd: float | None, way: str | None = None) -> Failure | None:
+        """Count what a call cost, or say that no cap can hold, and the `way` to mend that."""
         if usd is None:
-            way = "return digline.Response(cost_usd=...), or set the target's pricing"
+            way = way or "return digline.Response(cost_usd=...), or set the target's pricing"
             return None if self.max_usd is None else Failure(f"{UNPRICED}: {way}")
         with self._lock:
             self._usd += usd

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from digline.core.records.response import Response, Usage, as_response
 from digline.engine.execution.steps import NoAnswer, Raised, TargetResult, bill_on
 from digline.engine.redraws import was_lost
 from digline.engine.watcher import StepResult
+from digline.llm.matching.drawn_ids import draw_id
 from digline.llm.replay.observed_usage import without_partial_totals
 from digline.suites.simulated_user import SimulatedUser, UserMessage, message_in
 from digline.suites.suite import PlannedCase
@@ -50,7 +50,7 @@ class Conversation:
     def __init__(self, planned: PlannedCase, caller: TurnServices) -> None:
         self._case, self._user = planned.case, planned.user
         self._caller = caller
-        self._id = uuid.uuid4().hex
+        self._id = draw_id()
         self._messages: list[Message] = []
         self._replies: list[Response] = []
         self._asked: list[TargetResult] = []

@@ -37,6 +37,7 @@ from digline.engine.redraws import MOST_IN_A_ROW, Redraws, was_lost
 from digline.engine.sample_parts import SampleInParts, may_take_long, still_needed
 from digline.engine.watcher import CaseWatcher, Recordings, SampleWatcher, StepResult
 from digline.llm.clients.wrapping import wrap_clients
+from digline.llm.prices.unknown_costs import name_the_setting, way_to_a_cost
 from digline.llm.providers.sdk_objects import unpack_sdk_reply
 from digline.suites.suite import Suite, distinct_checks
 from digline.transport.secrets import has_leaked, mask_secrets
@@ -86,7 +87,12 @@ class Sampler:
         self, case_id: str, target: Callable[[Case], Any], load: Load | None = None
     ) -> tuple[CaseState, list[Job]]:
         planned = self.suite.planned[case_id]
-        watcher = CaseWatcher(planned.case, self.recordings, sees=self.suite.see_model_calls)
+        watcher = CaseWatcher(
+            planned.case,
+            self.recordings,
+            sees=self.suite.see_model_calls,
+            volatile=tuple(self.suite.volatile),
+        )
         work = CaseState(planned, target, load, watcher)
         work.drawn = work.waiting = self.samples
         return work, [Job(work, number, work.planned.checks) for number in range(self.samples)]
@@ -121,7 +127,8 @@ class Sampler:
         for rule, check in checks:
             attempt = partial(check.attempt, sample.response, case)
             if id(check) in self._plain_checks:  # it has no call to watch, pay for or make again
-                parts.add(self._grade(work, rule, (yield attempt)))
+                graded = self._grade(work, rule, (yield attempt))
+                parts.add(name_the_setting(graded, sample.model_calls))
             else:
                 parts.store()
                 yield from self._judge(work, watcher, rule, attempt, check.judge_calls, parts)
@@ -175,6 +182,9 @@ class Sampler:
             user=asked.user,
             redrawn=asked.lost and self._may_redraw(job.redraws, work.planned.calls),
         )
+        if watcher.is_stale:  # only what it paid for is worth keeping
+            paid = tuple(call for call in asked.calls if not call.replayed)
+            sample = replace(sample, model_calls=paid, redrawn=True, stale=True)
         return replace(sample, **answer._asdict()) if isinstance(answer, NoAnswer) else sample
 
     def _judge(
@@ -193,7 +203,9 @@ class Sampler:
             if graded.cost_usd is not None or graded.usage is not None or seen.calls:
                 self._pay_if_billed(Bill(graded.cost_usd, graded.usage), seen.calls)
             parts.add(graded)
-            if not (was_lost(seen) and self._may_redraw(redraws, calls)):
+            if watcher.is_stale:
+                watcher = watcher.anew()
+            elif not (was_lost(seen) and self._may_redraw(redraws, calls)):
                 return
             parts.store(redrawn=True)
 
@@ -264,7 +276,7 @@ class Sampler:
         if not self.budget.has_caps:
             return
         cost = paid_share(stated, calls).cost_usd if calls else stated.cost_usd
-        self.stopped = self.budget.spend(cost) or self.stopped
+        self.stopped = self.budget.spend(cost, way_to_a_cost(calls)) or self.stopped
 
     def _pay_if_billed(self, stated: Bill, calls: Sequence[ModelCall]) -> None:
         if is_billed(stated, calls):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from operator import attrgetter
@@ -16,8 +17,10 @@ from digline.core.records.draws import Draw
 from digline.core.records.model_calls import CallChange, ModelCall, bill_of, in_doubt
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import sample_to_show
+from digline.core.records.volatile import Patterns
 from digline.llm.prices.unknown_costs import may_list_price
 from digline.llm.replay.changes import call_change
+from digline.llm.replay.linked_replies import DeadEnds, LinkedReplies
 from digline.llm.replay.observed_usage import add_list_price, add_observed_usage, with_recorded_time
 from digline.llm.replay.recorded_replies import CaseRecordings, RecordedReplies, RepeatedReplies
 from digline.llm.replay.step import Step
@@ -95,6 +98,18 @@ class SampleWatcher:
         """Whether this repeat asked for a reply that its sample never had, and so says nothing."""
         return isinstance(self._replies, RepeatedReplies) and self._replies.missed
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether this try was given up, since a call that has to go out names a replayed reply."""
+        return isinstance(self._replies, LinkedReplies) and self._replies.is_stale
+
+    def anew(self) -> SampleWatcher:
+        """A watcher for the next try, after one that `is_stale`."""
+        assert isinstance(self._replies, LinkedReplies)
+        twin = copy.copy(self)
+        twin._replies = self._replies.anew()
+        return twin
+
     def step(self, function: Callable[[], Any]) -> Generator[Callable[[], Any], Any, StepResult]:
         """Have `function` called: write `seen = yield from watcher.step(function)`."""
         started = time.perf_counter()
@@ -107,6 +122,7 @@ class SampleWatcher:
             step.wait_for_workers()
         finally:
             calls = step.finish()
+        value = None if self.is_stale else value
         return StepResult(value, round(max(took_ms, 0.0), 3), calls, step.skipped_ms)
 
     def steadied(self, answer: Response, calls: Sequence[ModelCall]) -> Response:
@@ -126,13 +142,18 @@ class SampleWatcher:
 
 
 _NOT_SEEING = SampleWatcher(sees=False)
+_NO_DEAD_ENDS = DeadEnds()
 
 
 class CaseWatcher:
     """Gives a watcher to each draw of one case. Call `forget` when the case is done."""
 
-    def __init__(self, case: Case, recordings: Recordings | None, *, sees: bool) -> None:
+    def __init__(
+        self, case: Case, recordings: Recordings | None, *, sees: bool, volatile: Patterns = ()
+    ) -> None:
         self._sees = sees
+        self._volatile = volatile
+        self._dead_ends: dict[Draw, DeadEnds] = {}
         self._recordings = recordings.of_case(case.id) if recordings and sees else None
         # A canary watches the model, and a calibration the judge, so each has to ask it.
         watches = case.canary or case.calibration is not None
@@ -142,7 +163,10 @@ class CaseWatcher:
         """A watcher for one try at `draw`, which replays and records that draw's replies."""
         if not self._sees:
             return _NOT_SEEING
-        replies = RecordedReplies(draw, self._recordings, replays=self.replays)
+        ends = self._dead_ends.setdefault(draw, DeadEnds()) if self.replays else _NO_DEAD_ENDS
+        replies = LinkedReplies(
+            draw, self._recordings, ends, replays=self.replays, volatile=self._volatile
+        )
         is_planned = self.replays and draw.kind == "sample"
         approved = self.approved_samples().get(draw.number) if is_planned else None
         return SampleWatcher(replies=replies, approved=approved)
@@ -150,7 +174,7 @@ class CaseWatcher:
     def repeat(self, sample: Sample) -> SampleWatcher:
         """A watcher that gives exactly the replies that `sample` had, and never asks a model."""
         approved = self.approved_samples().get(sample.index)
-        return SampleWatcher(replies=RepeatedReplies(sample), approved=approved)
+        return SampleWatcher(replies=RepeatedReplies(sample, self._volatile), approved=approved)
 
     def approved_samples(self) -> Mapping[int, Sample]:
         """The samples that were last promoted, by index, with their requests and replies."""
@@ -174,5 +198,6 @@ class CaseWatcher:
         return change if change and (case.red or change.differences) else None
 
     def forget(self) -> None:
+        self._dead_ends.clear()
         if self._recordings:
             self._recordings.close()

@@ -224,7 +224,7 @@ class SuiteRun:
         if self._writer:
             stopped = self._write_failure or self._stopped
             header = replace(self._header, stopped=stopped, store_notes=self._finish_recordings())
-            run = add_totals(Run(header, self._cases), self._tally)
+            run = add_totals(Run(header, self._cases), self._tally, self.baseline.run)
         comparison = compare(run, self.baseline.run, ci=ci, masked=self._masked, gate=self.gate)
         stale = is_stale(run.header, self.opening.header)
         findings = (*comparison.findings, *self._shortfalls(stale=stale, ci=ci))

@@ -47,6 +47,7 @@ def suite(
     replay: bool = False,
     see_model_calls: bool = True,
     gateway: bool = False,
+    volatile: Sequence[str] = (),
 ) -> Callable[[Function], Function]:
     """Make a suite of a function, sync or async, that takes `case` and any fixtures.
 
@@ -75,6 +76,7 @@ def suite(
     :param disclosure: Releases metadata or artifact text to agents.
     :param replay: Give a model call its recorded reply when its request has not changed.
     :param see_model_calls: Whether the requests to model APIs are noticed, and kept.
+    :param volatile: Patterns, such as a date's, that do not count when requests are matched.
     :param gateway: Serve the model APIs on loopback, to see the calls of other processes.
     :param answers: Where a promotion shares the approved answers: "local" for nowhere,
         "repository", or an fsspec URL, which may hold `${NAME}`.
@@ -111,6 +113,7 @@ def suite(
             replay=replay,
             see_model_calls=see_model_calls,
             gateway=gateway,
+            volatile=volatile,
             answers=answers,
         )
         if isinstance(target, Target):  # or pytest may pass it over as an imported test

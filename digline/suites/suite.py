@@ -36,6 +36,7 @@ from digline.core.records.documents import (
 )
 from digline.core.records.keys import keyed_digest, keying
 from digline.core.records.response import convert_to
+from digline.core.records.volatile import check_patterns, pattern_digests
 from digline.core.stats import noise
 from digline.core.stats.alarm_budget import even_part
 from digline.llm.providers.provider import Provider
@@ -101,6 +102,7 @@ class Suite:
     replay: bool = False
     see_model_calls: bool = True
     gateway: bool = False
+    volatile: Sequence[str] = ()
     target: Target | None = None
 
     rules: Rules = field(init=False, repr=False)
@@ -124,6 +126,7 @@ class Suite:
             self.false_alarm,
             self.min_agreement,
             tuple(distinct([self._aggregate_rule(each) for each in aggregates])),
+            pattern_digests(self.volatile),
         )
         put("rules", rules)
         self._check_noise_budget()
@@ -166,6 +169,7 @@ class Suite:
         values.flag(self.record_responses, "record_responses")
         values.flag(self.see_model_calls, "see_model_calls")
         values.flag(self.replay, "replay")
+        put("volatile", check_patterns(self.volatile))
         for needed in ("see_model_calls", "record_responses"):
             if self.replay and not getattr(self, needed):
                 raise UsageError(f"replay needs {needed}, which is turned off", key="replay")

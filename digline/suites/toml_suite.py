@@ -26,7 +26,7 @@ _SETTINGS = (
     *("name", "tenant", "environment", "cases", "samples", "min_agreement", "artifacts", "pinned"),
     *("record_responses", "false_alarm", "concurrency", "shared_fixtures", "timeout", "suspended"),
     *("replay", "see_model_calls"),
-    "gateway",
+    *("gateway", "volatile"),
     "answers",
     "columns",
     "user",

@@ -24,7 +24,8 @@ from digline.core.records.response import (
 from digline.llm.apis.catalogue import assemble_any, read_any
 from digline.llm.apis.inline_reasoning import split_reasoning
 from digline.llm.apis.replies import UNFINISHED, ModelReply, read_tool_call
-from digline.llm.apis.usage import read_usage
+from digline.llm.apis.usage import ReportedUsage, read_usage
+from digline.llm.prices.unknown_costs import price_extras
 from digline.targets.base import Target
 from digline.targets.formats import Stream, decode
 from digline.transport.secrets import Secrets
@@ -131,7 +132,9 @@ class Application(Target):
             config=self._config(found.get("config_path", {})),
             context=as_passages(found.get("context_path"), "the value at context_path"),
         )
-        return _as_a_models(response, model) if model else response
+        if usage is not None:
+            response = price_extras(response, model.metered if model else _metered(usage))
+        return _apply_api_rules(response, model) if model else response
 
     def _config(self, reported: object) -> dict[str, Any]:
         if not isinstance(reported, dict):
@@ -187,7 +190,7 @@ def _in_stream(stream: Stream, path: str, key: str) -> Any:
     return pieces[-1]
 
 
-def _as_a_models(response: Response, model: ModelReply) -> Response:
+def _apply_api_rules(response: Response, model: ModelReply) -> Response:
     """An application that answers in a model's API is held to that API's rules."""
     if model.finish == "cut" or model.reason in _BROKEN_OFF:
         raise RefusedError("the reply says that it stopped before its end")
@@ -200,13 +203,19 @@ def _as_a_models(response: Response, model: ModelReply) -> Response:
     return replace(response, output=answer, metadata={"reasoning": reasoning} if reasoning else {})
 
 
+def _metered(reported: dict[str, Any]) -> ReportedUsage:
+    """What an object of usage says, if it is OpenAI's or Anthropic's."""
+    if not reported.keys() & _OWN_COUNTS:
+        with contextlib.suppress(msgspec.ValidationError):
+            return read_usage(reported)
+    return ReportedUsage()
+
+
 def _usage(reported: object) -> Usage:
     if not isinstance(reported, dict):
         raise RefusedError("the reply's value at usage_path must be an object")
-    if not reported.keys() & _OWN_COUNTS:
-        with contextlib.suppress(msgspec.ValidationError):
-            if usage := read_usage(reported).usage:
-                return usage
+    if usage := _metered(reported).usage:
+        return usage
     counts = {
         name: values.count(reported.get(name), f"{name} at usage_path", least=0, most=10**15)
         for name in Usage.__struct_fields__

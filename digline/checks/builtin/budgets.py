@@ -9,6 +9,7 @@ from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.case import Case
 from digline.core.records.response import Response, Score
+from digline.llm.prices.unknown_costs import STATE_THE_COST
 
 _JUST_FAILING = 0.499999
 
@@ -44,7 +45,7 @@ class CostBudget(_Budget):
 
     def score(self, response: Response, case: Case) -> Scored:
         if response.cost_usd is None:
-            raise UsageError("the answer's cost is unknown: set cost_path, pricing or cost_usd")
+            raise UsageError(f"the answer's cost is unknown: {STATE_THE_COST}")
         return _against(self.max_usd, response.cost_usd, f"${self.max_usd:g}")
 
 

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from digline.core.basics.words import listed
 from digline.core.records.documents import CaseResult, Header, Run
+from digline.core.records.hidden_models import hide_models, is_hidden
+from digline.core.records.varying_settings import VARIES, model_varies
 
 
 class OtherModel(Struct, frozen=True):
@@ -23,11 +25,13 @@ class OtherModel(Struct, frozen=True):
 
 def models_of(header: Header, case: CaseResult) -> tuple[str, ...]:
     """The models that answered a case. An older baseline names only those of its whole run."""
-    if case.per_call or not header.promoted_at:
-        return case.per_call.models if case.per_call else ()
     settings = case.origin.settings if case.origin else header.settings
+    if case.per_call or not header.promoted_at:
+        models = case.per_call.models if case.per_call else ()
+        return hide_models(models) if model_varies(settings) else models
     named = settings and settings.get("resolved_model")
-    return tuple(str(named).split(", ")) if named and case.verdicts and not case.band else ()
+    is_known = named and named != VARIES and case.verdicts and not case.band
+    return tuple(str(named).split(", ")) if is_known else ()
 
 
 def other_model(
@@ -39,6 +43,8 @@ def other_model(
     """
     now = {model for case in cases if case.per_call for model in case.per_call.models}
     then = {model for case in approved for model in models_of(baseline.header, case)} if now else ()
+    if any(map(is_hidden, then)):
+        now, then = set(hide_models(now)), set(hide_models(then))
     if not then or now.issubset(then):
         return None
     return OtherModel(tuple(sorted(then)), tuple(sorted(now.difference(then))))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from digline.core.basics.money import dollars
 from digline.core.basics.words import counted
 from digline.core.gate.case import CaseComparison
+from digline.core.gate.volatile_offer import volatile_offer
 from digline.core.records.documents import CaseResult, Header
 from digline.core.records.doubts import CALLS_IN_DOUBT, NO_CALLS_SEEN, Doubt, explain_doubt
 from digline.core.records.model_calls import CallCounts, Cause, RequestDifference
@@ -66,8 +67,9 @@ def replay_note(header: Header) -> str | None:
         return f"replayed 0 of {calls}" if header.replay else None
     saved = "an unknown amount" if counts.saved_usd is None else dollars(counts.saved_usd)
     ages = " to ".join(dict.fromkeys(_age(age or 0) for age in (counts.newest, counts.oldest)))
+    masked = f" ({counts.masked:,} only without their volatile text)" if counts.masked else ""
     return (
-        f"replayed {counts.replayed:,} of {calls}, which saved {saved}; "
+        f"replayed {counts.replayed:,} of {calls}{masked}, which saved {saved}; "
         f"the replies are {ages} old, and --digline-live asks the model again"
     )
 
@@ -79,6 +81,8 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
     counts = (header.totals and header.totals.model_calls) or CallCounts()
     if missed := cases_that_missed(header, cases):
         yield f"nearly everything missed: the request changed in {counted(len(missed), 'case')}"
+    if offer := volatile_offer(header, [case.result for case in cases if case.changes]):
+        yield offer
     if header.replay and counts.unreplayable:
         yield (
             f"{counted(counts.unreplayable, 'model call')} cannot be replayed: the request uses "

@@ -30,6 +30,7 @@ def rule_changes(run: Run, baseline: Run) -> tuple[RuleChange, ...]:
     old, new = baseline.header.rules, run.header.rules
     return (
         *_numbers(old, new),
+        *_volatile(old, new),
         *_rules("check", old.checks, new.checks),
         *_rules("aggregate", old.aggregates, new.aggregates),
         *_artifacts(baseline.header, run.header),
@@ -44,6 +45,14 @@ def _numbers(old: Rules, new: Rules) -> Iterator[RuleChange]:
             # Setting min_agreement is not only a tightening: it also forgives errored samples.
             raised = before is not None and after is not None and after > before
             yield RuleChange(f"{key} went from {_shown(before)} to {_shown(after)}", not raised)
+
+
+def _volatile(old: Rules, new: Rules) -> Iterator[RuleChange]:
+    """A wide pattern would give every changed request its old reply."""
+    if set(new.volatile) - set(old.volatile):
+        yield RuleChange("volatile has a new pattern")
+    if set(old.volatile) - set(new.volatile):
+        yield RuleChange("volatile lost a pattern", False)
 
 
 def _shown(number: float | None) -> str:

@@ -27,7 +27,9 @@ from digline.core.gate.outcomes import OUTCOMES, UNJUDGED, WORSE
 from digline.core.gate.replay_notes import model_call_notes
 from digline.core.gate.rule_changes import RuleChange, approves_artifacts, rule_changes
 from digline.core.records.documents import Header, Run
+from digline.core.records.hidden_models import hide_models
 from digline.core.records.keys import check_same_key
+from digline.core.records.varying_settings import model_varies
 
 FINE, GOT_WORSE, NOT_JUDGED, REFUSED, BUG = 0, 1, 2, 64, 70
 NO_BASELINE = "there is no baseline, so only thresholds gate"
@@ -174,7 +176,7 @@ def compare(
         tuple(gate.unguarded()),
         net,
         errored,
-        other_model=_other_model(cases, baseline) if baseline else None,
+        other_model=_other_model(run, cases, baseline) if baseline else None,
         call_moves=calls,
     )
 
@@ -203,10 +205,13 @@ def _lacking_verdicts(cases: Sequence[CaseComparison], baseline: Run) -> list[st
     return list(dict.fromkeys(lacking))
 
 
-def _other_model(cases: Sequence[CaseComparison], baseline: Run) -> OtherModel | None:
+def _other_model(run: Run, cases: Sequence[CaseComparison], baseline: Run) -> OtherModel | None:
     """A model that the baseline does not know, or else one that is new to a canary."""
     unknown = other_model((case.result for case in cases), baseline, baseline.cases.values())
-    return unknown or next((case.other_model for case in cases if case.other_model), None)
+    other = unknown or next((case.other_model for case in cases if case.other_model), None)
+    if other and model_varies(run.header.settings):
+        return OtherModel(other.approved, hide_models(other.now))
+    return other
 
 
 def _suite_budget(run: Run, baseline: Run) -> float:

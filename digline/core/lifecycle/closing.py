@@ -7,12 +7,18 @@ from msgspec.structs import replace
 from digline.core.gate.suite import Comparison
 from digline.core.lifecycle.promotion import promotion_blockers
 from digline.core.records.documents import Header, Run, Summary
+from digline.core.records.varying_settings import settings_of_some_cases
 from digline.core.records.verdicts import Tally, mean
 
 
-def add_totals(run: Run, tally: Tally) -> Run:
+def add_totals(run: Run, tally: Tally, baseline: Run | None = None) -> Run:
     """`run` with what its samples cost, and the settings that they reported."""
-    return Run(replace(run.header, totals=tally.totals, settings=tally.settings), run.cases)
+    settings = tally.settings
+    if settings and any(case.state in ("pending", "deselected") for case in run.cases.values()):
+        answered = sum(bool(case.per_call) for case in run.cases.values())
+        approved = (baseline and baseline.header.settings) or {}
+        settings = settings_of_some_cases(settings, approved, answered) or None
+    return Run(replace(run.header, totals=tally.totals, settings=settings), run.cases)
 
 
 def closing_header(run: Run, comparison: Comparison, now: str) -> Header:

@@ -31,6 +31,8 @@ from digline.core.records.documents import (
     Run,
     Verdict,
 )
+from digline.core.records.hidden_models import hide_models
+from digline.core.records.varying_settings import model_varies
 
 
 def to_baseline(run: Run, old: Run | None, now: str) -> Baseline | None:
@@ -99,9 +101,13 @@ def _new_entry(
         _entry_verdict(change.stored or change, (case.result.id, change.rule.name) in replaced)
         for change in case.changes
     )
+    calls = case.result.per_call
+    if calls and model_varies(origin.settings):
+        calls = replace(calls, models=hide_models(calls.models))
     return replace(
         case.result,
         verdicts=verdicts,
+        per_call=calls,
         label=None,
         reason=None,
         failure=None,

@@ -244,6 +244,7 @@ class _Projector:
             old.false_alarm,
             old.min_agreement,
             tuple(sorted(aggregates, key=_by_name)),
+            tuple(sorted(token("check digest", digest) for digest in old.volatile)),
         )
 
     def _checks(self, rules: tuple[CheckRule, ...]) -> tuple[CheckRule, ...]:

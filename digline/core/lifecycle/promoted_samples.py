@@ -21,7 +21,7 @@ def shareable(sample: Sample) -> Sample:
 
 def _as_recording(call: ModelCall) -> ModelCall:
     """A reply of format 2 gets an id for runs to name it by. Only its sample leads to it."""
-    call = replace(call, replayed=None, age=0)
+    call = replace(call, replayed=None, age=0, masked=False)
     if call.recording or not (call.replayable and call.reply):
         return call
     return replace(call, recording=recording_id(slot_of(request_digest(call.identity)), call))

@@ -8,10 +8,12 @@ from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
 
 from digline.core.basics.refusal import Failure
 from digline.core.records.model_calls import CallChange, CallCounts, ModelCall
 from digline.core.records.response import Response, Settings, Usage
+from digline.core.records.varying_settings import hide_listed_values
 
 FORMAT = 3
 
@@ -95,6 +97,8 @@ class Rules(Document, frozen=True):
     false_alarm: Ratio = 0.05
     min_agreement: Ratio | None = None
     aggregates: tuple[AggregateRule, ...] = ()
+    #: The digests of the patterns that do not count when requests are matched.
+    volatile: tuple[str, ...] = ()
 
 
 class Artifact(Document, frozen=True):
@@ -164,6 +168,10 @@ class Origin(Document, frozen=True):
     commit: str | None = None
     settings: Settings | None = None
     partial: bool = False
+
+    def __post_init__(self) -> None:
+        if self.settings:
+            force_setattr(self, "settings", hide_listed_values(self.settings))
 
 
 class PerCall(Document, frozen=True):
@@ -278,6 +286,8 @@ class Sample(Record, frozen=True, tag="sample"):
     input_digests: str | None = None
     #: The provider lost the answer, or the last of these grades, and it was asked for again.
     redrawn: bool = False
+    #: It is drawn again because replay had to give it up, and not for any fault of the provider's.
+    stale: bool = False
     #: How often a conversation called the target.
     turns: int = 0
     user: UserCalls | None = None
@@ -426,6 +436,8 @@ class Header(Record, frozen=True, tag="header"):
         return 1 if self.quick else self.depth or self.rules.samples
 
     def __post_init__(self) -> None:
+        if self.settings:
+            force_setattr(self, "settings", hide_listed_values(self.settings))
         if {each.check for each in self.aggregates} - {rule.name for rule in self.rules.aggregates}:
             raise ValueError("an aggregate has no rule")
         if self.shard and not 1 <= self.shard[0] <= self.shard[1]:

@@ -53,6 +53,8 @@ class ModelCall(_Stored, frozen=True):
         rest of it is the same as in other calls.
     :param body_digest: That of what in `request` may change the reply. Format 2 has none.
     :param stub: The kind of in-process transport that gave the reply, in place of a server.
+    :param masked_url_digest: That of the URL without its volatile text, if it has any.
+    :param masked: It was replayed to a request that differs from it in volatile text.
     :param empty: The reply holds no answer.
     :param has_extras: It is charged for more than tokens of text.
     :param doubt: It is only a mark that the calls beside it are in doubt, and says why. A `billed`
@@ -82,6 +84,8 @@ class ModelCall(_Stored, frozen=True):
     reply_values: tuple[str, ...] = ()
     body_digest: str = ""
     stub: str | None = None
+    masked_url_digest: str = ""
+    masked: bool = False
     empty: bool = False
     has_extras: bool = False
     doubt: Doubt | None = None
@@ -120,6 +124,8 @@ class CallCounts(_Stored, frozen=True):
     saved_usd: float | None = None
     oldest: int | None = None
     newest: int | None = None
+    #: How many of the `replayed` matched only without their volatile text.
+    masked: int = 0
     #: Why the calls of some samples are in doubt.
     doubts: tuple[Doubt, ...] = ()
 
@@ -244,6 +250,7 @@ def with_calls(counts: CallCounts, stated: Bill, calls: Sequence[ModelCall]) -> 
         saved_usd=counts.saved_usd if saved is None else round((counts.saved_usd or 0) + saved, 12),
         oldest=max(ages, default=None),
         newest=min(ages, default=None),
+        masked=counts.masked + sum(call.masked for call in replayed),
         doubts=tuple(sorted(doubts)),
     )
 

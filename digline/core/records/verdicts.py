@@ -25,6 +25,7 @@ from digline.core.records.model_calls import (
     with_calls,
 )
 from digline.core.records.response import Settings, Usage, known_settings
+from digline.core.records.varying_settings import shared_settings
 
 
 def mean(numbers: Sequence[float]) -> float:
@@ -123,11 +124,11 @@ class Tally:
         self._usage: Usage | None = None
         self._model_calls: CallCounts | None = None
         self._last_config: object = None
-        self._settings: dict[str, dict[str | int | float | bool, None]] = {}
+        self._settings: dict[str, set[str | int | float | bool | None]] = {}
 
     def add(self, sample: Sample) -> None:
         self._calls += sample.turns or sample.called
-        self._redrawn += sample.redrawn
+        self._redrawn += sample.redrawn and not sample.stale
         if sample.user:
             self._calls += sample.user.count
             self._spend_if_billed(sample.user)
@@ -135,13 +136,18 @@ class Tally:
             if sample.called:
                 self._spend(Bill(response.cost_usd, response.usage), sample.model_calls)
             if response.config and response.config != self._last_config:
+                self._note_settings(known_settings(response.config))
                 self._last_config = response.config
-                for key, value in known_settings(response.config).items():
-                    self._settings.setdefault(key, {})[value] = None
         elif sample.called:
             self._spend_if_billed(sample)
         for grade in sample.grades:
             self._spend_if_billed(grade)
+
+    def _note_settings(self, settings: Settings) -> None:
+        """None stands for an answer that lacks a setting which another has."""
+        for key in self._settings.keys() | settings.keys():
+            earlier: set[str | int | float | bool | None] = {None} if self._last_config else set()
+            self._settings.setdefault(key, earlier).add(settings.get(key))
 
     def _spend_if_billed(self, step: Sample | Grade | UserCalls) -> None:
         if step.cost_usd is not None or step.usage is not None or step.model_calls:
@@ -169,8 +175,5 @@ class Tally:
 
     @property
     def settings(self) -> Settings | None:
-        """The target's settings. One that varied between calls lists its first few values."""
-        return {
-            key: next(iter(seen)) if len(seen) == 1 else ", ".join(sorted(map(str, seen))[:5])
-            for key, seen in sorted(self._settings.items())
-        } or None
+        """The target's settings, without the values of one that varied."""
+        return shared_settings(self._settings) or None

@@ -25,6 +25,8 @@ class Api(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         prompt or a hosted tool. Such a request is never replayed.
     :param read: Reads a decoded reply, with its tokens. It raises `msgspec.ValidationError` for
         one that the API does not define.
+    :param handles: The ids by which a request names earlier replies that the server keeps. It is
+        replayed only together with those. What is no text among them is ignored.
     :param header_fields: Headers that stand for fields. `depends_on_server` and
         `has_uncounted_fee` find them in the body, and a `model` that the URL names too.
     :param labels: The top-level fields that only route or label a request.
@@ -51,6 +53,7 @@ class Api(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     parts: Callable[[Body], Iterable[RequestPart]]
     depends_on_server: Callable[[Body], bool]
     read: Callable[[Any], ModelReply]
+    handles: Callable[[Body], Iterable[object]] = lambda body: ()
     header_fields: tuple[str, ...] = ()
     labels: frozenset[str] = frozenset()
     settings: Callable[[Body], Mapping[str, Any]] = lambda body: body

@@ -12,14 +12,16 @@ from digline.llm.apis.parts import Body
 #: take one vendor's fields in another's API, so all APIs share the list.
 _HANDLES = frozenset(
     {
-        *("prompt", "prompt_id", "preset", "previous_response_id", "conversation", "background"),
+        *("prompt", "prompt_id", "preset", "conversation", "background"),
         *("conversation_id", "thread_id", "chat_id", "container", "mcp_servers", "data_sources"),
         *("web_search_options", "search_parameters", "enable_search", "plugins"),
         *("cachedContent", "cached_content"),
     }
 )
 #: Fields of a message's part that point at a file which the server keeps or fetches.
-_REFERENCES = frozenset({"file_id", "fileUri", "file_uri", "s3Location"})
+_REFERENCES = frozenset(
+    {"file_id", "file_ids", "container_id", "fileUri", "file_uri", "s3Location"}
+)
 _LINKS = frozenset({"url", "image_url", "file_url", "video_url", "audio_url", "file_data"})
 #: Fields that hold the application's own data, in which any name may occur.
 _OWN_DATA = frozenset({"args", "input", "response", "json"})
@@ -57,16 +59,13 @@ def is_own_function(tool: Body) -> bool:
 
 
 def points_outside(*contents: Any) -> bool:
-    """Whether messages name a file, a link or an earlier item in place of holding it."""
+    """Whether messages name a file or a link in place of holding it."""
     waiting = list(contents)
     while waiting:
         value = waiting.pop()
         if isinstance(value, list):
             waiting += value
         elif isinstance(value, dict):
-            # The type of a reference to an earlier item may be left out.
-            if value.get("type") == "item_reference" or set(value) == {"id"}:
-                return True
             for name, item in value.items():
                 if name in _REFERENCES and item:
                     return True

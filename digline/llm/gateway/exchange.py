@@ -19,6 +19,7 @@ from digline.llm.gateway.address import Address
 from digline.llm.gateway.forwarding import Forwarder, Headers, end_to_end
 from digline.llm.gateway.tickets import Ticket, Tickets
 from digline.llm.replay.exchanges import OutgoingCall, Replay
+from digline.llm.replay.linked_replies import StaleReplyError
 from digline.llm.replay.recorded_replies import NotRecordedError
 
 
@@ -71,7 +72,7 @@ class Exchange:
             headers.append((b"baggage", self._baggage.encode("latin-1")))
         try:
             call = self._begin(request, headers, body) if self._tickets else None
-        except NotRecordedError:
+        except (NotRecordedError, StaleReplyError):
             unrecorded = refusal(400, "this sample is being repeated, and the request is new")
             return await self._reply(request, unrecorded, send)
         if isinstance(call, Replay):

@@ -7,6 +7,7 @@ from typing import Any
 from digline.core.basics.refusal import UsageError
 from digline.core.records.response import Response
 from digline.llm.apis.catalogue import read_any
+from digline.llm.prices.unknown_costs import price_extras
 
 _SDKS = ("openai", "anthropic", "litellm", "groq", "mistralai")
 
@@ -28,7 +29,7 @@ def unpack_sdk_reply(returned: Any, *, calls_were_seen: bool = False) -> Any:
         return returned
     if reply.finish in ("cut", "broken"):
         raise UsageError("the model's reply stopped before its end", private=reply.reason)
-    return Response(
+    answer = Response(
         reply.text,
         tool_calls=None if calls_were_seen else reply.tool_calls,
         usage=None if calls_were_seen else reply.metered.usage,
@@ -36,3 +37,4 @@ def unpack_sdk_reply(returned: Any, *, calls_were_seen: bool = False) -> Any:
         config={} if calls_were_seen else {"resolved_model": reply.model},
         refused=reply.finish == "refused",
     )
+    return price_extras(answer, reply.metered)

@@ -16,9 +16,10 @@ from digline.llm.apis.base import is_error
 from digline.llm.apis.framing import Event
 from digline.llm.apis.replies import UNFINISHED, ModelReply
 from digline.llm.apis.usage import ReportedUsage
+from digline.llm.matching.credentials import hide_secrets
+from digline.llm.matching.drawn_ids import has_drawn_id
 from digline.llm.prices.call_cost import call_cost
 from digline.llm.replay.call_replies import remember
-from digline.llm.replay.credentials import hide_secrets
 from digline.llm.replay.requests import ModelRequest
 from digline.transport.compression import decompress
 from digline.transport.faults import is_passing_error
@@ -100,6 +101,7 @@ class LiveCall:
             request.model,
             request.text,
             body_digest=request.body_digest,
+            masked_url_digest=request.masked_url_digest,
             stub=None if self._from_network else request.transport or _PATCHED,
             streamed=self._streamed,
             status=self._status,
@@ -147,6 +149,8 @@ class LiveCall:
             metered = replace(metered, unpriced=True)
         echoes_a_key = hide_secrets(request.secrets, text) != text
         sound = call.status == 200 and reply.finish != "broken" and not echoes_a_key
+        # The next sample has another id, and would be given this one.
+        sound = sound and not has_drawn_id(f"{reply.text} {reply.asked}")
         return replace(
             call,
             reply=None if echoes_a_key else text,

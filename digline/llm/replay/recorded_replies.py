@@ -12,6 +12,7 @@ from digline.core.records.documents import Sample
 from digline.core.records.draws import Draw
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.recording_ids import calls_in, recording_id, request_digest, slot_for
+from digline.core.records.volatile import Patterns
 from digline.llm.replay.requests import ModelRequest
 
 _LOCK = threading.Lock()
@@ -44,14 +45,23 @@ class RecordedReplies:
 
     :param recordings: None when nothing is stored.
     :param replays: Whether `take` looks for a reply at all.
+    :param volatile: The patterns that do not count when requests are matched.
     """
 
-    __slots__ = ("_draw", "_going_out", "_places", "_recordings", "replays")
+    __slots__ = ("_draw", "_going_out", "_places", "_recordings", "replays", "volatile")
 
-    def __init__(self, draw: Draw, recordings: CaseRecordings | None, *, replays: bool) -> None:
+    def __init__(
+        self,
+        draw: Draw,
+        recordings: CaseRecordings | None,
+        *,
+        replays: bool,
+        volatile: Patterns = (),
+    ) -> None:
         self._draw = draw
         self._recordings = recordings
         self.replays = replays
+        self.volatile = volatile
         #: The places that are in use, by the digest of their request.
         self._places: dict[str, set[int]] = {}
         #: The digest and the place of each request that is with the model, by its `id`.
@@ -66,7 +76,7 @@ class RecordedReplies:
         if self.replays:
             for call in self._candidates(request, digest, place):
                 if _in_time(call, timeout):
-                    return call
+                    return replace(call, masked=not request.is_exactly(call))
         self._going_out[id(request)] = digest, place
         return None
 
@@ -86,6 +96,7 @@ class RecordedReplies:
         return call
 
     def _claim_place(self, request: ModelRequest) -> tuple[str, int]:
+        request.volatile = self.volatile
         digest = request_digest(request.identity)
         with _LOCK:
             used = self._places.setdefault(digest, set())
@@ -114,8 +125,8 @@ class RepeatedReplies(RecordedReplies):
 
     __slots__ = ("_sample", "missed")
 
-    def __init__(self, sample: Sample) -> None:
-        super().__init__(Draw("sample", sample.index), None, replays=True)
+    def __init__(self, sample: Sample, volatile: Patterns = ()) -> None:
+        super().__init__(Draw("sample", sample.index), None, replays=True, volatile=volatile)
         self._sample = sample
         self.missed = False
 

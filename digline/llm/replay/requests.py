@@ -14,20 +14,27 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import msgspec
 
 from digline.core.records.model_calls import Identity, ModelCall
+from digline.core.records.volatile import Patterns
 from digline.llm.apis.base import Api
 from digline.llm.apis.catalogue import api_at as api_at
-from digline.llm.replay import credentials
-from digline.llm.replay.credentials import hide_secrets, longest_first
+from digline.llm.matching import credentials
+from digline.llm.matching.credentials import hide_secrets, longest_first
+from digline.llm.matching.drawn_ids import without_drawn_ids
+from digline.llm.matching.masks import mask_body, mask_url
 from digline.transport.secrets import is_placeholder
 
 Headers = Sequence[tuple[bytes, bytes]]
 
 
 class _Address(NamedTuple):
-    """A URL taken apart. Neither `plain` nor `query` holds its `secrets`."""
+    """A URL taken apart. Neither `plain` nor `query` holds its `secrets`.
+
+    :param counted: What of the `query` may change the reply.
+    """
 
     plain: str
     query: list[tuple[str, str]]
+    counted: list[tuple[str, str]]
     digest: str
     model: str | None
     secrets: tuple[str, ...]
@@ -38,6 +45,7 @@ class ModelRequest:
     """A request to a model. `text` is its `body` as JSON, without the `secrets` that it carries.
 
     :param transport: The kind of the client's transport, where that may be a stub.
+    :param volatile: The patterns that do not count. Its draw sets them before it looks for a reply.
     """
 
     api: Api
@@ -45,6 +53,7 @@ class ModelRequest:
     headers: Headers
     body: dict[str, Any]
     transport: str = ""
+    volatile: Patterns = ()
 
     def __post_init__(self) -> None:
         self._address = _read_url(self.url, self.api.path)
@@ -57,6 +66,8 @@ class ModelRequest:
         self.text = self._as_text(self.body, self.secrets)
         model = self._address.model or self.body.get("model")
         self.model = model if isinstance(model, str) else None
+        #: The ids of the earlier replies that it goes on from.
+        self.handles = [id for id in self.api.handles(self.body) if id and isinstance(id, str)]
 
     @property
     def address(self) -> str:
@@ -82,12 +93,23 @@ class ModelRequest:
         text = self.text
         if not self.api.labels.isdisjoint(self.body):
             text = self._as_text(self.api.without_labels(self.body), self.secrets)
-        return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+        return _text_digest(text)
+
+    @property
+    def masked_url_digest(self) -> str:
+        """The digest of the URL without its volatile text. Empty when it has none."""
+        if not self.volatile:
+            return ""
+        masked = mask_url(self.volatile, without_drawn_ids(self.address), self._address.counted)
+        return _digest([masked, self._address.model]) if masked else ""
 
     @property
     def identity(self) -> Identity:
         """What equal requests share."""
-        return self.url_digest, self.headers_digest, self.body_digest
+        if not self.volatile:
+            return self.url_digest, self.headers_digest, self.body_digest
+        body = _masked_digest(self.api, self.volatile, self.text) or self.body_digest
+        return self.masked_url_digest or self.url_digest, self.headers_digest, body
 
     @cached_property
     def format_2_identity(self) -> Identity:
@@ -109,7 +131,22 @@ class ModelRequest:
         """Whether the recorded `call` asked the same. A stub's reply is only for its like."""
         if call.stub not in (None, self.transport):
             return False
-        return call.identity == (self.identity if call.body_digest else self.format_2_identity)
+        return self.is_exactly(call) or (bool(self.volatile) and self._matches_masked(call))
+
+    def is_exactly(self, call: ModelCall) -> bool:
+        """Whether `call` asked the same with no volatile text left out."""
+        if not call.body_digest:
+            return call.identity == self.format_2_identity
+        return call.identity == (self.url_digest, self.headers_digest, self.body_digest)
+
+    def _matches_masked(self, call: ModelCall) -> bool:
+        exact = self.url_digest, self.headers_digest
+        url, headers = exact if call.body_digest else self.format_2_identity[:2]
+        same_url = call.url_digest == url or "" != call.masked_url_digest == self.masked_url_digest
+        if not (same_url and call.headers_digest == headers and call.request):
+            return False
+        recorded = _masked_digest(self.api, self.volatile, call.request)
+        return (recorded or call.body_digest or call.request) in (self.identity[2], self.text)
 
     def _as_text(self, body: dict[str, Any], secrets: Sequence[str]) -> str:
         return hide_secrets(secrets, self.api.stable_text(msgspec.json.encode(body).decode()))
@@ -129,6 +166,17 @@ def model_request(
 
 
 @lru_cache(maxsize=64)
+def _masked_digest(api: Api, patterns: Patterns, text: str) -> str | None:
+    """The digest of a body without its volatile text. None when it has none."""
+    try:
+        body = api.without_labels(msgspec.json.decode(without_drawn_ids(text), type=dict))
+        masked = mask_body(patterns, body)
+    except (ValueError, RecursionError):  # hiding a key may have broken it
+        return None
+    return None if masked == body else _text_digest(msgspec.json.encode(masked).decode())
+
+
+@lru_cache(maxsize=64)
 def _read_headers(headers: tuple[tuple[bytes, bytes], ...]) -> tuple[str, tuple[str, ...]]:
     """The digest of those that may change the reply, and the secrets in any."""
     secrets, counted = [], []
@@ -137,7 +185,7 @@ def _read_headers(headers: tuple[tuple[bytes, bytes], ...]) -> tuple[str, tuple[
         if is_secret:
             secrets.append(value.rpartition(" ")[2])
         if not is_secret or credentials.ROUTING_KEY.search(name):
-            counted.append((name.lower(), value))
+            counted.append((name.lower(), without_drawn_ids(value)))
     return _digest(sorted(counted)), tuple(secrets)
 
 
@@ -158,12 +206,19 @@ def _read_url(url: str, path: re.Pattern[str]) -> _Address:
     pairs = parse_qsl(parts.query, keep_blank_values=True)
     query = [pair for pair in pairs if not credentials.SECRET_NAME.search(pair[0])]
     secrets = [value for name, value in pairs if credentials.SECRET_NAME.search(name)]
-    counted = [pair for pair in query if not credentials.SIGNING_PARAMETER.fullmatch(pair[0])]
+    counted = [
+        (name, without_drawn_ids(value))
+        for name, value in query
+        if not credentials.SIGNING_PARAMETER.fullmatch(name)
+    ]
     found = path.search(parts.path)
     model = unquote(found["model"]) if found and "model" in path.groupindex else None
-    return _Address(
-        plain, query, _digest([plain, counted]), model, (*secrets, parts.password or "")
-    )
+    digest = _digest([without_drawn_ids(plain), counted])
+    return _Address(plain, query, counted, digest, model, (*secrets, parts.password or ""))
+
+
+def _text_digest(text: str) -> str:
+    return hashlib.blake2b(without_drawn_ids(text).encode(), digest_size=12).hexdigest()
 
 
 def _digest(value: object) -> str:

@@ -37,6 +37,7 @@ FATES = {
         AggregateRule.name AggregateRule.digest AggregateRule.over AggregateResult.check
         AggregateResult.group Artifact.path Verdict.check Verdict.metrics Header.settings
         Summary.scores ProjectionMark.table CheckRule.former AggregateRule.former PerCall.models
+        Rules.volatile
     """,
     "dropped": """
         Header.note Verdict.outcome Header.store_notes

@@ -1,9 +1,14 @@
 """Which requests are model calls, when two are the same, and which are never replayed."""
 
 import json
+import uuid
 
 import pytest
+from msgspec.structs import replace
 
+from digline.core.records.model_calls import ModelCall
+from digline.llm.matching.drawn_ids import draw_id
+from digline.llm.replay.live_call import LiveCall
 from digline.llm.replay.requests import api_at, model_request
 
 CHAT = "https://example.test/v1/chat/completions"
@@ -112,7 +117,6 @@ def saying(*parts):
     "more",
     [
         {"prompt": {"id": "pmpt_1"}},
-        {"previous_response_id": "resp_1"},
         {"conversation": "conv_1"},
         {"container": "c_1"},
         {"cachedContent": "cachedContents/1"},
@@ -123,7 +127,7 @@ def saying(*parts):
         {"tools": [{"type": "web_search_20250305", "name": "web_search"}]},
         {"tools": [{"googleSearch": {}}]},
         {"tools": [{"type": "a_tool_of_next_year"}]},
-        {"input": [{"type": "item_reference", "id": "msg_1"}]},
+        {"input": [{"type": "code_interpreter_call", "container_id": "c_1"}]},
         saying({"type": "file", "file": {"file_id": "file-1"}}),
         saying({"type": "image_url", "image_url": {"url": "https://example.test/a.png"}}),
         saying({"type": "document", "source": {"type": "url", "url": "https://example.test/a"}}),
@@ -150,6 +154,62 @@ def test_a_request_whose_meaning_lies_on_the_server_is_known(more):
 )
 def test_a_request_that_holds_all_that_it_means_may_be_replayed(more):
     assert not depends_on_server(more)
+
+
+@pytest.mark.parametrize(
+    ("path", "more"),
+    [
+        ("responses", {"input": "Hi", "previous_response_id": "an id"}),
+        ("responses", {"input": [{"type": "item_reference", "id": "an id"}]}),
+        ("responses", {"input": [{"id": "an id"}, {"id": "b", "role": "user", "content": "Hi"}]}),
+        ("responses", {"input": [{"type": "reasoning", "id": "an id", "summary": []}]}),
+        ("chat/completions", {"messages": [{"role": "assistant", "audio": {"id": "an id"}}]}),
+        ("messages", {"thread": {"type": "continue", "previous_message_id": "an id"}}),
+        ("messages", {"resumption": {"type": "enabled", "token": "an id"}}),
+        ("messages", {"fallback_credit_token": "an id"}),
+    ],
+    ids=lambda value: str(value)[:50],
+)
+def test_the_id_of_an_earlier_reply_is_known_wherever_an_api_takes_it(path, more):
+    assert request({**HELLO, **more}, CHAT.replace("chat/completions", path)).handles == ["an id"]
+
+
+def recorded(request, **fields):
+    call = LiveCall(request, 0.0).record()
+    return replace(call, **fields)
+
+
+def test_a_header_that_chooses_the_provider_counts_and_is_not_kept():
+    one, other = (request(headers={"x-portkey-virtual-key": f"vk-{n}-98765"}) for n in (1, 2))
+    assert one.matches(recorded(one)) and "98765" not in str(recorded(one))
+    assert not other.matches(recorded(one)) and not one.matches(recorded(request()))
+
+
+def test_a_placeholder_key_is_an_ordinary_word():
+    body = {**HELLO, **saying("anything else?")}
+    word, key = (request(body, headers={"x-api-key": key}) for key in ("anything", "sk-1-98765"))
+    assert word.identity == key.identity and "anything" in word.text
+    assert request(headers={"x-api-key": "qZrTxWpLmN"}).secrets == ("qZrTxWpLmN",)
+
+
+def test_a_recording_of_format_2_matches_by_the_rule_that_it_was_made_under():
+    body = {**HELLO, **saying("anything"), "user": "u1"}
+    headers = {"x-api-key": "anything", "x-portkey-virtual-key": "vk-1", "amz-sdk-request": "1"}
+    text = json.dumps(body, separators=(",", ":")).replace("anything", "[secret]")
+    old = ModelCall(
+        "chat", "c81bb758235f1da5", "e265a252c7a259d2", request=text
+    )  # as 0.1.0 stored it
+    assert request(body, headers=headers).matches(old)
+    assert not request({**body, "user": "u2"}, headers=headers).matches(old)
+
+
+def test_an_id_that_digline_draws_does_not_count_and_any_other_does():
+    def identity(id):
+        body = {**HELLO, **saying(f"Session {id}, or {uuid.UUID(id)}")}
+        return request(body, f"{CHAT}?session={id}", {"x-session": id}).identity
+
+    assert identity(draw_id()) == identity(draw_id())
+    assert identity(uuid.uuid4().hex) != identity(uuid.uuid4().hex)
 
 
 def test_gemini_names_its_model_in_the_url():

@@ -11,7 +11,7 @@ import msgspec
 from digline.core.records.response import tool_arguments
 from digline.llm.apis import parts, server_state
 from digline.llm.apis.base import Api
-from digline.llm.apis.parts import Body, ToolResult, objects, result_value
+from digline.llm.apis.parts import Body, ToolResult, object_at, objects, result_value
 from digline.llm.apis.replies import UNFINISHED, Envelope, ModelReply, ReplyPart, build_reply
 
 _SPLITS = {"system": parts.system_prompt, "messages": parts.messages, "tools": parts.tools()}
@@ -75,6 +75,13 @@ def _runs_at_home(tool: Body) -> bool:
     return server_state.is_own_function(tool) or bool(_RUN_AT_HOME.fullmatch(str(tool.get("type"))))
 
 
+def _handles(body: Body) -> Iterator[object]:
+    yield object_at(body, "thread").get("previous_message_id")
+    yield object_at(body, "resumption").get("token")
+    credit = body.get("fallback_credit_token")
+    yield credit.get("token") if isinstance(credit, dict) else credit
+
+
 def _tool_results(body: Body) -> Iterator[ToolResult]:
     for message in objects(body.get("messages")):
         for block in objects(message.get("content")):
@@ -92,6 +99,7 @@ API = Api(
     parts=lambda body: parts.split_fields(body, _SPLITS),
     depends_on_server=_depends_on_server,
     read=_read,
+    handles=_handles,
     labels=frozenset({"metadata"}),
     tool_results=_tool_results,
     is_reply=lambda reply: reply.get("type") == "message" or "stop_reason" in reply,

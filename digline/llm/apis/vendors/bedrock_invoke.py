@@ -161,6 +161,7 @@ API = Api(
     parts=_parts,
     depends_on_server=_depends_on_server,
     read=_read,
+    handles=anthropic.API.handles,
     header_fields=(_GUARDRAIL_VERSION, _LATENCY, _TIER),
     settings=_settings,
     tool_results=_tool_results,

@@ -118,6 +118,11 @@ def _depends_on_server(body: Body) -> bool:
     )
 
 
+def _handles(body: Body) -> Iterator[object]:
+    yield body.get("previous_response_id")  # some gateways take it here too
+    yield from (object_at(each, "audio").get("id") for each in objects(body.get("messages")))
+
+
 def _tool_results(body: Body) -> Iterator[ToolResult]:
     for message in objects(body.get("messages")):
         if message.get("role") == "tool":
@@ -133,6 +138,7 @@ API = Api(
     parts=lambda body: parts.split_fields(body, _SPLITS),
     depends_on_server=_depends_on_server,
     read=_read,
+    handles=_handles,
     labels=LABELS,
     tool_results=_tool_results,
     has_uncounted_fee=lambda body: any(body.get(f) not in (None, False) for f in _SEARCH_FIELDS),

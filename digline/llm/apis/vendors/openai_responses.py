@@ -132,6 +132,19 @@ def _runs_at_home(tool: Body) -> bool:
     return tool.get("type") in _RUN_AT_HOME or tool.get("execution") == "client"
 
 
+def _handles(body: Body) -> Iterator[object]:
+    yield body.get("previous_response_id")
+    for item in objects(body.get("input")):
+        kind = item.get("type")
+        # The type of a reference may be left out. Reasoning that is not sent along is looked up.
+        if (
+            kind == "item_reference"
+            or set(item) <= {"id", "type"}
+            or (kind == "reasoning" and not (item.get("encrypted_content") or item.get("content")))
+        ):
+            yield item.get("id")
+
+
 def _tool_results(body: Body) -> Iterator[ToolResult]:
     for item in objects(body.get("input")):
         if str(item.get("type")).endswith("_call_output"):
@@ -146,6 +159,7 @@ API = Api(
     parts=lambda body: parts.split_fields(body, _SPLITS),
     depends_on_server=_depends_on_server,
     read=_read,
+    handles=_handles,
     labels=LABELS,
     tool_results=_tool_results,
     is_reply=_is_reply,

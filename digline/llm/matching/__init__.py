@@ -1,0 +1,1 @@
+"""Which requests are equal, and what in them is never stored."""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from digline.checks.builtin.tools import ToolCalledWith as ToolCalledWith
     from digline.checks.builtin.tools import ToolNotCalled as ToolNotCalled
     from digline.checks.builtin.tools import ToolsCalled as ToolsCalled
+    from digline.checks.judged.no_worse import NoWorse as NoWorse
     from digline.checks.judged.rubric import Faithfulness as Faithfulness
     from digline.checks.judged.rubric import LlmRubric as LlmRubric
     from digline.checks.judged.similarity import Similarity as Similarity
@@ -48,6 +49,7 @@ else:
             ],
             "digline.checks.base": ["Check"],
             "digline.checks.builtin.budgets": ["CostBudget", "LatencyBudget"],
+            "digline.checks.judged.no_worse": ["NoWorse"],
             "digline.checks.judged.rubric": ["Faithfulness", "LlmRubric"],
             "digline.checks.builtin.number": ["Number"],
             "digline.checks.builtin.pii": ["PiiAbsent"],

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from digline.checks.base import Check, Scored
 from digline.checks.wrapping import Wrapping
-from digline.core.records.case import Case, in_conversation
+from digline.core.records.case import Case, in_conversation, with_reference
 from digline.core.records.conversation import until_turn
 from digline.core.records.documents import CheckRule
 from digline.core.records.response import Response
@@ -32,6 +32,8 @@ class AtTurn(Wrapping):
 
     def score(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
         reply, messages = until_turn(response, self.number)
+        if case.reference:
+            case = with_reference(case, until_turn(case.reference, self.number)[0])
         return self._inner.attempt(reply, in_conversation(case, messages))
 
 

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Literal
 from digline.checks.identity.digest import CheckParts, identity, parts_of
 from digline.core.basics import values
 from digline.core.basics.refusal import SettingPhrase, UsageError, describe
-from digline.core.records.case import Case, in_conversation
+from digline.core.records.case import Case, in_conversation, with_reference
 from digline.core.records.conversation import with_last_reply
 from digline.core.records.documents import CheckRule, Grade
 from digline.core.records.response import Response, Score, Settings, Usage, as_response, convert_to
@@ -72,6 +72,10 @@ class Check:
                 f"{self.about('threshold')} is 0, so the check cannot fail", key="threshold"
             )
         values.flag(self.strict, self.about("strict"))
+        if self.needs_reference and (self.strict or self.threshold != 1):
+            key = "strict" if self.strict else "threshold"
+            sentence = f"{self.label} takes no {key}, as a lucky reference beats most samples"
+            raise UsageError(sentence, key=key)
         if self.accepts is not None:
             accepts = [self.accepts] if isinstance(self.accepts, str) else self.accepts
             if not isinstance(accepts, list | tuple | set | frozenset) or not accepts:
@@ -99,6 +103,11 @@ class Check:
     @property
     def needs_context(self) -> bool:
         """Whether it needs passages, which either the case or the answer must have."""
+        return False
+
+    @property
+    def needs_reference(self) -> bool:
+        """Whether it judges an answer beside `case.reference`. Such a check has no threshold."""
         return False
 
     @property
@@ -153,12 +162,14 @@ class Check:
         return CheckRule(
             self.label,
             strict or first,
-            self.threshold,
+            0.0 if self.needs_reference else self.threshold,
             self.allowed_drop,
             self.strict,
             self.measured_in,
             self.judge_settings,
             former=first if strict else None,
+            needs_reference=self.needs_reference,
+            judge_calls=self.judge_calls if self.needs_reference else 0,
         )
 
     @cached_property
@@ -191,6 +202,8 @@ class Check:
                 case = in_conversation(case, response.output)
             if not self.reads_transcript(response, case):
                 response = with_last_reply(response)
+                if case.reference and case.reference.kind == "conversation":
+                    case = with_reference(case, with_last_reply(case.reference))
                 kind = response.kind
         accepted = self.accepts or self.output_kinds
         if kind not in accepted:

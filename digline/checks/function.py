@@ -76,7 +76,9 @@ class Function(Check):
         for parameter in parameters:
             required = parameter.default is parameter.empty
             by_place = parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
-            if parameter.name in _ARGUMENTS:
+            # In second place, a parameter of any other name takes the case.
+            is_reference = parameter.name == "reference" and required and not (spare and by_place)
+            if parameter.name in _ARGUMENTS or is_reference:
                 (positional if required and by_place else keywords).append(parameter.name)
             elif parameter.kind is parameter.VAR_POSITIONAL:
                 positional += spare
@@ -84,13 +86,17 @@ class Function(Check):
                 if not (spare and by_place):
                     raise UsageError(
                         f"check {self.label} has a parameter {parameter.name}, and only output, "
-                        "case and response can be passed"
+                        "case, response and reference can be passed"
                     )
                 positional.append(spare.pop(0))
         if not positional + keywords:
             raise UsageError(f"check {self.label} must take the output as a parameter")
         object.__setattr__(self, "_positional", tuple(positional))
         object.__setattr__(self, "_keywords", tuple(keywords))
+
+    @property
+    def needs_reference(self) -> bool:
+        return "reference" in self._positional + self._keywords
 
     @property
     def default_name(self) -> str:
@@ -101,6 +107,8 @@ class Function(Check):
 
     def score(self, response: Response, case: Case) -> Any:
         given = {"output": response.output, "case": case, "response": response}
+        if case.reference:
+            given["reference"] = case.reference.output
         keywords = {name: given[name] for name in self._keywords} if self._keywords else {}
         return self.function(*map(given.get, self._positional), **keywords)
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from digline.checks.base import Check
+from digline.checks.base import Check, Scored
 from digline.checks.function import as_check
-from digline.core.records.case import Case
-from digline.core.records.response import Settings
+from digline.core.records.case import Case, with_reference
+from digline.core.records.documents import CheckRule
+from digline.core.records.response import Response, Settings
 
 _INHERITED: Any = None
 
@@ -54,6 +56,10 @@ class Wrapping(Check):
         return self._inner.needs_context
 
     @property
+    def needs_reference(self) -> bool:
+        return self._inner.needs_reference
+
+    @property
     def judge_calls(self) -> int:
         return self._inner.judge_calls
 
@@ -64,3 +70,28 @@ class Wrapping(Check):
     @property
     def priced(self) -> bool:
         return self._inner.priced
+
+
+@dataclass(frozen=True)
+class _BesideReference(Wrapping):
+    """`inner`, which is handed the case's reference. The target never is."""
+
+    reference: Response
+
+    def attempt(self, response: Response, case: Case) -> Scored | Awaitable[Scored]:
+        return self._inner.attempt(response, with_reference(case, self.reference))
+
+
+def beside_reference(
+    checks: Iterable[tuple[CheckRule, Check]], reference: Response
+) -> tuple[tuple[CheckRule, Check], ...]:
+    """A case's checks, of which those that need its reference get it."""
+    return tuple(
+        (rule, _BesideReference(check, reference) if rule.needs_reference else check)
+        for rule, check in checks
+    )
+
+
+def innermost(check: Check) -> Check:
+    """The check that does the judging, under any that only apply it."""
+    return innermost(check.inner) if isinstance(check, Wrapping) else check

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from digline.checks.base import failed_grade, grade
 from digline.core.basics.refusal import Failure, RefusedError, StopSuite, describe
-from digline.core.gate.case import Gate
+from digline.core.gate.case import CaseComparison, Gate
 from digline.core.records.case import Case, own_copy
 from digline.core.records.documents import CaseResult, CheckRule, Grade, Sample
 from digline.core.records.draws import Draw
@@ -102,10 +102,7 @@ class Sampler:
         if job.repeat:
             return (yield from self._repeat(job))
         work, case = job.work, job.work.planned.case
-        with self._lock:
-            if work.started is None:
-                work.started = time.perf_counter()
-                work.earlier = work.load() if work.load else work.earlier
+        self._start(work)
         earlier = work.earlier.get(job.number)
         answered, checks = (
             (False, job.checks) if self.rejudge else still_needed(earlier, job.checks)
@@ -134,6 +131,12 @@ class Sampler:
                 yield from self._judge(work, watcher, rule, attempt, check.judge_calls, parts)
         parts.store()
         return parts.whole
+
+    def _start(self, work: CaseState) -> None:
+        with self._lock:
+            if work.started is None:
+                work.started = time.perf_counter()
+                work.earlier = work.load() if work.load else work.earlier
 
     def _repeat(self, job: Job) -> Steps:
         """Run a sample again on the replies that it had. None when it gave no answer on those."""
@@ -323,19 +326,25 @@ class Sampler:
         if result is None and work.skipped is not None:
             why = work.skipped
             result = replace(work.planned.blank, state="skipped", reason=why.message, failure=why)
-        if result is not None:
-            compare = (
-                self.gate.compare_case if self.rejudge else partial(self._confirmer.compare, work)
-            )
-            compared = compare(result)
-            result = compared.result
-            goes_on = self.confirm and not self.stopped
-            if goes_on and (jobs := self._confirmer.next_jobs(work, compared)):
-                return jobs
-            if change := work.watcher.change(compared, work.samples.values()):
-                result = replace(result, call_change=change)
-            work.comparison = replace(compared, result=result) if change else compared
-            self._store(result)
+        if result is None:
+            return self._close(work)
+        compare = self.gate.compare_case if self.rejudge else partial(self._confirmer.compare, work)
+        compared = compare(result)
+        goes_on = self.confirm and not self.stopped
+        if goes_on and (jobs := self._confirmer.next_jobs(work, compared)):
+            return jobs
+        return self._conclude(work, compared)
+
+    def _conclude(self, work: CaseState, compared: CaseComparison) -> list[Job]:
+        """Store the case's result, after which it needs no more jobs."""
+        result = compared.result
+        if change := work.watcher.change(compared, work.samples.values()):
+            result = replace(result, call_change=change)
+        work.comparison = replace(compared, result=result) if change else compared
+        self._store(result)
+        return self._close(work)
+
+    def _close(self, work: CaseState) -> list[Job]:
         work.seconds = time.perf_counter() - (work.started or time.perf_counter())
         work.forget()
         work.done = True

@@ -18,9 +18,12 @@ from digline.core.lifecycle.modes import Mode, RunRequest
 from digline.core.lifecycle.promotion import changed_cases
 from digline.core.records.documents import FORMAT, Header, Plan, Run
 from digline.core.records.keys import check_same_key, key_check
+from digline.core.records.references import REFERENCE
+from digline.core.records.sample_parts import has_answer
 from digline.engine.budget import UNPRICED
 from digline.engine.sample_parts import still_needed
-from digline.runs.promoting import check_promotable
+from digline.runs.promoting import check_promotable, check_renewable
+from digline.runs.references import calls_to_renew, check_references
 from digline.runs.resuming import mending_of
 from digline.runs.suite_run import Opening, SuiteRun
 from digline.store.provenance import git_state
@@ -28,7 +31,7 @@ from digline.store.recordings.importing import import_recordings
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import ReadBaseline, SuiteStore
 from digline.suites.rubrics import rubrics_of
-from digline.suites.suite import Suite, calls_of
+from digline.suites.suite import PlannedCase, Suite, calls_of
 from digline.system import clock
 
 
@@ -156,7 +159,23 @@ def _open(
     texts, rubrics = (suite.texts, rubrics_of(suite)) if suite.record_responses else ({}, {})
     plan = Plan(tuple(cases.values()), texts, rubrics, selection.variants)
     opening = Opening(header, plan, mode, key, request.promote, mending, records=suite.replay)
-    return SuiteRun(suite_store, opening, baseline)
+    run = SuiteRun(suite_store, opening, baseline)
+    return _with_references(suite, run) if suite.needs_references else run
+
+
+def _with_references(suite: Suite, run: SuiteRun) -> SuiteRun:
+    """`run`, if it has the references that it needs. Promoting a stored one may draw new ones."""
+    opening, stored = run.opening, run.stored
+    if stored and run.mode is Mode.REUSED and opening.promote:
+        renewing = SuiteRun(run.suite_store, replace(opening, mode=Mode.RENEWED), run.baseline)
+        if renewing.cases_to_call():
+            check_renewable(run.suite_store, stored, opening.header, opening.plan, run.baseline.run)
+            return renewing
+    if run.approved:
+        check_references(
+            run.approved, run.gate, map(suite.planned.__getitem__, run.cases_to_call())
+        )
+    return run
 
 
 def _depth(suite: Suite, request: RunRequest, stored: Run | None) -> int | None:
@@ -198,6 +217,18 @@ def baseline_for(header: Header, read: ReadBaseline, *, promote: bool) -> ReadBa
 def planned_calls(suite: Suite, run: SuiteRun) -> tuple[int, int]:
     """The calls to the target, and those to judges, before any confirmation."""
     planned = [suite.planned[id] for id in run.cases_to_call()]
+    if run.mode is Mode.RENEWED:
+        return calls_to_renew(planned, run.samples)
+    to_target, to_judges = _calls_for_samples(planned, run)
+    if suite.needs_references and run.mode.calls_target:
+        new = [e for e in planned if e.needs_reference and not run.gate.has_reference(e.blank)]
+        to_target += sum(
+            e.calls for e in new if not has_answer(run.kept_samples(e.case.id).get(REFERENCE))
+        )
+    return to_target, to_judges
+
+
+def _calls_for_samples(planned: Sequence[PlannedCase], run: SuiteRun) -> tuple[int, int]:
     if run.mode not in (Mode.RESUMED, Mode.MENDED):
         to_target, to_judges = calls_of(planned)
         return to_target * run.samples if run.mode.calls_target else 0, to_judges * run.samples

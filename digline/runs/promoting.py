@@ -21,10 +21,12 @@ from digline.core.lifecycle.promotion import (
     promotion_blockers,
 )
 from digline.core.lifecycle.results import SuiteResult
-from digline.core.records.documents import Header, Run
+from digline.core.records.documents import Header, Plan, Run
 from digline.runs.publishing import Publisher, check_writable
+from digline.runs.references import as_approved, check_renewed, reference_advice
 from digline.runs.run_recordings import sharing_url
 from digline.store.location import FOLDER
+from digline.store.provenance import edited_since
 from digline.store.suite_store import SuiteStore
 from digline.system import clock
 
@@ -43,6 +45,25 @@ def check_not_skipped(suite: str, to_call: Collection[str], skipped: set[str]) -
     """Refuse to pay for some cases of a promotion when others are sure to be `skipped`."""
     if not skipped.issuperset(to_call):
         _refuse(f"a run of {suite}", skip_blockers(skipped.intersection(to_call)))
+
+
+def check_renewable(
+    suite_store: SuiteStore, stored: Run, header: Header, plan: Plan, baseline: Run | None
+) -> None:
+    """Refuse, before any call, to draw new references for a run that could not be promoted."""
+    key, left_out = stored.header.key, {c.id for c in plan.cases if c.state == "deselected"}
+    cases = {
+        id: replace(case, state="deselected", verdicts=()) if id in left_out else case
+        for id, case in stored.cases.items()
+    }
+    _refuse(f"run {key}", promotion_blockers(Run(stored.header, cases), header, baseline))
+    check_promotable(suite_store, Run(header, {case.id: case for case in plan.cases}), baseline)
+    files = suite_store.run_file(key).code()
+    if edited := edited_since(suite_store.store.project, files, stored.header, header):
+        raise RefusedError(
+            f"accepting run {key} draws new reference answers, and the code has changed since "
+            f"({listed(edited)}): run the suite again"
+        )
 
 
 def promote(
@@ -64,6 +85,7 @@ def promote(
     new = _next_baseline(run, old)
     approved = new or old
     assert approved
+    check_renewed(result.comparison, approved)
     is_partial = old and run.in_state("deselected")
     approved = with_artifacts(approved, (old if old and is_partial else run).header.artifacts)
     with suite_store.promoting(reviewed=current.against, key=key):
@@ -73,10 +95,11 @@ def promote(
     left = [each.sentence for each in rule_changes(run, approved) if each.needs_promotion]
     return replace(
         result,
-        comparison=replace(result.comparison, rule_changes=accepted),
+        comparison=replace(as_approved(result.comparison), rule_changes=accepted),
         advice=(
             *result.advice,
             *([f"not accepted yet: {listed(left, separator='; ')}"] if left else ()),
+            *reference_advice(run, old, approved),
             *_sharing_advice(suite_store, header, baseline, publisher),
         ),
         promoted=approved,

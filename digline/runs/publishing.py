@@ -18,6 +18,7 @@ from digline.core.lifecycle.promoted_samples import carry_over, is_same_version,
 from digline.core.records.documents import CaseResult, Run, Sample
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.recording_ids import calls_in
+from digline.core.records.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import RepositoryBackend
 from digline.store.case_data.approved_answers import ApprovedAnswers, Promoted
 from digline.store.recordings.local import CaseFolder
@@ -111,12 +112,25 @@ class Publisher:
             self._add_readable(entry.id, before.samples, origin)
             return named
         old = before or Promoted([], [])
-        samples, earlier = carry_over(samples, old.samples, old.earlier)
+        samples, earlier = carry_over(
+            self._with_reference(entry, samples), old.samples, old.earlier
+        )
         self._add_readable(entry.id, samples, origin)
         if named:  # runs on this machine refer to the pack that is being replaced
             self._record(entry.id, named[0].run, [*old.samples, *old.earlier])
         key = self._run.header.key
         return [Version(key, origin, self._add_pack(key, samples, earlier))]
+
+    def _with_reference(self, entry: CaseResult, samples: Sequence[Sample]) -> list[Sample]:
+        """The planned `samples`, after the reference that the entry was judged against."""
+        planned = [sample for sample in samples if sample.index != REFERENCE]
+        if (key := reference_key(entry)) is None:
+            return planned
+        drawn = next((sample for sample in samples if sample.reference == key), None)
+        reference = drawn or (self._before.reference(entry.id) if self._before else None)
+        if reference is None:
+            raise RefusedError(f"the reference answer of {entry.id} cannot be read here")
+        return [shareable(reference), *planned]
 
     def _intact_versions(self, entry: CaseResult) -> list[Version]:
         before = self._before
@@ -125,7 +139,7 @@ class Publisher:
         return before.named_versions(entry)
 
     def _samples(self, case_id: str) -> list[Sample]:
-        samples = [each for each in self._file.samples(case_id).values() if not each.confirming]
+        samples = as_promoted(self._file.all_samples(case_id))
         if any(is_reference(call) for sample in samples for call in calls_in(sample)):
             raise RefusedError(
                 f"run {self._run.header.key} cannot be promoted: it replayed recordings that are "

@@ -108,7 +108,7 @@ class SuiteRun:
         cases = dict(self.stored.cases)
         for id in planned.keys() & cases.keys():
             state = planned[id].state
-            if self.mode is Mode.REUSED and state == "deselected":
+            if self.mode.keeps_results and state == "deselected":
                 cases[id] = replace(cases[id], state=state, verdicts=(), failure=None)
             elif self.mode is Mode.RESUMED and state == "pending" and cases[id].state != "judged":
                 cases[id] = planned[id]
@@ -125,11 +125,29 @@ class SuiteRun:
     def kept_samples(self, case_id: str) -> Mapping[int, Sample]:
         if self.stored is None or self._stored_file is None:
             return {}
-        samples = self._stored_file.samples(case_id)
+        samples = self._stored_file.all_samples(case_id)
         if mending := self.opening.mending:
             case = self._cases[case_id]
             return modes.carried_samples(mending, self.stored, self._header, case, samples)
         return modes.kept_samples(self.mode, self.stored.cases.get(case_id), samples)
+
+    @property
+    def key(self) -> str:
+        return self._header.key
+
+    @property
+    def promotes(self) -> bool:
+        return self.opening.promote
+
+    def approved_reference(self, case_id: str) -> Sample | None:
+        """None for a case that is to get a new one."""
+        if self.approved is None or not self.gate.has_reference(self._cases[case_id]):
+            return None
+        return self.approved.reference(case_id)
+
+    def result_to_renew(self, case_id: str) -> CaseResult | None:
+        """The stored result of a case that is called only for a new reference."""
+        return self._cases[case_id] if self.mode is Mode.RENEWED else None
 
     @property
     def replays(self) -> bool:
@@ -156,7 +174,7 @@ class SuiteRun:
         """False for a stored run that needs nothing more."""
         if self.mode is Mode.RESUMED:
             return not self._header.finished_at or bool(self.cases_to_call())
-        return self.mode.is_new
+        return self.mode.is_new or self.mode is Mode.RENEWED
 
     def start(self, session_started_at: str) -> None:
         if self.mode.is_new:
@@ -247,6 +265,9 @@ class SuiteRun:
         try:
             if self._writer:
                 header = closing_header(run, comparison, clock.now())
+                if self.mode is Mode.RENEWED and self.stored:  # its outcome stands
+                    then = self.stored.header
+                    header = replace(header, summary=then.summary, aggregates=then.aggregates)
                 with contextlib.closing(self._writer):
                     self._write(header)
                 result = replace(result, run=Run(header, run.cases))
@@ -269,7 +290,7 @@ class SuiteRun:
         """What a person should know of the stored run that this one is, or rests on."""
         if self.mode is Mode.MENDED:
             yield f"checks or cases changed: the answers of run {self.opening.stored_key} are used"
-        if self.mode is not Mode.REUSED or self._stored_file is None:
+        if not self.mode.keeps_results or self._stored_file is None:
             return
         key, project = self._header.key, self.suite_store.store.project
         files = self._stored_file.code()
@@ -296,12 +317,12 @@ class SuiteRun:
     def would_accept(self, case: CaseComparison) -> bool:
         """Whether this run is to be promoted, and this red case does not stand in its way."""
         baseline = self.baseline.run
-        guarded = self.mode is not Mode.REUSED and other_purpose(self._header, baseline)
+        guarded = not self.mode.keeps_results and other_purpose(self._header, baseline)
         blocks = case.result.errored or (guarded and has_fallen(case, baseline))
         return self.opening.promote and not blocks
 
     def _promote(self, result: SuiteResult) -> SuiteResult:
-        if self.mode is not Mode.REUSED:
+        if not self.mode.keeps_results:
             check_no_unseen_fall(result.comparison, self.baseline.run)
         planned = Run(self.opening.header, {case.id: case for case in self.opening.plan.cases})
         return promoting.promote(self.suite_store, result, planned, self.baseline.run)

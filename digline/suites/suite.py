@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,10 @@ class PlannedCase(Struct, frozen=True, gc=False):
     checks: tuple[tuple[CheckRule, Check], ...]
     given: CaseInput
     user: SimulatedUser | None = None
+
+    @property
+    def needs_reference(self) -> bool:
+        return any(rule.needs_reference for rule, _ in self.checks)
 
     @property
     def calls(self) -> int:
@@ -129,6 +133,7 @@ class Suite:
             pattern_digests(self.volatile),
         )
         put("rules", rules)
+        self._check_references()
         self._check_noise_budget()
         self._read_artifacts()
         blanks = [self.planned[id].blank for id in sorted(self.planned)]
@@ -272,6 +277,21 @@ class Suite:
         case, rule = counted[0]
         own = rule in self.planned[case.id].blank.checks
         return aggregate.rule(aggregate.over) if own else aggregate.rule(rule.digest, rule.former)
+
+    @cached_property
+    def needs_references(self) -> bool:
+        return any(rule.needs_reference for rule, _ in distinct_checks(self.planned.values()))
+
+    def _check_references(self) -> None:
+        if not self.needs_references:
+            return
+        what = "a check that judges against a reference answer"
+        if self.samples == 1:
+            raise UsageError(f"{what} needs more than one sample: use samples=5", key="samples")
+        if not self.record_responses:
+            raise UsageError(f"{what} needs record_responses", key="record_responses")
+        if any(each.blank.band and each.needs_reference for each in self.planned.values()):
+            raise UsageError(f"a calibration has no reference, so it cannot watch {what}")
 
     def _check_noise_budget(self) -> None:
         if self.samples == 1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from digline.engine.redraws import Redraws, allowance_for
 from digline.engine.sampler import Sampler
 from digline.runs.opening import planned_calls
 from digline.runs.suite_run import Advice, Event, Masked, Stopped, SuiteRun
+from digline.suites.suite import Suite
 from digline.transport.watching import REPLAYING, setting
 from pytest_digline.calling import capture
 from pytest_digline.calling.call_settings import call_settings
@@ -54,7 +56,7 @@ class Caller:
         self.planned_calls = planned_calls(suite, suite_run)
         planned = sum(self.planned_calls)
         schedule.budget.reserve(0 if suite_run.replays else planned)
-        self._sampler = Sampler(
+        self._sampler = _sampler_class(suite, suite_run)(
             suite,
             suite_run.gate,
             send,
@@ -214,6 +216,14 @@ class Caller:
             if blank.state == "pending" and not _is_early_xfail(report):
                 why = skip_of(report, "pytest skipped the case")
                 self.send(replace(blank, state="skipped", reason=why.message, failure=why))
+
+
+def _sampler_class(suite: Suite, suite_run: SuiteRun) -> Callable[..., Sampler]:
+    if not suite.needs_references:
+        return Sampler
+    from digline.engine.reference_sampler import ReferenceSampler
+
+    return partial(ReferenceSampler, references=suite_run)
 
 
 def _is_early_xfail(report: pytest.TestReport) -> bool:

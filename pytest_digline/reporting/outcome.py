@@ -28,6 +28,8 @@ def report(
         pytest.skip(case.result.reason or "skipped")
     if case.result.state != "judged":
         pytest.skip("the stored run has no result for this case")
+    if case.outcome == "unreferenced" and not run.promotes:
+        pytest.skip("no reference answer yet: a promotion approves one")
     if case.known_failure:
         pytest.xfail(known_failure(case))
         pytest.fail(known_failure(case), pytrace=False)  # --runxfail makes xfail do nothing

@@ -24,6 +24,7 @@ from digline.store.suite_locator import SuiteLocator
 from digline.store.suite_store import Store
 from digline.system import clock, console
 from digline.system.paths import relative
+from digline.wire.advice.renewing import renewal_terms
 from pytest_digline import internals, messages
 from pytest_digline.collect.typed_selection import TypedSelection
 from pytest_digline.messages import Collected, Message, Opened
@@ -70,6 +71,12 @@ class Reporter:
             judges = f" and {counted(calls[1], 'judge call')}" if calls[1] else ""
             planned = counted(calls[0], "call") + judges
             terminal.write_line(f"digline: {run.suite_store.suite} plans {planned}")
+            if (
+                run.promotes
+                and not run.mode.keeps_results
+                and (note := renewal_terms(run.gate.rules, run.baseline.run, run.samples))
+            ):
+                terminal.write_line(f"digline: {note}")
 
     def receive(self, node_id: str, message: Message) -> None:
         with self._lock:

@@ -29,6 +29,7 @@ from digline.core.records.documents import (
     Run,
     Totals,
 )
+from digline.core.records.references import reference_key
 
 
 class BaselineHeader(Record, frozen=True, tag="baseline"):
@@ -151,8 +152,10 @@ def assemble(stored: BaselineHeader, entries: dict[str, CaseResult]) -> Baseline
 
 
 def origin_runs(baseline: Run) -> set[str]:
-    """The keys of the runs that a baseline's entries came from."""
-    return {baseline.header.key, *(c.origin.run for c in baseline.cases.values() if c.origin)}
+    """The keys of the runs that a baseline's entries, and their references, came from."""
+    entries = baseline.cases.values()
+    origins = (entry.origin.run for entry in entries if entry.origin)
+    return {baseline.header.key, *origins, *filter(None, map(reference_key, entries))}
 
 
 def config_hash(rules: Rules, cases: Iterable[CaseResult]) -> str:

@@ -127,6 +127,8 @@ class Gate:
         for after in case.verdicts:
             rule = rules[after.check]
             before = approved.get(rule.digest)
+            if before and before.reference != after.reference and after.score is not None:
+                before, after = _against_one_reference(before, after, case)
             stored = None
             if before and after.declined and not case.band and declines_more(before, after):
                 stored = Change(rule, "unchanged", before, after)
@@ -162,6 +164,12 @@ class Gate:
             and not noise.is_guarded(verdict.scores, self.allowance(case, verdict))
         ]
 
+    def has_reference(self, case: CaseResult) -> bool:
+        """Whether one of the case's checks has approved scores against an approved reference."""
+        approved = self._approved_verdicts(case)
+        rules = (*self.rules.checks, *case.checks)
+        return any(rule.needs_reference and rule.digest in approved for rule in rules)
+
     def _approved_verdicts(self, case: CaseResult) -> dict[str, Verdict]:
         old = self._approved.get(case.id)
         if old is None or old.digest != case.digest:
@@ -178,7 +186,7 @@ class Gate:
             return "error", 0
         failed = after.status == "fail"
         if before is None or before.score is None:
-            return "failing" if failed else "new", 0
+            return "unreferenced" if rule.needs_reference else "failing" if failed else "new", 0
         if failed and (rule.strict or case.band):
             return "worse" if before.status == "pass" else "failing", 0
         if case.band or (before.score == after.score and before.status == after.status):
@@ -224,6 +232,16 @@ class Gate:
         if state == "cleared" and noise.is_doubtful(old, [*planned, *more], allowance):
             return "doubtful", 0
         return "noise", 0
+
+
+def _against_one_reference(
+    before: Verdict, after: Verdict, case: CaseResult
+) -> tuple[Verdict | None, Verdict]:
+    """Scores against two references do not compare. A run may have drawn the approved one."""
+    for renewed in case.renewed:
+        if (renewed.check, renewed.reference) == (after.check, before.reference):
+            return before, renewed
+    return None, after
 
 
 def _digests(rules: Sequence[CheckRule]) -> dict[str, str]:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 Outcome = Literal[
-    "worse", "failing", "moved", "error", "unconfirmed", "doubtful", "known", "noise", "better",
-    "new", "unchanged", "suspended", "skipped", "pending", "deselected",
+    "worse", "failing", "moved", "error", "unconfirmed", "doubtful", "unreferenced", "known",
+    "noise", "better", "new", "unchanged", "suspended", "skipped", "pending", "deselected",
 ]  # fmt: skip
 
 
@@ -29,6 +29,7 @@ class OutcomeRow(NamedTuple):
 
 
 _UNJUDGED = "could not be judged"
+_NO_REFERENCE = "with no reference yet"
 
 #: From the gravest.
 ROWS: Mapping[Outcome, OutcomeRow] = {
@@ -41,6 +42,10 @@ ROWS: Mapping[Outcome, OutcomeRow] = {
     "unconfirmed": OutcomeRow("unjudged", "warn", "?", "unconfirmed", "unconfirmed", "unconfirmed"),
     # A large drop that the baseline is too shallow to confirm.
     "doubtful": OutcomeRow("green", "warn", "▽", "doubtful", "doubtful", "doubtful"),
+    # A check needs an approved reference answer, and there is none. In CI that is a finding.
+    "unreferenced": OutcomeRow(
+        "green", "warn", "+", "no reference yet", _NO_REFERENCE, _NO_REFERENCE
+    ),
     # Fails as it did in the baseline.
     "known": OutcomeRow("green", "known", "✕", "known failure", "known failure", "known failures"),
     # A drop that the test cleared.

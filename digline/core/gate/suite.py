@@ -130,7 +130,7 @@ def compare(
     aggregates = compare_aggregates(run, baseline, cases, budget if gate.sampled else None)
     errored = errored_samples(cases, alpha) if run.header.rules.min_agreement is not None else None
     changes = rule_changes(run, baseline) if baseline else ()
-    announced = list(_announced(run, baseline))
+    announced = list(_announced(run, baseline, cases))
     findings = [
         *_case_findings(cases, masked),
         *_figure_findings(drifts, net, aggregates),
@@ -295,7 +295,9 @@ def has_scores(run: Run) -> bool:
     return any(verdict.score is not None for case in answered for verdict in case.verdicts)
 
 
-def _announced(run: Run, baseline: Run | None) -> Iterator[Finding]:
+def _announced(
+    run: Run, baseline: Run | None, cases: Sequence[CaseComparison]
+) -> Iterator[Finding]:
     if baseline is None:
         yield Finding("no baseline", NO_BASELINE, NOT_JUDGED)
     elif sentence := asked_nobody(run, baseline):
@@ -303,6 +305,9 @@ def _announced(run: Run, baseline: Run | None) -> Iterator[Finding]:
     if skipped := [case.id for case in run.in_state("skipped")]:
         sentence = f"pytest skipped {counted(len(skipped), 'case')}: {listed(skipped)}"
         yield Finding("skipped", sentence, NOT_JUDGED)
+    if baseline and (ids := [case.result.id for case in cases if case.outcome == "unreferenced"]):
+        sentence = f"not judged until a promotion approves a reference answer: {listed(ids)}"
+        yield Finding("no reference", sentence, NOT_JUDGED)
 
 
 def redraw_note(header: Header) -> str | None:

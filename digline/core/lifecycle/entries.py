@@ -97,8 +97,11 @@ def _same_files(old: Sequence[Artifact], new: Sequence[Artifact]) -> bool:
 def _new_entry(
     case: CaseComparison, replaced: Container[tuple[str, str]], origin: Origin
 ) -> CaseResult:
+    renewed = {verdict.check: verdict for verdict in case.result.renewed}
     verdicts = tuple(
-        _entry_verdict(change.stored or change, (case.result.id, change.rule.name) in replaced)
+        _as_approved(renewed[change.rule.name])
+        if change.rule.name in renewed
+        else _entry_verdict(change.stored or change, (case.result.id, change.rule.name) in replaced)
         for change in case.changes
     )
     calls = case.result.per_call
@@ -112,6 +115,7 @@ def _new_entry(
         reason=None,
         failure=None,
         call_change=None,
+        renewed=(),
         origin=origin,
     )
 
@@ -120,6 +124,10 @@ def _entry_verdict(change: Change, is_replaced: bool) -> Verdict:
     before, after = change.before, change.after
     if before and not is_replaced:
         return replace(before, check=after.check)
+    return _as_approved(replace(after, told_apart=before.told_apart) if before else after)
+
+
+def _as_approved(after: Verdict) -> Verdict:
     return replace(
         after,
         confirmation=(),

@@ -12,6 +12,7 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.basics.words import listed
 from digline.core.gate.case import Gate
 from digline.core.gate.outcomes import UNJUDGED
+from digline.core.lifecycle.renewal import needs_new_reference
 from digline.core.records.documents import (
     CaseInput,
     CaseResult,
@@ -31,10 +32,16 @@ class Mode(StrEnum):
     MENDED = "mended"  # as resumed, but in a new run, since checks or cases were edited
     REJUDGED = "rejudged"  # a stored run, to be scored again in a new one
     REUSED = "reused"  # a stored run as it is
+    RENEWED = "renewed"  # as reused, and the target for the references that promoting it renews
 
     @property
     def calls_target(self) -> bool:
-        return self in (Mode.FRESH, Mode.RESUMED, Mode.MENDED)
+        return self in (Mode.FRESH, Mode.RESUMED, Mode.MENDED, Mode.RENEWED)
+
+    @property
+    def keeps_results(self) -> bool:
+        """Whether the results are those of a stored run, which a person has been shown."""
+        return self in (Mode.REUSED, Mode.RENEWED)
 
     @property
     def is_new(self) -> bool:
@@ -80,6 +87,8 @@ def kept_result(mode: Mode, stored: Run | None, gate: Gate, case_id: str) -> Cas
     result = stored.cases.get(case_id) or CaseResult(case_id, None, "deselected")
     if mode is Mode.REUSED:
         return result
+    if mode is Mode.RENEWED:
+        return None if needs_new_reference(gate.compare_case(result)) else result
     changes = gate.compare_case(result).changes
     return result if changes and not any(c.outcome in UNJUDGED for c in changes) else None
 

@@ -258,6 +258,7 @@ class _Projector:
                 rule.unit,
                 judge=self._settings(rule.judge, judge=True),
                 former=rule.former and self._token("check digest", rule.former),
+                needs_reference=rule.needs_reference,
             )
             for rule in rules
         )
@@ -303,6 +304,7 @@ class _Projector:
             checks=own,
             verdicts=verdicts,
             answers=answers,
+            renewed=tuple(sorted(map(self._verdict, old.renewed), key=_by_check)),
             per_call=PerCall(models=tokens) if tokens else None,
             call_change=old.call_change and CallChange(old.call_change.cause),
         )
@@ -333,6 +335,7 @@ class _Projector:
             replayed=old.replayed,
             replies=old.replies,
             repeated_fall=old.repeated_fall,
+            reference=old.reference,
             outcome=old.outcome if old.outcome in OUTCOMES else None,
         )
 

@@ -45,16 +45,14 @@ def carry_over(
     """The samples of a case's new version, and the old ones that it keeps for their replies.
 
     A run that asked the model nothing new has replaced no reply. It may have drawn fewer samples,
-    or a cache of the application's may have answered. The reference stays until there is another.
+    or a cache of the application's may have answered.
     """
-    has_reference = any(sample.index < 0 for sample in samples)
-    kept = [sample for sample in promoted if sample.index < 0 and not has_reference]
     old = [each for each in (*promoted, *earlier) if each.index >= 0 and _replies([each])]
     if not _replies(samples) <= _replies(old):
-        return [*kept, *samples], []
+        return list(samples), []
     drawn = {sample.index for sample in samples if _replies([sample])}
     by_index = {sample.index: sample for sample in reversed(old) if sample.index not in drawn}
-    return [*kept, *samples], list(by_index.values())
+    return list(samples), list(by_index.values())
 
 
 def _replies(samples: Sequence[Sample]) -> set[str]:

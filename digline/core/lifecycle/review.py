@@ -7,11 +7,13 @@ from collections.abc import Sized
 from msgspec import Struct
 from msgspec.structs import replace
 
+from digline.core.basics.words import listed
 from digline.core.gate.aggregates import with_aggregates
 from digline.core.gate.case import CaseComparison, Change, Gate
 from digline.core.gate.outcomes import Outcome
 from digline.core.gate.rule_changes import rule_changes
 from digline.core.gate.suite import compare
+from digline.core.lifecycle.renewal import has_other_reference
 from digline.core.records.documents import CaseResult, CheckRule, Run
 from digline.core.stats.rank_sum import rank_p
 
@@ -96,13 +98,15 @@ def review(ref: str, commit: str, base: Run | None, approved: Run | None, run: R
     paired = {id: replace(c, digest=then[id].digest) if id in then else c for id, c in now.items()}
     gate = Gate(approved.header.rules, base)
     moved = (_moved(gate.compare_case(case), base) for case in paired.values())
+    renewed = [id for id in now if has_other_reference(base, approved, id)]
+    references = [f"the reference answer was replaced in {listed(renewed)}"] if renewed else []
     whole = compare(_as_run(with_aggregates(approved, run), run), base)
     return replace(
         found,
         moved=tuple(case for case in moved if case.changes),
         suspended=suspended,
         slipped=tuple(f.sentence for f in whole.findings if f.kind in ("drift", "aggregate")),
-        loosened=tuple(change.sentence for change in loosened if change.needs_promotion),
+        loosened=(*(change.sentence for change in loosened if change.needs_promotion), *references),
     )
 
 

@@ -14,6 +14,7 @@ from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.keys import keyed_digest
 from digline.core.records.messages import Message, awaits_reply, is_users, text_of
+from digline.core.records.response import Response
 
 _USUAL_TURNS, _MOST_TURNS = 5, 100
 #: The default of a case's lists. It is told by identity, since an array's `==` gives no bool.
@@ -81,7 +82,8 @@ class Case:
     :param max_turns: When that user has said this much, the conversation ends. Defaults to 5.
 
     `messages` has the history and, in a conversation, what was said since, each with a `role` and
-    a `content`. A conversation's `conversation_id` is new for each sample.
+    a `content`. A conversation's `conversation_id` is new for each sample. A check that needs the
+    approved answer finds it in `reference`.
     """
 
     id: str = ""
@@ -103,6 +105,7 @@ class Case:
     max_turns: int | None = None
     messages: Sequence[Message] = field(default=(), init=False, repr=False, compare=False)
     conversation_id: str | None = field(default=None, init=False, repr=False, compare=False)
+    reference: Response | None = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         put = partial(object.__setattr__, self)
@@ -189,6 +192,13 @@ def in_conversation(
     twin = own_copy(case)
     object.__setattr__(twin, "messages", [*_copied(list(case.history)), *map(dict, messages)])
     object.__setattr__(twin, "conversation_id", conversation_id or case.conversation_id)
+    return twin
+
+
+def with_reference(case: Case, reference: Response) -> Case:
+    """A copy of `case` for the checks that judge an answer beside its reference."""
+    twin = own_copy(case)
+    object.__setattr__(twin, "reference", reference)
     return twin
 
 

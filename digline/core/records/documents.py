@@ -22,6 +22,7 @@ RUN_KEY = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
 
 _status = attrgetter("status")
 
+RunKey = Annotated[str, Meta(pattern=f"^{RUN_KEY.pattern}$")]
 Ratio = Annotated[float, Meta(ge=0, le=1)]
 Status = Literal["pass", "fail", "error"]
 AggregateKind = Literal["precision", "recall", "accuracy", "f1", "pass_rate", "mean"]
@@ -66,6 +67,10 @@ class CheckRule(Document, frozen=True):
     unit: Literal["usd", "ms"] | None = None
     judge: Settings | None = None
     former: str | None = None
+    #: It judges answers beside the case's reference, and its threshold is 0.
+    needs_reference: bool = False
+    #: For such a check, the most calls to a judge that one answer takes.
+    judge_calls: int = 0
 
     @property
     def first_digest(self) -> str:
@@ -145,6 +150,10 @@ class Verdict(Document, frozen=True):
     declined: tuple[int, ...] = ()
     replies: str | None = None
     repeated_fall: RepeatedFall | None = None
+    #: The run that drew the reference which the samples were judged against.
+    reference: RunKey | None = None
+    #: Whether the judge preferred that reference to its own first quarter, if it was asked.
+    told_apart: bool | None = None
 
     def __post_init__(self) -> None:
         if (self.score is None) != (self.status == "error"):
@@ -210,6 +219,8 @@ class CaseResult(Record, frozen=True, tag="case"):
     answers_digest: str | None = None
     origin: Origin | None = None
     per_call: PerCall | None = None
+    #: The verdicts against a reference that this run drew, which a promotion approves.
+    renewed: tuple[Verdict, ...] = ()
 
     @property
     def errored(self) -> bool:
@@ -249,6 +260,8 @@ class Grade(Document, frozen=True):
     model_calls: tuple[ModelCall, ...] = ()
     #: The answer was refused, or gave this check nothing to judge.
     declined: bool = False
+    #: The run that drew the reference which the answer was judged against.
+    reference: RunKey | None = None
 
     def __bool__(self) -> bool:
         return self.status == "pass"
@@ -291,6 +304,8 @@ class Sample(Record, frozen=True, tag="sample"):
     #: How often a conversation called the target.
     turns: int = 0
     user: UserCalls | None = None
+    #: It is a case's reference, which this run drew.
+    reference: RunKey | None = None
     #: A conversation as far as it got before its `failure`. It is shown, and never judged.
     broken_off: Response | None = None
 

@@ -70,6 +70,9 @@ def fold(
         errors=errors,
         measured=round(math.fsum(measured) / len(measured), 10) if measured else None,
         metrics=_metrics(grades),
+        reference=next(g.reference for g in grades if g is not None)
+        if rule.needs_reference
+        else None,
     )
 
 
@@ -82,6 +85,7 @@ def verdict_of_one(rule: CheckRule, grade: Grade) -> Verdict:
         measured=None if grade.measured is None else round(grade.measured, 10),
         metrics=_metrics([grade]) if grade.metadata else None,
         declined=(0,) if grade.declined else (),
+        reference=grade.reference,
     )
 
 

@@ -11,12 +11,14 @@ from digline.core.gate.suite import NOT_JUDGED, Comparison, is_fixed
 from digline.core.lifecycle.headline import real_gains
 from digline.core.lifecycle.modes import run_to_resume
 from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.renewal import cases_to_renew
 from digline.core.lifecycle.results import SuiteResult
 from digline.store.suite_store import Store
 from digline.system.shell import command_line, quoted
 from digline.wire.advice.ci_runs import keeping_advice, run_to_promote
 from digline.wire.advice.deepening import TO_SETTLE, settling_command
 from digline.wire.advice.pytest_commands import cases_command, suite_file, typed_path
+from digline.wire.advice.renewing import renewal_price
 
 _MOST_NAMED = 10
 
@@ -77,10 +79,14 @@ def show_command(result: SuiteResult, here: Path) -> str:
 def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
     comparison, header = result.comparison, result.run.header
     run, download = run_to_promote(result, here)
+    renewing = cases_to_renew(comparison.cases)
+    approve = "to approve this run" if renewing else "to approve this run at no cost"
+    if renewing:
+        yield renewal_price(result, renewing)
     if download:
-        yield f"to approve this run at no cost, first fetch it into your clone: {download}"
+        yield f"{approve}, first fetch it into your clone: {download}"
     elif result.ci:
-        yield "to approve this run at no cost, download its file to the same place in your clone"
+        yield f"{approve}, download its file to the same place in your clone"
     flags = f"--digline-promote --digline-run={run}"
     rules_changed = comparison.baseline and comparison.baseline.rules != header.rules
     fixed = [case.result.id for case in real_gains(comparison, alone=True) if is_fixed(case)]
@@ -100,4 +106,5 @@ def _gained(comparison: Comparison) -> bool:
         return True
     if comparison.other_model or comparison.run.depth:
         return True
-    return bool(comparison.rule_changes or "new" in comparison.counts or real_gains(comparison))
+    is_new = comparison.counts.keys() & {"new", "unreferenced"}
+    return bool(comparison.rule_changes or is_new or real_gains(comparison))

@@ -13,7 +13,7 @@ from digline.core.formats.promotion_index import Version, in_order
 from digline.core.formats.shared_texts import Find
 from digline.core.records.documents import CaseResult, Run, Sample
 from digline.core.records.keys import key_check
-from digline.core.records.response import Response
+from digline.core.records.references import as_promoted, reference_key
 from digline.store.case_data.answer_backends import backend_of, text_name
 from digline.store.recordings.promoted import PromotedFiles, ReadIndexes
 from digline.store.run_files.run_file import RunFile
@@ -60,10 +60,14 @@ class ApprovedAnswers:
         """The planned samples that were last promoted, with their requests and replies."""
         return [each for each in self._latest(case_id) if each.index >= 0]
 
-    def reference(self, case_id: str) -> Response | None:
-        """The answer that was promoted for others to be judged against."""
-        samples = (each for version in self.versions(case_id) for each in version.samples)
-        return next((each.response for each in samples if each.index < 0), None)
+    def reference(self, case_id: str) -> Sample | None:
+        """The sample that the case's approved scores were judged against."""
+        entry = self._baseline.cases.get(case_id)
+        if entry is None or (key := reference_key(entry)) is None:
+            return None
+        shared = (each for version in self.versions(case_id) for each in version.samples)
+        found = next((each for each in shared if each.reference == key), None)
+        return found or next((each for each in self._in_run(key, case_id) if each.reference), None)
 
     def why_missing(self, case_id: str) -> str | None:
         """A sentence on a case for which `samples` found none."""
@@ -171,11 +175,10 @@ class ApprovedAnswers:
         if key not in self._files:
             self._files[key] = self._suite_store.find(key)
         try:
-            samples = file.samples(case_id).values() if (file := self._files[key]) else ()
+            return as_promoted(file.all_samples(case_id)) if (file := self._files[key]) else []
         except RefusedError:
             self._files[key] = None
             return []
-        return [sample for sample in samples if not sample.confirming]
 
     def _read_format2(self, entry: CaseResult) -> list[Sample] | Trouble:
         assert self._place

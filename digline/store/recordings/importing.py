@@ -33,6 +33,6 @@ def store_paid_calls(
     folder: CaseFolder, file: RunFile, run: str, case_id: str, *, live: bool = False
 ) -> None:
     """Record the replies that the `run` in `file` paid for, where that has not been done."""
-    samples = file.samples(case_id).values()
+    samples = file.all_samples(case_id).values()
     calls = [call for sample in samples for call in calls_in(sample) if not call.replayed]
     folder.add_missing(run, calls, live=live)

@@ -209,7 +209,11 @@ class RunFile:
         return tally
 
     def samples(self, case_id: str) -> dict[int, Sample]:
-        """The samples of one case, by index."""
+        """The planned and the confirming samples of one case, by index."""
+        return {index: each for index, each in self.all_samples(case_id).items() if index >= 0}
+
+    def all_samples(self, case_id: str) -> dict[int, Sample]:
+        """The same, after a reference that the run drew and the grades against that."""
         found: dict[int, Sample] = {}
         start = _SAMPLE + b'"case":' + codec.encode(case_id).rstrip()
         with refusing("read", self.path), self.path.open("rb") as file:
@@ -240,7 +244,7 @@ class RunFile:
         for number, line in self._lines():
             if line.startswith(_SAMPLE) and (b'"response":' in line or b'"failure":' in line):
                 part = self._owner(line, number)
-                if part.response is not _NOTHING or part.failure is not _NOTHING:
+                if part.index >= 0 and not (part.response is part.failure is _NOTHING):
                     answered[part.case, part.index] = part.response is not _NOTHING
         return Counter(case for (case, _), there in answered.items() if there)
 

@@ -30,7 +30,7 @@ FATES = {
     "kept": """
         Header.key Header.tenant Header.suite Header.environment Header.started_at
         Header.finished_at Header.promoted_at Header.config_hash Header.commit Header.rejudged_from
-        Verdict.replies
+        Verdict.replies Verdict.reference
     """,
     "token": """
         CaseResult.id CaseResult.group CheckRule.name CheckRule.digest CheckRule.judge

@@ -5,6 +5,8 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from digline.core.basics.money import dollars
 from digline.core.basics.refusal import Failure
 from digline.core.basics.words import counted
@@ -12,6 +14,17 @@ from digline.core.records.documents import Sample
 from digline.core.records.model_calls import ModelCall
 
 UNPRICED = "--digline-max-usd cannot cap calls whose price is unknown"
+
+_RESUME = ": run again with resume to go on"
+_RESUME_WITH_MORE = ": to go on, use --digline-resume, with a new --digline-max-usd"
+
+
+def without_resuming(stop: Failure) -> Failure:
+    """`stop` for a run that is worse already. Going on past a cap cannot turn it green."""
+    cap = stop.sentence.removesuffix(_RESUME).removesuffix(_RESUME_WITH_MORE)
+    if cap == stop.sentence:
+        return stop
+    return replace(stop, sentence=f"{cap}, and it is worse already: mend that first")
 
 
 class Budget:
@@ -36,7 +49,7 @@ class Budget:
         if self.max_usd is None or round(self._usd, 9) < self.max_usd:
             return None
         spent = f"{dollars(self._usd)} was spent against a cap of {dollars(self.max_usd)}"
-        return Failure(f"{spent}: to go on, use --digline-resume, with a new --digline-max-usd")
+        return Failure(spent + _RESUME_WITH_MORE)
 
     def admit(self, calls: int, *, planned: bool) -> Failure | None:
         """Count `calls` that are about to be made, or say why they may not be."""
@@ -46,7 +59,7 @@ class Budget:
             reserved = max(self._reserved - calls, 0) if planned else self._reserved
             if self._calls + calls + reserved > self.max_calls:
                 cap = counted(self.max_calls, "call")
-                return Failure(f"the run reached its cap of {cap}: run again with resume to go on")
+                return Failure(f"the run reached its cap of {cap}{_RESUME}")
             self._calls += calls
             self._reserved = reserved
             return None

@@ -182,12 +182,16 @@ class CaseWatcher:
         return {sample.index: sample for sample in found}
 
     def change(self, case: CaseComparison, drawn: Collection[Sample]) -> CallChange | None:
-        """Where a case that is red or could not be replayed parts from what is approved."""
-        if not (case.red or self.replays) or not any(sample.model_calls for sample in drawn):
+        """Where a case that fell or could not be replayed parts from what is approved."""
+        if not (self.replays or case.outcome != "unchanged"):
+            return None
+        dips = [c.rule.name for c in case.changes if c.outcome in ("noise", "doubtful")]
+        fallen = case.red_checks or dips  # a dip may turn out to be part of a drift
+        if not (case.red or dips or self.replays) or not any(each.model_calls for each in drawn):
             return None
         planned = sorted((each for each in drawn if not each.confirming), key=attrgetter("index"))
-        if case.red:
-            now = sample_to_show(planned, case.red_checks)
+        if case.red or dips:
+            now = sample_to_show(planned, fallen)
         else:
             live = (each for each in planned if not all(c.replayed for c in each.model_calls))
             now = next(live, None)
@@ -195,7 +199,7 @@ class CaseWatcher:
             return None
         then = approved.get(now.index) or approved[min(approved)]
         change = call_change(then.model_calls, now.model_calls)
-        return change if change and (case.red or change.differences) else None
+        return change if change and (case.red or dips or change.differences) else None
 
     def forget(self) -> None:
         self._dead_ends.clear()

@@ -13,7 +13,7 @@ from digline.core.records.documents import RUN_KEY, Run
 from digline.queries.answer_costs import AnswerCosts
 from digline.queries.page_answers import Answers
 from digline.queries.page_data import PageData
-from digline.queries.run_labels import RunLabel, label_of, run_labels
+from digline.queries.run_labels import RunLabel, is_whole_run, label_of, run_labels
 from digline.store.suite_store import SuiteStore
 
 
@@ -147,9 +147,7 @@ def _latest(data: PageData) -> str:
 def _whole_runs(data: PageData) -> Iterator[str]:
     """Newest first, without those that are partial, quick, unfinished or damaged."""
     for key in data.run_keys():
-        header = data.entries([key])[0].header
-        summary = header.summary if header and not header.quick else None
-        if summary and not summary.counts.keys() & {"deselected", "pending"}:
+        if is_whole_run(data.entries([key])[0].header):
             yield key
 
 

@@ -185,8 +185,10 @@ class SuiteStore:
             where = listed(sorted(id or "its first line" for id in run.conflicts))
             changed = "" if None in run.conflicts else " --digline-changed"
             raise RefusedError(
-                f"{path} holds a merge conflict{f' in {where}' if where else ''}. Take either side "
-                f"of each hunk, or approve anew: pytest --digline-promote{changed}"
+                f"{path} holds a merge conflict{f' in {where}' if where else ''}, which is for a "
+                "person to settle",
+                private="take either side of each hunk, or approve anew with "
+                f"pytest --digline-promote{changed}",
             )
         return ReadBaseline(run, digest_bytes(data))
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Literal
+
+from msgspec.structs import replace
 
 from digline.core.basics.words import counted
 from digline.core.gate.aggregates import AggregateChange
@@ -13,11 +15,12 @@ from digline.core.gate.cost_changes import CallMove
 from digline.core.gate.drift import Drift
 from digline.core.gate.model_changes import OtherModel
 from digline.core.gate.outcomes import OUTCOMES, WORSE, Outcome
-from digline.core.gate.suite import Comparison, Finding
+from digline.core.gate.suite import GOT_WORSE, Comparison
 from digline.core.lifecycle.headline import drifting_verdicts, headline_of
 from digline.core.lifecycle.results import Conclusion, SuiteResult
 from digline.core.records.documents import Status, Totals, Verdict
 from digline.core.records.model_calls import Cause, RequestPlace
+from digline.engine.budget import without_resuming
 from digline.store.suite_store import Store
 from digline.wire.advice import commands
 from digline.wire.advice.deepening import detection_limit_lines, settling_command
@@ -199,7 +202,7 @@ def comparison_facts(result: SuiteResult, page: Page) -> ComparisonFacts:
         worse_by_group=_commonest(case.result.group for case in worse if case.result.group),
         causes=dict(Counter(change.cause for change in explained if change)) or None,
         error_groups=error_groups((case.result for case in comparison.cases), origin),
-        findings=_findings(comparison.findings, origin),
+        findings=_findings(comparison, origin),
         changed=tuple(_case_change(case, origin, drifting) for case in changed),
         next_offset=next_offset,
         aggregates=tuple(map(_aggregate_move, aggregates[:MOST_ROWS])),
@@ -221,7 +224,13 @@ def _commonest(names: Iterable[str]) -> dict[str, int] | None:
     return dict(Counter(names).most_common(MOST_ROWS)) or None
 
 
-def _findings(findings: Sequence[Finding], origin: RunLocation) -> tuple[FindingFacts, ...]:
+def _findings(comparison: Comparison, origin: RunLocation) -> tuple[FindingFacts, ...]:
+    findings = comparison.findings
+    if comparison.exit_code == GOT_WORSE:
+        findings = tuple(
+            replace(each, failure=without_resuming(each.failure)) if each.failure else each
+            for each in findings
+        )
     shown = [
         FindingFacts(kind=each.kind, sentence=each.sentence, error=origin.error(each.failure))
         for each in findings[:MOST_ROWS]

@@ -11,7 +11,7 @@ TOOLS = "list_suites run blame list_runs get_run get_baseline compare diff case_
 def test_the_tools_say_what_they_do_and_none_promotes(agent):
     assert list(agent.tools) == TOOLS.split()
     executing = [name for name, tool in agent.tools.items() if not tool.annotations.read_only_hint]
-    assert executing == ["list_suites", "run"]
+    assert executing == ["list_suites", "run", "blame"]
     parameters = agent.tools["run"].input_schema["properties"]
     assert {name: each.get("default") for name, each in parameters.items()} == {
         "suite": None,

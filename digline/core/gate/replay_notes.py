@@ -79,7 +79,8 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
     if note := replay_note(header):
         yield note
     counts = (header.totals and header.totals.model_calls) or CallCounts()
-    if missed := cases_that_missed(header, cases):
+    causes = cause_counts(cases)
+    if not causes and (missed := cases_that_missed(header, cases)):
         yield f"nearly everything missed: the request changed in {counted(len(missed), 'case')}"
     if offer := volatile_offer(header, [case.result for case in cases if case.changes]):
         yield offer
@@ -89,7 +90,7 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
             "something that the server keeps, or the reply was not read whole"
         )
     yield from doubt_notes(counts)
-    if causes := cause_counts(cases):
+    if causes:
         parts = (f"{CAUSES[cause]} ({counted(n, 'case')})" for cause, n in causes.items())
         yield f"where the change is: {'; '.join(parts)}"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from digline.core.basics.refusal import RefusedError
 from digline.core.gate.suite import NOT_JUDGED, Comparison, is_fixed
-from digline.core.lifecycle.headline import real_gains
+from digline.core.lifecycle.headline import headline_of, real_gains
 from digline.core.lifecycle.modes import run_to_resume
 from digline.core.lifecycle.promotion import promotion_blockers
 from digline.core.lifecycle.renewal import cases_to_renew
@@ -29,6 +29,8 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
     pytest = f"pytest {quoted(suite_file(result, here))}"
     if command := settling_command(result, here):
         yield f"{TO_SETTLE}: {command}"
+    if _has_edits_to_blame(result):
+        yield f"to find the edit that did it: {_command_on_run(result, here, 'blame')}"
     shard = f" --digline-shard={header.shard[0]}/{header.shard[1]}" if header.shard else ""
     resume = f"{pytest}{shard} --digline-resume"
     unconfirmed = "unconfirmed" in comparison.counts and comparison.exit_code == NOT_JUDGED
@@ -66,14 +68,25 @@ def _would_be_resumed(result: SuiteResult) -> bool:
 
 
 def show_command(result: SuiteResult, here: Path) -> str:
-    """Prints the run. The suite is named in full where its bare name could mean another."""
+    return _command_on_run(result, here, "show")
+
+
+def _has_edits_to_blame(result: SuiteResult) -> bool:
+    """With one edit the diff has said it all, and a run in CI is not on the reader's machine."""
+    fell = () if result.ci or result.stale else headline_of(result.comparison).fell
+    changes = filter(None, (result.run.cases[id].call_change for id in fell))
+    return any(len(change.differences) > 1 for change in changes)
+
+
+def _command_on_run(result: SuiteResult, here: Path, name: str) -> str:
+    """The suite is named in full where its bare name could mean another."""
     suite_store, header = Store.holding(result), result.run.header
     assert suite_store
     store = suite_store.store
     elsewhere = [] if Store.near(here) == store else ["-C", typed_path(store.project, here)]
     shared = any(each.suite == header.suite and each != suite_store for each in store.suites())
     suite = f"{header.tenant}/{header.suite}" if shared else header.suite
-    return command_line(["digline", *elsewhere, "show", "--suite", suite, "--run", header.key])
+    return command_line(["digline", *elsewhere, name, "--suite", suite, "--run", header.key])
 
 
 def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:

@@ -21,6 +21,7 @@ from digline.suites.case_files.columns import (
 )
 from digline.suites.case_files.field_values import read_fields
 from digline.suites.case_files.json_files import json_entries, json_lines_entries
+from digline.suites.case_files.merge_conflicts import read_merged_text
 from digline.suites.case_files.nesting import first_flaw
 from digline.suites.case_files.spreadsheets import delimited_rows, named_rows
 from digline.suites.case_files.workbooks import workbook_rows
@@ -28,7 +29,7 @@ from digline.suites.case_files.yaml_files import yaml_entries
 from digline.suites.catalogue import Catalogue
 from digline.suites.suite import CASE_FILES
 from digline.suites.table import SettingsTable, did_you_mean, key_path
-from digline.system.files import read_text, require_file
+from digline.system.files import require_file
 
 _KEYS = (
     *("id", "vars", "expected", "context", "metadata", "suspended", "label", "group", "canary"),
@@ -84,12 +85,14 @@ def load_cases(
     if suffix in (".csv", ".tsv", ".xlsx"):
         is_workbook = suffix == ".xlsx"
         lines = (
-            workbook_rows(file) if is_workbook else delimited_rows(read_text(file, encoding), file)
+            workbook_rows(file)
+            if is_workbook
+            else delimited_rows(read_merged_text(file, encoding), file)
         )
         fields = FIELDS + _SIMULATION if has_user else FIELDS
         entries = entries_of(named_rows(lines, columns, file), columns, file, fields)
     elif suffix in _OBJECT_READERS:
-        entries = _OBJECT_READERS[suffix](read_text(file, encoding), file)
+        entries = _OBJECT_READERS[suffix](read_merged_text(file, encoding), file)
         if are_flat([entry for _, entry in entries], columns, has_user):
             entries = _flat_entries(entries, columns, file, has_user)
     else:

@@ -33,6 +33,17 @@ def test_an_example_is_green_until_its_application_is_broken(
     assert said in result.stdout.str()
 
 
+def test_logs_become_a_gate_with_no_expected_values(project, digline):
+    shutil.copytree(DOCS / "examples/from_logs", project.path, dirs_exist_ok=True)
+    assert digline("import", "chats.jsonl", "--into", "cases.jsonl")[0] == 0
+    project.promote()
+    project.pytest().stdout.fnmatch_lines(["summary: 3 unchanged · $0.00"])
+    project.write("prompt.txt", "Summarize the ticket for a support engineer.")
+    result = project.pytest()
+    assert result.parseoutcomes()["failed"] == 3
+    result.stdout.fnmatch_lines(["  - *The box was wet.*", "  + *two days late."])
+
+
 def application_and_models(request):
     answer = "Refunds take 10 days."
     if request.path == "/answer":

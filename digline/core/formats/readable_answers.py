@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
+from digline.core.records.conversation import transcript_lines
 from digline.core.records.documents import CaseInput, Sample
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import approved_to_show, sample_to_show
@@ -56,6 +57,8 @@ def _answer(title: str, response: Response | None) -> Iterator[str]:
 
 
 def _text(value: object) -> str:
+    if lines := transcript_lines(value):
+        value = "\n".join(lines)
     if isinstance(value, str):
         # Git takes a file with a NUL for binary, and shows no diff of it.
         return value.replace("\0", "\\0").replace(f"\n{_FOOTER}", f"\n {_FOOTER}")

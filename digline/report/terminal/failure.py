@@ -53,6 +53,8 @@ def case_failure(
     now = sample_to_show(samples, case.red_checks)
     paired = any(change.before for change in case.changes)
     then = approved_to_show(answers.samples(result.id)) if answers and paired else None
+    if answers and any(c.rule.needs_reference and c.outcome in WORSE for c in case.changes):
+        then = answers.reference(result.id) or then
     causes = [result.failure, *(verdict.failure for verdict in result.verdicts)]
     failures = list(dict.fromkeys(failure for failure in causes if failure))
     lines = [f"{suite}[{result.id}] {_headline(case, failures)}"]

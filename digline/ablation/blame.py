@@ -14,6 +14,7 @@ from digline.ablation.plans import (
     first_with_requests,
     make_plan,
     new_prober,
+    reference_for,
 )
 from digline.ablation.prober import ProbedCase
 from digline.ablation.source_lines import SourceLine, SourceLines
@@ -31,6 +32,7 @@ from digline.core.records.documents import Sample
 from digline.core.records.model_calls import PartKind
 from digline.core.records.verdicts import mean
 from digline.engine.budget import Budget
+from digline.llm.replay.call_replies import reply_text
 from digline.llm.replay.changes import call_change
 from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.suite_store import SuiteStore
@@ -38,9 +40,11 @@ from digline.suites.suite import Suite
 
 _MOST_RUNS = 20
 
-#: Why a case has no culprit. The first two are those of a request that did not change.
+#: Why a case has no culprit. The first three are those of a request that did not change.
 Reason = (
-    Literal["another_reply", "same_replies", "no_requests", "not_undone", "not_searched"]
+    Literal[
+        "another_reply", "same_replies", "no_reply", "no_requests", "not_undone", "not_searched"
+    ]
     | NoCulprit
 )
 
@@ -138,11 +142,13 @@ class BlameJob:
         edits = {key for each in self._edits.values() for key in each.edits}
         samples = self._blame.expected_samples
         self.plan = make_plan(len(edits), len(self._edits), samples, self._examples)
-        probed = {
-            id: ProbedCase(self._standards[id], each.swaps, frozenset(each.edits))
-            for id, each in self._edits.items()
-        }
+        probed = {id: self._probed_case(id) for id in self._edits}
         self.prober = new_prober("blame", suite, suite_store, result.run.header, probed, budget)
+
+    def _probed_case(self, id: str) -> ProbedCase:
+        standard, (edits, swaps, _) = self._standards[id], self._edits[id]
+        reference = reference_for(self._suite.planned[id], standard, self._approved)
+        return ProbedCase(standard, swaps, frozenset(edits), reference)
 
     def _read_edits(self, case: CaseComparison) -> Reason | None:
         """Note the case's edits, or say why there are none to search."""
@@ -158,19 +164,28 @@ class BlameJob:
         )
         if now is None or then is None:
             return "no_requests"
-        found = find_edits(then.model_calls, now.model_calls)
+        found = find_edits(then.model_calls, now.model_calls, tuple(self._suite.volatile))
         if all(edit.may_follow for edit in found.edits.values()) and found.fixed:
             self._fixed_parts.update(found.fixed)
             return "not_undone"
         if not found.edits:
-            change = call_change(then.model_calls, now.model_calls)
-            if change is None or change.cause == "request_changed":
-                self._fixed_parts.update(place.part for place in (change.places if change else ()))
-                return "not_undone" if change else "no_requests"
-            return change.cause
+            return self._why_unchanged(then, now)
         self._edits[id], self._standards[id] = found, standard
         self._examples.append(now)
         return None
+
+    def _why_unchanged(self, then: Sample, now: Sample) -> Reason:
+        """Where the change is, for requests in which no edit was found."""
+        if not now.model_calls[-1].billed:
+            return "no_reply"
+        change = call_change(then.model_calls, now.model_calls)
+        if change and change.cause != "request_changed":
+            return change.cause
+        if change and not self._suite.volatile:
+            self._fixed_parts.update(place.part for place in change.places)
+            return "not_undone"
+        said = [list(map(reply_text, sample.model_calls)) for sample in (then, now)]
+        return "same_replies" if said[0] == said[1] else "another_reply"
 
     def _subjects(self) -> Iterator[Subject]:
         """A case that fell far enough to show it is a subject, and so is each check's drift."""

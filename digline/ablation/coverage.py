@@ -14,6 +14,7 @@ from digline.ablation.plans import (
     first_with_requests,
     make_plan,
     new_prober,
+    reference_for,
 )
 from digline.ablation.prober import ProbedCase
 from digline.ablation.source_lines import SourceLine, SourceLines
@@ -75,14 +76,16 @@ class CoverageJob:
         self._left_out = [p.case.id for p in answered if p.case.id not in standards]
         if not standards:
             raise UsageError(f"suite {suite_store.suite} has no case that passes in its baseline")
-        samples = dict(_newest_samples(suite_store, baseline, list(standards)))
+        approved = ApprovedAnswers(suite_store, baseline)
+        samples = dict(_newest_samples(suite_store, baseline, approved, list(standards)))
         self._left_out += [id for id in standards if id not in samples]
         self._part, found = _find_instructions(samples, suite_store.suite)
         self._sentences = {swap.key: swap for swaps in found.values() for _, swap in swaps}
         self._cases: dict[str, ProbedCase] = {}
         self._keys: dict[str, list[str]] = {}
         for id, swaps in found.items():
-            self._cases[id] = ProbedCase(standards[id], Swaps())
+            reference = reference_for(suite.planned[id], standards[id], approved)
+            self._cases[id] = ProbedCase(standards[id], Swaps(), reference=reference)
             self._keys[id] = list(dict.fromkeys(swap.key for _, swap in swaps))
             for purpose, swap in swaps:
                 self._cases[id].swaps.add(purpose, [swap])
@@ -135,12 +138,11 @@ def _standard(planned: PlannedCase, baseline: Run) -> Standard | None:
 
 
 def _newest_samples(
-    suite_store: SuiteStore, baseline: Run, ids: list[str]
+    suite_store: SuiteStore, baseline: Run, approved: ApprovedAnswers, ids: list[str]
 ) -> Iterator[tuple[str, Sample]]:
     """A sample of each case with its requests: from a recent run, or else the approved one."""
     keys = [key for key in suite_store.run_keys()[:_MOST_RUNS] if key >= baseline.header.key]
     files = [suite_store.run_file(key) for key in keys]
-    approved = ApprovedAnswers(suite_store, baseline)
     for id in ids:
         sample = None
         for file in files:
@@ -180,13 +182,16 @@ def _drops(sample: Sample, kind: PartKind) -> Iterator[tuple[str, TextSwap]]:
         purpose = purpose_of(api, body)
         parts = (part for part in api.parts(body) if part_kind(part.name) == kind)
         for _, text in (found for part in parts for found in texts_in(part.value, part.path)):
-            start = 0
-            for sentence in split_sentences(text):
-                end, words = start + len(sentence), sentence.rstrip()
-                ends_a_line = start > 0 and "\n" not in text[:start][len(text[:start].rstrip()) :]
-                kept = (
-                    sentence[len(words) :] if ends_a_line and "\n" in sentence[len(words) :] else ""
-                )
-                if is_instruction(sentence):
-                    yield purpose, TextSwap(digest_of(words.strip()), kind, text, start, end, kept)
-                start = end
+            yield from ((purpose, swap) for swap in _sentence_drops(kind, text))
+
+
+def _sentence_drops(kind: PartKind, text: str) -> Iterator[TextSwap]:
+    start, begins_a_line = 0, True
+    for sentence in split_sentences(text):
+        gap = sentence[len(sentence.rstrip()) :]
+        ends_a_line = "\n" in gap
+        if is_instruction(sentence):
+            kept = gap if ends_a_line and not begins_a_line else ""
+            key = digest_of(sentence.strip())
+            yield TextSwap(key, kind, text, start, start + len(sentence), kept)
+        start, begins_a_line = start + len(sentence), ends_a_line

@@ -12,6 +12,7 @@ from digline.ablation.swaps import ABSENT, Swap, Swaps, TextSwap, ValueSwap, pur
 from digline.core.ablation.sentences import sentence_hunks
 from digline.core.basics.diffing import diff_words, pair_by_kind
 from digline.core.records.model_calls import ModelCall, PartKind, RequestPlace
+from digline.core.records.volatile import Patterns, mask_text
 from digline.llm.apis.base import Api
 from digline.llm.apis.catalogue import api_named
 from digline.llm.apis.parts import Body, Path, RequestPart
@@ -63,8 +64,10 @@ def digest_of(*parts: object) -> str:
     return hashlib.blake2b(ascii(parts).encode(), digest_size=8).hexdigest()
 
 
-def find_edits(approved: Sequence[ModelCall], new: Sequence[ModelCall]) -> CaseEdits:
-    """The edits between the calls of an approved sample and those of a new one."""
+def find_edits(
+    approved: Sequence[ModelCall], new: Sequence[ModelCall], volatile: Patterns = ()
+) -> CaseEdits:
+    """The edits between the calls of an approved sample and a new one. Volatile text is none."""
     found = CaseEdits({}, Swaps(), set())
     replies: list[tuple[str, str]] = []
     for before, after in align_calls(answered_calls(approved), answered_calls(new)):
@@ -76,9 +79,11 @@ def find_edits(approved: Sequence[ModelCall], new: Sequence[ModelCall]) -> CaseE
                 found.fixed.add("calls")
             continue
         found.fixed.update(_outside_the_body(before, after, now[1]))
+        purpose = purpose_of(*now)
         for edit, swap in _RequestDiff(now[0], old[1], now[1], replies).edits():
-            found.edits.setdefault(edit.key, edit)
-            found.swaps.add(purpose_of(*now), [swap])
+            if mask_text(volatile, edit.removed) != mask_text(volatile, edit.added):
+                found.edits.setdefault(edit.key, edit)
+                found.swaps.add(purpose, [swap])
         if before.reply != after.reply:
             replies.append((reply_text(before), reply_text(after)))
     ordered = sorted(

@@ -8,16 +8,19 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from digline.ablation.prober import ProbedCase, Prober, Spending
+from digline.core.ablation.standards import Standard
 from digline.core.basics.money import sum_known
 from digline.core.basics.refusal import Failure, UsageError
 from digline.core.records.documents import Header, Sample
 from digline.core.records.draws import DrawKind
 from digline.core.records.model_calls import bill_of, in_doubt
 from digline.core.records.recording_ids import calls_in
+from digline.core.records.response import Response
 from digline.engine.budget import Budget
 from digline.runs.run_recordings import RunRecordings
+from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.suite_store import SuiteStore
-from digline.suites.suite import Suite
+from digline.suites.suite import PlannedCase, Suite
 
 
 class Plan(NamedTuple):
@@ -62,6 +65,17 @@ def first_with_requests(samples: Iterable[Sample]) -> Sample | None:
 def check_sees_calls(suite: Suite, name: str) -> None:
     if not suite.see_model_calls:
         raise UsageError(f"suite {name} has see_model_calls off, so no request can be edited")
+
+
+def reference_for(
+    planned: PlannedCase, standard: Standard, approved: ApprovedAnswers
+) -> Response | None:
+    """The case's approved reference, if one of the checks in its `standard` needs that."""
+    if not any(rule.needs_reference and rule.name in standard.least for rule, _ in planned.checks):
+        return None
+    if (sample := approved.reference(planned.case.id)) is None:
+        raise UsageError(f"the approved reference of case {planned.case.id} is not on this machine")
+    return sample.response
 
 
 def new_prober(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from digline.ablation.edits import digest_of
 from digline.ablation.swaps import Swaps
+from digline.checks.wrapping import beside_reference
 from digline.core.ablation.search import Passed, Probe, Search
 from digline.core.ablation.standards import Standard
 from digline.core.basics.refusal import Failure
@@ -19,6 +20,7 @@ from digline.core.records.documents import Sample
 from digline.core.records.draws import Draw, DrawKind
 from digline.core.records.model_calls import bill_of, in_doubt
 from digline.core.records.recording_ids import calls_in
+from digline.core.records.response import Response
 from digline.engine.budget import UNPRICED, Budget
 from digline.engine.case_state import CaseState, Job
 from digline.engine.sampler import Sampler
@@ -37,11 +39,13 @@ class ProbedCase(NamedTuple):
 
     :param undone: The edits that its swaps undo. A probe makes the swaps of those that it lacks.
         With None, each swap makes an edit.
+    :param reference: The approved answer, for checks that judge against it.
     """
 
     standard: Standard
     swaps: Swaps
     undone: frozenset[str] | None = None
+    reference: Response | None = None
 
     def swaps_for(self, probe: Probe) -> frozenset[str]:
         return probe.edits if self.undone is None else self.undone - probe.edits
@@ -163,6 +167,7 @@ class Prober:
             _call_with_swaps, caller.call_target, probed.swaps, probed.swaps_for(probe)
         )
         checks = tuple(pair for pair in planned.checks if pair[0].name in probed.standard.least)
+        checks = beside_reference(checks, probed.reference) if probed.reference else checks
         return Job(CaseState(planned, target, None, watcher), 0, checks)
 
     def _take_samples(self, jobs: Sequence[Job]) -> list[Sample]:

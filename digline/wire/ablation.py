@@ -19,6 +19,7 @@ _MOST_CASES = 100
 REASONS: dict[Reason, str] = {
     "another_reply": "the request is as approved and the reply is not, so the cause is the model",
     "same_replies": "the replies are as approved, so the cause is the code after the model",
+    "no_reply": "the request is as approved, and the model gave no reply",
     "fails_without_edits": (
         "it fails with every edit undone, so the cause is the model, or the code after it"
     ),

@@ -2,6 +2,8 @@
 
 import json
 
+from tests.support.shop import SUITE
+
 RULES = [f"Rule number {word} always holds." for word in ("one", "two", "three", "four")]
 FIGURES = "Leave out figures unless asked."
 
@@ -74,3 +76,21 @@ def test_coverage_lists_what_no_case_notices_with_fresh_fixtures_for_each_sample
     found = [(each["line"], each["guarded_by"]) for each in reply["instructions"]]
     assert found == [(2, None), (3, None), (4, None), (5, None), (6, "refund"), (6, None)]
     assert shop.model.requests() == [] and "swear" not in json.dumps(reply)
+
+
+def test_blame_judges_against_the_approved_reference_and_passes_over_volatile_text(shop, digline):
+    suite = SUITE.replace('[Contains("10 days")]', "[NoWorse(judge)]")
+    judge = """from digline.checks import NoWorse
+def judge(prompt):
+    better = "second" if "Soon" in prompt.rpartition("<first-")[2].split("<second-")[0] else "first"
+    return '{"better": "%s", "reason": "figures"}' % better"""
+    settings = r"samples=5, volatile=[r'\d\d:\d\d']"
+    text = suite.format(ids=["refund"], settings=settings, parameters="case", more=judge)
+    shop.project.write("test_shop.py", text)
+    shop.prompt("It is 10:15 now.", *RULES)
+    shop.fails_when(lambda prompt, case: FIGURES in prompt)
+    shop.approve()
+    shop.prompt("It is 11:30 now.", *RULES, FIGURES, "Smile.")
+    assert "digline blame --suite shop --run" in shop.project.pytest().stdout.str()
+    code, reply = digline("blame", "--json")
+    assert (code, reply["edits"], [each["line"] for each in reply["culprits"]]) == (0, 2, [6])

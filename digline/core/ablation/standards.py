@@ -78,10 +78,11 @@ def standard_as_approved(verdicts: Iterable[tuple[CheckRule, Verdict]]) -> Stand
     least, passed, declined = {}, [], False
     for rule, verdict in verdicts:
         scores = verdict.scores if verdict.score is not None else ()
-        if scores and mean([score >= rule.threshold for score in scores]) >= _STEADY:
+        threshold = 1.0 if rule.needs_reference else rule.threshold  # as good as the reference
+        if scores and mean([score >= threshold for score in scores]) >= _STEADY:
             spread = max(scores) - min(scores) if len(scores) > 1 else 0.1
             usual = 0.0 if rule.unit else min(scores) - spread - rule.tolerance
-            least[rule.name] = max(rule.threshold, usual)
-            passed.append(pass_rate([score >= rule.threshold for score in scores]))
+            least[rule.name] = max(threshold, usual)
+            passed.append(pass_rate([score >= threshold for score in scores]))
             declined = declined or bool(verdict.declined)
     return Standard(least, min(passed), refusals_fail=not declined) if least else None

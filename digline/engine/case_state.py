@@ -98,7 +98,7 @@ class CaseState:
         if response and response.refused:
             grades = tuple(replace(grade, declined=True) for grade in sample.grades)
             sample = replace(sample, grades=grades)
-        self.samples[sample.index] = sample
+        self.samples[sample.index] = self.watcher.hold(sample)
 
     def checks_named(self, names: Collection[str]) -> tuple[tuple[CheckRule, Check], ...]:
         return tuple(pair for pair in self.planned.checks if pair[0].name in names)

@@ -18,6 +18,7 @@ from digline.core.records.model_calls import CallChange, ModelCall, bill_of, in_
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import sample_to_show
 from digline.core.records.volatile import Patterns
+from digline.engine.held_requests import HeldRequests
 from digline.llm.prices.unknown_costs import may_list_price
 from digline.llm.replay.changes import call_change
 from digline.llm.replay.linked_replies import DeadEnds, LinkedReplies
@@ -33,7 +34,10 @@ class OpenRecordings(CaseRecordings, Protocol):
     """One case's recordings, while the case is being called."""
 
     def approved(self) -> Sequence[Sample]:
-        """The samples that were last promoted, with their requests and replies."""
+        """The samples that were last promoted, with their replies."""
+
+    def with_requests(self, index: int) -> Sample | None:
+        """One of those, with its requests too."""
 
     def close(self) -> None:
         """The case is done."""
@@ -153,6 +157,7 @@ class CaseWatcher:
     ) -> None:
         self._sees = sees
         self._volatile = volatile
+        self._requests = HeldRequests()
         self._dead_ends: dict[Draw, DeadEnds] = {}
         self._recordings = recordings.of_case(case.id) if recordings and sees else None
         # A canary watches the model, and a calibration the judge, so each has to ask it.
@@ -174,10 +179,13 @@ class CaseWatcher:
     def repeat(self, sample: Sample) -> SampleWatcher:
         """A watcher that gives exactly the replies that `sample` had, and never asks a model."""
         approved = self.approved_samples().get(sample.index)
-        return SampleWatcher(replies=RepeatedReplies(sample, self._volatile), approved=approved)
+        return SampleWatcher(
+            replies=RepeatedReplies(self._requests.restore(sample), self._volatile),
+            approved=approved,
+        )
 
     def approved_samples(self) -> Mapping[int, Sample]:
-        """The samples that were last promoted, by index, with their requests and replies."""
+        """The samples that were last promoted, by index. Their requests are not read."""
         found = self._recordings.approved() if self._recordings else ()
         return {sample.index: sample for sample in found}
 
@@ -198,10 +206,16 @@ class CaseWatcher:
         if now is None or not (approved := self.approved_samples()):
             return None
         then = approved.get(now.index) or approved[min(approved)]
-        change = call_change(then.model_calls, now.model_calls)
+        then = (self._recordings and self._recordings.with_requests(then.index)) or then
+        change = call_change(then.model_calls, self._requests.restore(now).model_calls)
         return change if change and (case.red or dips or change.differences) else None
 
+    def hold(self, sample: Sample) -> Sample:
+        """`sample` as it is kept until the case is done. Only this watcher reads its requests."""
+        return self._requests.shrink(sample)
+
     def forget(self) -> None:
+        self._requests = HeldRequests()
         self._dead_ends.clear()
         if self._recordings:
             self._recordings.close()

@@ -95,9 +95,9 @@ class PageData:
         return [self._entry(key, case_id) for key in keys]
 
     def samples(self, key: str, case_id: str) -> list[Sample]:
-        """A case's answers and grades, if its run is on this machine."""
+        """A case's answers and grades, without their requests, if its run is on this machine."""
         file = self._file(key)
-        return list(file.samples(case_id).values()) if file else []
+        return list(file.samples(case_id, requests=()).values()) if file else []
 
     def texts(self, key: str) -> dict[str, str]:
         """The text of a run's artifacts by path, if the run is here and can be read."""

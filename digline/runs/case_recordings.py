@@ -28,6 +28,7 @@ class Sources:
     :param run: Its key.
     :param stores: Whether it adds what it pays for, which is `live` if it replays nothing.
     :param never: The cases whose calls it does not add.
+    :param matches_by_text: The suite has volatile patterns, so a request's digest is not enough.
     :param url: Where recordings are shared, until that turns out to be `unreachable`.
     """
 
@@ -38,6 +39,7 @@ class Sources:
     stores: bool = False
     never: Collection[str] = ()
     live: bool = False
+    matches_by_text: bool = False
     url: UrlBackend | None = None
     unreachable: bool = False
     #: The cases that have a damaged pack.
@@ -73,17 +75,26 @@ class StoredRecordings:
         versions = self._promoted()
         return [sample for sample in versions[0].samples if sample.index >= 0] if versions else ()
 
+    def with_requests(self, index: int) -> Sample | None:
+        approved = self._sources.approved
+        samples = approved.samples(self._case_id, {index}) if approved else ()
+        return next((sample for sample in samples if sample.index == index), None)
+
     def promoted(self, draw: Draw) -> list[Sample]:
-        if (index := draw.promoted_index) is None:
+        confirming = draw.kind == "confirmation"
+        if (index := draw.number if confirming else draw.promoted_index) is None:
             return []
-        samples = (each for one in self._promoted() for each in (*one.samples, *one.earlier))
-        return [sample for sample in samples if sample.index == index]
+        samples = (each for one in self._promoted() for each in (*one.samples, *one.others))
+        return [each for each in samples if (each.confirming, each.index) == (confirming, index)]
 
     def _promoted(self) -> list[Promoted]:
         with self._lock:
             if self._versions is None:
                 approved = self._sources.approved
-                self._versions = list(approved.versions(self._case_id)) if approved else []
+                requests = None if self._sources.matches_by_text else ()
+                self._versions = (
+                    list(approved.versions(self._case_id, requests)) if approved else []
+                )
             return self._versions
 
     def unpromoted(self, slot: str) -> Iterator[ModelCall]:

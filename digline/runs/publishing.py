@@ -14,13 +14,19 @@ from digline.core.formats.compression import compress
 from digline.core.formats.packs import is_reference, pack_samples
 from digline.core.formats.promotion_index import Version, dump_index
 from digline.core.formats.readable_answers import is_for_entry, write_answer
-from digline.core.lifecycle.promoted_samples import carry_over, is_same_version, shareable
+from digline.core.lifecycle.promoted_samples import (
+    carry_over,
+    confirmations_in,
+    has_replies_of,
+    is_same_version,
+    shareable,
+)
 from digline.core.records.documents import CaseResult, Run, Sample
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.recording_ids import calls_in
 from digline.core.records.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import RepositoryBackend
-from digline.store.case_data.approved_answers import ApprovedAnswers, Promoted
+from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.pack_names import content_name
 from digline.store.recordings.promoted import PromotedFiles
@@ -104,22 +110,23 @@ class Publisher:
         return [] if origin == key else [Version(key, origin)]
 
     def _share(self, entry: CaseResult, origin: str) -> list[Version]:
-        samples = self._samples(entry.id)
+        key, every = self._run.header.key, self._samples(entry.id)
+        samples = [sample for sample in every if not sample.confirming]
+        confirmations = confirmations_in(every, self._run.header.samples)
         before = next(self._before.versions(entry.id), None) if self._before else None
+        old = [*before.samples, *before.others] if before else []
         named = self._intact_versions(entry)
         same_entry = named and named[0].entry == origin
-        if before and same_entry and is_same_version(samples, before.samples):
+        nothing_new = before and is_same_version(samples, before.samples)
+        if before and same_entry and nothing_new and has_replies_of(old, confirmations):
             self._add_readable(entry.id, before.samples, origin)
             return named
-        old = before or Promoted([], [])
-        samples, earlier = carry_over(
-            self._with_reference(entry, samples), old.samples, old.earlier
-        )
+        samples = self._with_reference(entry, samples)
+        others = carry_over(samples, confirmations, old)
         self._add_readable(entry.id, samples, origin)
         if named:  # runs on this machine refer to the pack that is being replaced
-            self._record(entry.id, named[0].run, [*old.samples, *old.earlier])
-        key = self._run.header.key
-        return [Version(key, origin, self._add_pack(key, samples, earlier))]
+            self._record(entry.id, named[0].run, old)
+        return [Version(key, origin, self._add_pack(key, samples, others))]
 
     def _with_reference(self, entry: CaseResult, samples: Sequence[Sample]) -> list[Sample]:
         """The planned `samples`, after the reference that the entry was judged against."""
@@ -139,7 +146,8 @@ class Publisher:
         return before.named_versions(entry)
 
     def _samples(self, case_id: str) -> list[Sample]:
-        samples = as_promoted(self._file.all_samples(case_id))
+        every = self._file.all_samples(case_id)
+        samples = [*as_promoted(every), *(each for each in every.values() if each.confirming)]
         if any(is_reference(call) for sample in samples for call in calls_in(sample)):
             raise RefusedError(
                 f"run {self._run.header.key} cannot be promoted: it replayed recordings that are "
@@ -152,8 +160,8 @@ class Publisher:
         if calls:
             CaseFolder.of(self._suite_store.recordings_folder, case_id).add_missing(run, calls)
 
-    def _add_pack(self, run: str, samples: Sequence[Sample], earlier: Sequence[Sample]) -> str:
-        data = compress(pack_samples(run, samples, map(shareable, earlier)), for_git=True)
+    def _add_pack(self, run: str, samples: Sequence[Sample], others: Sequence[Sample]) -> str:
+        data = compress(pack_samples(run, samples, map(shareable, others)), for_git=True)
         name = content_name(data)
         self.renewed += 1
         if self._files.url is None:

@@ -64,6 +64,7 @@ class RunRecordings:
             OldRuns(suite_store, header),
             stores=stores,
             never=never,
+            matches_by_text=bool(header.rules.volatile),
             live=not header.replay,
             url=sharing_url(suite_store, header, baseline) if stores else None,
         )

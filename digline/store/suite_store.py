@@ -42,12 +42,12 @@ _GITIGNORE = b"""\
 _SHARED = (
     b"!/*/answers/**/*.jsonl",
     b"!/*/answers/*/*.txt",
-    b"!/*/promoted/*/*.xz",
+    b"!/*/answers/*/promoted/*.xz",
     b"!/.gitattributes",
 )
 _ATTRIBUTES = (
     b"# Written by digline. Nobody reads recordings, and a merge keeps both sides' answers.",
-    b"/*/promoted/** linguist-generated -diff -text",
+    b"/*/answers/*/promoted/* linguist-generated -diff -text",
     b"/*/answers/*/*.txt merge=union",
 )
 _LONGEST_STEM = 240
@@ -158,7 +158,7 @@ class SuiteStore:
 
     @property
     def folder(self) -> Path:
-        """The tenant's folder. Git has only `baselines/`, `answers/` and `promoted/` of it."""
+        """The tenant's folder. Git has only `baselines/` and `answers/` of it."""
         return with_room(self._tenant_folder, len(self.stem) + _LONGEST_REST)
 
     @property

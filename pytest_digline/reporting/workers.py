@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 _FOR_WORKERS = (
     "*/baselines/*.jsonl",
     "*/answers/**/*.jsonl",
-    "*/promoted/*/*.xz",
-    "*/local/*/promoted/*.xz",
+    "*/*/*/promoted/*.xz",
     "*/recordings/*/*/*.gz",
 )
 

@@ -191,7 +191,7 @@ def storage(server):
         project = Project(server, cases, REPLAY, body, system)
         project.pytest("--digline-promote")
         text = len(system) + sum(map(len, said))
-        pack, beyond = project.stored("promoted") / cases, (project.stored("runs") - text) / cases
+        pack, beyond = project.stored("answers") / cases, (project.stored("runs") - text) / cases
         print(
             f"{body}: {pack:,.0f} bytes a promoted case, {beyond:,.0f} beyond the text in the run"
         )
@@ -206,7 +206,7 @@ def team(server):
     store = project.folder / ".digline/default"
 
     def committed():
-        return {file: file.read_bytes() for file in store.glob("[abp]*/**/*") if file.is_file()}
+        return {file: file.read_bytes() for file in store.glob("[ab]*/**/*") if file.is_file()}
 
     before = committed()
     project.change(f"Be kind. {system}", {})

@@ -9,7 +9,7 @@ import pytest
 
 
 def committed(project):
-    files = (project.path / ".digline").glob("*/[abp]*/**/*")
+    files = (project.path / ".digline").glob("*/[ab]*/**/*")
     return {file: file.read_bytes() for file in files if file.is_file()}
 
 
@@ -73,7 +73,7 @@ RECALL = {
         ({}, "conftest.py", "a mark skips password"),
         (RECALL, "other", "recall has an empty denominator"),
         ({}, ".digline/default/baselines", "cannot write"),
-        ({"settings": "answers='repository'"}, ".digline/default/promoted", "cannot write"),
+        ({"settings": "answers='repository'"}, ".digline/default/answers", "cannot write"),
         ({"settings": "answers='file://${HERE}/bucket'"}, "bucket", "cannot be reached"),
     ],
 )

@@ -98,6 +98,18 @@ def test_green_changes_touch_only_generated_files_and_merge_and_break_together(t
         assert undone.pytest("--digline-ci").calls == 0
 
 
+def test_a_promotion_that_keeps_a_dips_scores_shares_its_confirmations(team, model):
+    team = team(samples=5)
+    clone, answer, asked = team.first, model.answer, itertools.count()
+    tell(clone, "brief")
+    model.answer = lambda each: "Sorry." if next(asked) < 6 else answer(each)
+    assert clone.promote().calls > 30 and clone.changed() == []
+    clone.commit()
+    clone.git("push", "-q")
+    result = team.clone("fresh").pytest("--digline-ci")
+    assert (result.ret, result.calls) == (0, 0)
+
+
 def test_settling_a_conflict_approves_no_fall(team):
     team = team(samples=1)
     one, other = team.first, team.clone("other")
@@ -168,9 +180,8 @@ def test_a_ci_job_names_its_own_run_and_that_brings_its_recordings(team, monkeyp
     assert "downloads" not in person.git("status", "--porcelain", "-uall").stdout
 
 
-@pytest.mark.parametrize("answers", ["repository", "local"])
-def test_workers_that_share_no_files_replay_and_record(team, tmp_path, answers):
-    clone = team(answers=answers).first
+def test_workers_that_share_no_files_replay_and_record(team):
+    clone = team().first
     shutil.rmtree(clone.path / RECORDINGS)
     clone.add_cases("c004")
     workers = ("--dist=load", "--tx", f"popen//chdir={clone.path}")

@@ -29,7 +29,7 @@ def clone(old):
 
 
 def committed(project):
-    files = (project.path / ".digline").glob("*/[abp]*/**/*.*")
+    files = (project.path / ".digline").glob("*/[ab]*/**/*.*")
     return {file: file.read_bytes() for file in files}
 
 
@@ -48,7 +48,7 @@ def test_a_clone_replays_every_call_before_and_after_a_promotion_migrates_it(clo
         shutil.rmtree(store / "runs")
         shutil.rmtree(store / "recordings", ignore_errors=True)
     answers = (store / "answers/desk").rglob("*.*")
-    assert {file.suffix for file in answers if file.parent.name != "marks"} == {".txt"}
+    assert {file.suffix for file in answers if file.parent.name != "marks"} == {".txt", ".xz"}
 
 
 def test_a_partial_promotion_leaves_the_other_cases_their_replies(clone, monkeypatch):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from digline.core.basics.refusal import RefusedError
 from digline.core.formats.compression import decompress
-from digline.core.formats.shared_texts import call_with_texts, with_digests, with_texts
+from digline.core.formats.shared_texts import Requests, call_with_texts, with_digests, with_texts
 from digline.core.records.documents import FORMAT, Document, Sample
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.recording_ids import calls_in
@@ -21,25 +21,25 @@ class Pack(Document, frozen=True):
 
     :param run: The key of the run that made it.
     :param calls: Replies as they arrived. A promoted pack has `samples` instead.
-    :param earlier: Samples of an earlier promotion, which are there only for their replies.
+    :param others: Confirmations and older samples, which are there only for their replies.
     """
 
     run: str
     format: int
     calls: tuple[ModelCall, ...] = ()
     samples: tuple[Sample, ...] = ()
-    earlier: tuple[Sample, ...] = ()
+    others: tuple[Sample, ...] = ()
     texts: dict[str, str] = {}
 
     def whole_call(self, call: ModelCall) -> ModelCall:
         return call_with_texts(call, self._text)
 
-    def whole_samples(self, samples: Iterable[Sample]) -> list[Sample]:
-        return [with_texts(sample, self._text) for sample in samples]
+    def whole_samples(self, samples: Iterable[Sample], requests: Requests = None) -> list[Sample]:
+        return [with_texts(sample, self._text, requests) for sample in samples]
 
     def recordings(self) -> Iterator[str]:
         """The id of each call in it."""
-        in_samples = (call for each in (*self.samples, *self.earlier) for call in calls_in(each))
+        in_samples = (call for each in (*self.samples, *self.others) for call in calls_in(each))
         return filter(None, map(attrgetter("recording"), (*self.calls, *in_samples)))
 
     def _text(self, digest: str) -> str:
@@ -48,13 +48,13 @@ class Pack(Document, frozen=True):
         return self.texts[digest]
 
 
-def pack_samples(run: str, samples: Iterable[Sample], earlier: Iterable[Sample] = ()) -> Pack:
+def pack_samples(run: str, samples: Iterable[Sample], others: Iterable[Sample] = ()) -> Pack:
     texts: dict[str, str] = {}
     now, then = (
         tuple(with_digests(sample, texts.__setitem__) for sample in each)
-        for each in (samples, earlier)
+        for each in (samples, others)
     )
-    return Pack(run, FORMAT, samples=now, earlier=then, texts=texts)
+    return Pack(run, FORMAT, samples=now, others=then, texts=texts)
 
 
 _decode = msgspec.json.Decoder(Pack).decode
@@ -76,6 +76,7 @@ def as_reference(call: ModelCall) -> ModelCall:
         cost_usd=call.cost_usd,
         replayed=call.replayed,
         age=call.age,
+        masked=call.masked,
         recording=call.recording,
     )
 
@@ -87,5 +88,9 @@ def is_reference(call: ModelCall) -> bool:
 def follow_reference(reference: ModelCall, recorded: ModelCall) -> ModelCall:
     """Undo `as_reference`, given the call that is `recorded` under its id."""
     return replace(
-        recorded, start_ms=reference.start_ms, replayed=reference.replayed, age=reference.age
+        recorded,
+        start_ms=reference.start_ms,
+        replayed=reference.replayed,
+        age=reference.age,
+        masked=reference.masked,
     )

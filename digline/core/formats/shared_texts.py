@@ -10,7 +10,7 @@ from __future__ import annotations
 import hashlib
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 
@@ -42,6 +42,9 @@ _calls_of = attrgetter("model_calls")
 Chunks = tuple[tuple[str, str], ...]
 Keep = Callable[[str, str], None]
 Find = Callable[[str], str]
+#: The indexes of the samples whose requests are wanted, and None for all. An agent sends its whole
+#: history with each call, so its requests are many times larger than all else in a sample.
+Requests = Container[int] | None
 
 
 def with_digests(sample: Sample, keep: Keep) -> Sample:
@@ -53,7 +56,7 @@ def with_digests(sample: Sample, keep: Keep) -> Sample:
     sent = sample.response.input if sample.response and sample.model_calls else None
     if sample.response and isinstance(sent, str) and len(sent) >= _SHORTEST:
         response = replace(sample.response, input=None)
-        return replace(sample, response=response, input_digests=_shorten(sent, keep))
+        return replace(sample, response=response, input_digests=shorten_text(sent, keep))
     return sample
 
 
@@ -66,31 +69,40 @@ def call_with_digests(call: ModelCall, keep: Keep, answer: str | None = None) ->
     # This API repeats the request's instructions and tools in its reply, in much framing.
     if reply and call.api == "responses":
         reply, own = _without_own_values(reply)
-        reply = _shorten(reply, keep)
+        reply = shorten_text(reply, keep)
     elif reply and len(reply) > _LONGEST:  # such as a vector that every sample fetches
-        reply = _shorten(reply, keep)
-    return replace(call, request=_shorten(call.request, keep), reply=reply, reply_values=own)
+        reply = shorten_text(reply, keep)
+    return replace(call, request=shorten_text(call.request, keep), reply=reply, reply_values=own)
 
 
-def with_texts(sample: Sample, find: Find) -> Sample:
+def with_texts(sample: Sample, find: Find, requests: Requests = None) -> Sample:
     """Undo `with_digests`. `find` gives the chunk that has a digest."""
-    answer = _answer_as_json(sample)
-    sample = with_each_call(sample, lambda call: call_with_texts(call, find, answer))
+    answer, wanted = _answer_as_json(sample), requests is None or sample.index in requests
+
+    def restore(call: ModelCall) -> ModelCall:
+        return call_with_texts(call if wanted else without_request(call), find, answer)
+
+    sample = with_each_call(sample, restore)
     if sample.response and sample.input_digests:
-        response = replace(sample.response, input=_restore(sample.input_digests, find))
+        response = replace(sample.response, input=restore_text(sample.input_digests, find))
         return replace(sample, response=response, input_digests=None)
     return sample
 
 
 def call_with_texts(call: ModelCall, find: Find, answer: str | None = None) -> ModelCall:
     """Undo `call_with_digests`."""
-    reply = _restore(call.reply, find)
+    reply = restore_text(call.reply, find)
     reply = _with_own_values(reply, call.reply_values) if reply and call.reply_values else reply
     reply = reply.replace(_ANSWER, answer) if reply and answer else reply
-    return replace(call, request=_restore(call.request, find), reply=reply, reply_values=())
+    return replace(call, request=restore_text(call.request, find), reply=reply, reply_values=())
 
 
-def _shorten(text: str | None, keep: Keep) -> str | None:
+def without_request(call: ModelCall) -> ModelCall:
+    """A call of format 2 keeps its request, by which it is matched."""
+    return replace(call, request=None) if call.body_digest else call
+
+
+def shorten_text(text: str | None, keep: Keep) -> str | None:
     if text is None or len(text) < _SHORTEST:
         return text
     digests = []
@@ -101,7 +113,7 @@ def _shorten(text: str | None, keep: Keep) -> str | None:
     return _MARK + " ".join(digests)
 
 
-def _restore(text: str | None, find: Find) -> str | None:
+def restore_text(text: str | None, find: Find) -> str | None:
     if text is None or not text.startswith(_MARK):
         return text
     return "".join(map(find, text.removeprefix(_MARK).split()))

@@ -39,20 +39,33 @@ def _content(sample: Sample) -> object:
     return essence(sample), grades, [call.reply for call in calls_in(sample)]
 
 
-def carry_over(
-    samples: Sequence[Sample], promoted: Sequence[Sample], earlier: Sequence[Sample]
-) -> tuple[list[Sample], list[Sample]]:
-    """The samples of a case's new version, and the old ones that it keeps for their replies.
+def confirmations_in(samples: Sequence[Sample], planned: int) -> list[Sample]:
+    """Those that have replies, each with the number of its draw as its index.
 
-    A run that asked the model nothing new has replaced no reply. It may have drawn fewer samples,
-    or a cache of the application's may have answered.
+    Where a promotion keeps a case's scores, its samples are suspects in each later run. With
+    their confirmations they get the same verdict in any clone, at no cost.
     """
-    old = [each for each in (*promoted, *earlier) if each.index >= 0 and _replies([each])]
-    if not _replies(samples) <= _replies(old):
-        return list(samples), []
-    drawn = {sample.index for sample in samples if _replies([sample])}
-    by_index = {sample.index: sample for sample in reversed(old) if sample.index not in drawn}
-    return list(samples), list(by_index.values())
+    drawn = (each for each in samples if each.confirming and _replies([each]))
+    return [replace(each, index=each.index - planned) for each in drawn]
+
+
+def has_replies_of(samples: Sequence[Sample], others: Sequence[Sample]) -> bool:
+    return _replies(others) <= _replies(samples)
+
+
+def carry_over(
+    samples: Sequence[Sample], confirmations: Sequence[Sample], old: Sequence[Sample]
+) -> list[Sample]:
+    """What a case's new version keeps for its replies alone, beside its `samples`.
+
+    A run that asked the model nothing new has replaced no `old` reply. It may have drawn fewer
+    samples, or a cache of the application's may have answered.
+    """
+    if not has_replies_of(old, samples):
+        return list(confirmations)
+    answered = (each for each in (*old, *samples, *confirmations) if _replies([each]))
+    by_draw = {(each.confirming, each.index): each for each in answered if each.index >= 0}
+    return [each for each in by_draw.values() if not any(each is own for own in samples)]
 
 
 def _replies(samples: Sequence[Sample]) -> set[str]:

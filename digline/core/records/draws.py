@@ -27,5 +27,5 @@ class Draw(NamedTuple):
 
     @property
     def promoted_index(self) -> int | None:
-        """The index of its sample among a case's promoted ones, if its kind is ever promoted."""
+        """The index of its sample among a case's promoted ones, if it is one of those."""
         return {"sample": self.number, "reference": -1}.get(self.kind)

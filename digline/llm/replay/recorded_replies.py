@@ -76,7 +76,8 @@ class RecordedReplies:
         if self.replays:
             for call in self._candidates(request, digest, place):
                 if _in_time(call, timeout):
-                    return replace(call, masked=not request.is_exactly(call))
+                    masked = not request.is_exactly(call)
+                    return replace(call, request=call.request or request.text, masked=masked)
         self._going_out[id(request)] = digest, place
         return None
 
@@ -133,7 +134,7 @@ class RepeatedReplies(RecordedReplies):
     def take(self, request: ModelRequest, timeout: float | None = None) -> ModelCall:
         _, place = self._claim_place(request)
         for call in _calls_at([self._sample], request, place):
-            return replace(call, replayed=call.replayed or "local")
+            return replace(call, request=request.text, replayed=call.replayed or "local")
         self.missed = True
         raise NotRecordedError("a repeated sample made a request that it had not made before")
 

@@ -52,7 +52,7 @@ def case_failure(
     result = case.result
     now = sample_to_show(samples, case.red_checks)
     paired = any(change.before for change in case.changes)
-    then = approved_to_show(answers.samples(result.id)) if answers and paired else None
+    then = approved_to_show(answers.samples(result.id, requests=())) if answers and paired else None
     if answers and any(c.rule.needs_reference and c.outcome in WORSE for c in case.changes):
         then = answers.reference(result.id) or then
     causes = [result.failure, *(verdict.failure for verdict in result.verdicts)]

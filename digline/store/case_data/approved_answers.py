@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.formats import answer_files
 from digline.core.formats.promotion_index import Version, in_order
-from digline.core.formats.shared_texts import Find
+from digline.core.formats.shared_texts import Find, Requests
 from digline.core.records.documents import CaseResult, Run, Sample
 from digline.core.records.keys import key_check
-from digline.core.records.references import as_promoted, reference_key
+from digline.core.records.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import backend_of, text_name
 from digline.store.recordings.promoted import PromotedFiles, ReadIndexes
 from digline.store.run_files.run_file import RunFile
@@ -31,10 +31,10 @@ TROUBLES: dict[Trouble, str] = {
 
 
 class Promoted(NamedTuple):
-    """One version of a case: its `samples`, and `earlier` ones that are kept for their replies."""
+    """One version of a case: its `samples`, and `others` that are kept for their replies."""
 
     samples: list[Sample]
-    earlier: list[Sample]
+    others: list[Sample]
 
 
 class ApprovedAnswers:
@@ -56,18 +56,21 @@ class ApprovedAnswers:
         #: By case. The run that was promoted may be here, and stand in.
         self.troubles: dict[str, Trouble] = {}
 
-    def samples(self, case_id: str) -> list[Sample]:
-        """The planned samples that were last promoted, with their requests and replies."""
-        return [each for each in self._latest(case_id) if each.index >= 0]
+    def samples(self, case_id: str, requests: Requests = None) -> list[Sample]:
+        """The planned samples that were last promoted, with their replies and `requests`."""
+        return [each for each in self._latest(case_id, requests) if each.index >= 0]
 
     def reference(self, case_id: str) -> Sample | None:
         """The sample that the case's approved scores were judged against."""
         entry = self._baseline.cases.get(case_id)
         if entry is None or (key := reference_key(entry)) is None:
             return None
-        shared = (each for version in self.versions(case_id) for each in version.samples)
+        only = {REFERENCE}
+        shared = (each for version in self.versions(case_id, only) for each in version.samples)
         found = next((each for each in shared if each.reference == key), None)
-        return found or next((each for each in self._in_run(key, case_id) if each.reference), None)
+        return found or next(
+            (each for each in self._in_run(key, case_id, only) if each.reference), None
+        )
 
     def why_missing(self, case_id: str) -> str | None:
         """A sentence on a case for which `samples` found none."""
@@ -80,16 +83,18 @@ class ApprovedAnswers:
         why = f": {cause.failure.headline}" if cause else ""
         return None if self._latest(case_id) else f"the approved answers {TROUBLES[trouble]}{why}"
 
-    def versions(self, case_id: str) -> Iterator[Promoted]:
+    def versions(self, case_id: str, requests: Requests = None) -> Iterator[Promoted]:
         """Each version that can be read, in the order in which they count. A merge leaves two."""
         if (entry := self._baseline.cases.get(case_id)) is None or not entry.verdicts:
             return
         named = self.named_versions(entry)
         origin = entry.origin.run if entry.origin else self._baseline.header.key
         for place, version in enumerate(named):
-            if found := self._read_version(entry, version, latest=not place):
+            if found := self._read_version(entry, version, requests, latest=not place):
                 yield found
-        if not (named and self._setting) and (samples := self._without_version(entry, origin)):
+        if not (named and self._setting) and (
+            samples := self._without_version(entry, origin, requests)
+        ):
             yield Promoted(samples, [])
 
     def named_versions(self, entry: CaseResult) -> list[Version]:
@@ -124,22 +129,22 @@ class ApprovedAnswers:
             elif self._baseline.header.format > 2 and not entry.answers_digest:
                 self.troubles[id] = self._trouble_of_the_index()
 
-    def _latest(self, case_id: str) -> list[Sample]:
-        return next((version.samples for version in self.versions(case_id)), [])
+    def _latest(self, case_id: str, requests: Requests = ()) -> list[Sample]:
+        return next((version.samples for version in self.versions(case_id, requests)), [])
 
     def _read_version(
-        self, entry: CaseResult, version: Version, *, latest: bool
+        self, entry: CaseResult, version: Version, requests: Requests, *, latest: bool
     ) -> Promoted | None:
         """A merge may leave an older version without its pack, which is no trouble."""
-        found = self._read_pack(version.pack) if version.pack else None
+        found = self._read_pack(version.pack, requests) if version.pack else None
         if isinstance(found, Promoted):
             return found
         if found and latest:
             self.troubles[entry.id] = found
-        samples = self._in_run(version.run, entry.id)
+        samples = self._in_run(version.run, entry.id, requests)
         return Promoted(samples, []) if samples else None
 
-    def _read_pack(self, name: str) -> Promoted | Trouble:
+    def _read_pack(self, name: str, requests: Requests) -> Promoted | Trouble:
         if self._unreachable:
             return "unreachable"
         try:
@@ -152,13 +157,13 @@ class ApprovedAnswers:
         try:
             has_the_key = self._baseline.header.key_check == key_check()
             pack = self._promoted.load_pack(name, data, verify=has_the_key)
-            return Promoted(pack.whole_samples(pack.samples), pack.whole_samples(pack.earlier))
+            return Promoted(*(pack.whole_samples(s, requests) for s in (pack.samples, pack.others)))
         except RefusedError as exc:
             return _trouble_in(exc)
 
-    def _without_version(self, entry: CaseResult, origin: str) -> list[Sample]:
+    def _without_version(self, entry: CaseResult, origin: str, requests: Requests) -> list[Sample]:
         """The samples of the run that the entry came from, or else those that format 2 shared."""
-        samples = self._in_run(origin, entry.id)
+        samples = self._in_run(origin, entry.id, requests)
         if not samples and self._place and entry.answers_digest:
             found = self._read_format2(entry)
             if isinstance(found, list):
@@ -171,11 +176,15 @@ class ApprovedAnswers:
     def _trouble_of_the_index(self) -> Trouble:
         return _trouble_in(self.indexes.refusal) if self.indexes.refusal else "missing"
 
-    def _in_run(self, key: str, case_id: str) -> list[Sample]:
+    def _in_run(self, key: str, case_id: str, requests: Requests) -> list[Sample]:
         if key not in self._files:
             self._files[key] = self._suite_store.find(key)
         try:
-            return as_promoted(file.all_samples(case_id)) if (file := self._files[key]) else []
+            return (
+                as_promoted(file.all_samples(case_id, requests))
+                if (file := self._files[key])
+                else []
+            )
         except RefusedError:
             self._files[key] = None
             return []

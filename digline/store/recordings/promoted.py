@@ -38,9 +38,8 @@ class PromotedFiles:
     def __init__(self, suite_store: SuiteStore, answers: str | None, commit: str | None = None):
         self._project = suite_store.store.project
         self._commit = commit if answers else None
-        shared = suite_store.folder / "promoted" / suite_store.stem
-        local = suite_store.folder / "local" / suite_store.stem / "promoted"
-        self.folder = with_room(shared if answers else local, 40)
+        suite = suite_store.folder / ("answers" if answers else "local") / suite_store.stem
+        self.folder = with_room(suite / "promoted", 40)
         is_url = answers not in (None, "repository")
         self.url = UrlBackend(suite_store, answers) if answers and is_url else None
 

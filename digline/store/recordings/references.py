@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from digline.core.basics.refusal import RefusedError
 from digline.core.formats.packs import follow_reference, is_reference
 from digline.core.formats.promotion_index import Version
-from digline.core.formats.shared_texts import with_each_call
+from digline.core.formats.shared_texts import Requests, with_each_call, without_request
 from digline.core.records.documents import Header, Sample
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.recording_ids import calls_in
@@ -26,13 +26,18 @@ class References:
         self._promoted = PromotedFiles(suite_store, header.answers)
         self._unreachable = False
 
-    def follow(self, case_id: str, samples: dict[int, Sample]) -> dict[int, Sample]:
-        calls = (call for sample in samples.values() for call in calls_in(sample))
-        wanted = {str(call.recording) for call in calls if is_reference(call)}
-        folder = CaseFolder.of(self._suite_store.recordings_folder, case_id)
-        found = {call.recording: call for call in folder.find(wanted)}
+    def follow(
+        self, case_id: str, samples: dict[int, Sample], requests: Requests
+    ) -> dict[int, Sample]:
+        wanted = _references(samples.values())
+        whole = _references(s for s in samples.values() if requests is None or s.index in requests)
+
+        def by_id(calls: Iterable[ModelCall]) -> dict[str | None, ModelCall]:
+            return {c.recording: c if c.recording in whole else without_request(c) for c in calls}
+
+        found = by_id(CaseFolder.of(self._suite_store.recordings_folder, case_id).find(wanted))
         if wanted - found.keys():
-            found = {call.recording: call for call in self._promoted_calls(case_id)} | found
+            found = by_id(self._promoted_calls(case_id)) | found
 
         def follow(call: ModelCall) -> ModelCall:
             recorded = found.get(call.recording) if is_reference(call) else None
@@ -52,5 +57,10 @@ class References:
                 self._unreachable, data = True, None
             with contextlib.suppress(RefusedError):
                 pack = self._promoted.load_pack(name, data or b"", verify=False)
-                for sample in pack.whole_samples((*pack.samples, *pack.earlier)):
-                    yield from calls_in(sample)
+                for sample in (*pack.samples, *pack.others):
+                    yield from calls_in(*pack.whole_samples([sample]))
+
+
+def _references(samples: Iterable[Sample]) -> set[str]:
+    calls = (call for sample in samples for call in calls_in(sample))
+    return {str(call.recording) for call in calls if is_reference(call)}

@@ -26,7 +26,7 @@ from digline.core.basics.refusal import os_refusal
 from digline.core.formats import codec
 from digline.core.formats.codec import AnyRecord
 from digline.core.formats.packs import as_reference, is_reference
-from digline.core.formats.shared_texts import with_digests, with_each_call, with_texts
+from digline.core.formats.shared_texts import Requests, with_digests, with_each_call, with_texts
 from digline.core.lifecycle.closing import add_totals
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
 from digline.core.records.recording_ids import calls_in
@@ -69,7 +69,7 @@ class _Index(NamedTuple):
 
 
 #: Gives a case's samples the texts of the calls that they replayed.
-Follow = Callable[[str, dict[int, Sample]], dict[int, Sample]]
+Follow = Callable[[str, dict[int, Sample], Requests], dict[int, Sample]]
 
 
 class RunFile:
@@ -110,7 +110,12 @@ class RunFile:
                 offset += len(line)
 
     def _with_texts(
-        self, sample: Sample, number: int, file: BinaryIO, offsets: Mapping[str, int]
+        self,
+        sample: Sample,
+        number: int,
+        file: BinaryIO,
+        offsets: Mapping[str, int],
+        requests: Requests = None,
     ) -> Sample:
         def find(digest: str) -> str:
             if digest in offsets:
@@ -119,7 +124,7 @@ class RunFile:
                     return record.text
             raise codec.damage_refusal(self.path, number, "a text of its model calls is missing")
 
-        return with_texts(sample, find)
+        return with_texts(sample, find, requests)
 
     def read(self) -> Run:
         """The run's results."""
@@ -208,11 +213,12 @@ class RunFile:
                 tally.add(record)
         return tally
 
-    def samples(self, case_id: str) -> dict[int, Sample]:
+    def samples(self, case_id: str, requests: Requests = None) -> dict[int, Sample]:
         """The planned and the confirming samples of one case, by index."""
-        return {index: each for index, each in self.all_samples(case_id).items() if index >= 0}
+        every = self.all_samples(case_id, requests)
+        return {index: each for index, each in every.items() if index >= 0}
 
-    def all_samples(self, case_id: str) -> dict[int, Sample]:
+    def all_samples(self, case_id: str, requests: Requests = None) -> dict[int, Sample]:
         """The same, after a reference that the run drew and the grades against that."""
         found: dict[int, Sample] = {}
         start = _SAMPLE + b'"case":' + codec.encode(case_id).rstrip()
@@ -220,11 +226,11 @@ class RunFile:
             for number, offset in self._index.samples.get(start, ()):
                 file.seek(offset)
                 if isinstance(record := codec.decode(file.readline(), self.path, number), Sample):
-                    part = self._with_texts(record, number, file, self._index.texts)
+                    part = self._with_texts(record, number, file, self._index.texts, requests)
                     found[part.index] = join_parts(found.get(part.index), part)
         found = dict(sorted(found.items()))
         refers = any(is_reference(call) for each in found.values() for call in calls_in(each))
-        return self._follow(case_id, found) if refers and self._follow else found
+        return self._follow(case_id, found, requests) if refers and self._follow else found
 
     @cached_property
     def _follow(self) -> Follow | None:

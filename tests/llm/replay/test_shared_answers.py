@@ -22,7 +22,7 @@ def stored(folder):
 
 @pytest.mark.parametrize("place", ["repository", "url"])
 def test_a_long_prompt_is_shared_once_a_case_and_its_change_is_shown(project, app, model, place):
-    folder = project.path / ("bucket" if place == "url" else ".digline/default/promoted")
+    folder = project.path / ("bucket" if place == "url" else ".digline/default/answers")
     app.suite(f"samples=5, answers={folder.as_uri() if place == 'url' else place!r}")
     app.change(system=PROMPT)
     project.promote()
@@ -35,7 +35,7 @@ def test_a_long_prompt_is_shared_once_a_case_and_its_change_is_shown(project, ap
 
 
 def test_a_pack_that_no_case_has_any_more_leaves_the_repository(project, app, model):
-    folder = project.path / ".digline/default/promoted"
+    folder = project.path / ".digline/default/answers"
     app.suite("answers='repository'")
     app.change(system=PROMPT)
     project.promote()
@@ -50,7 +50,7 @@ def test_a_pack_that_no_case_has_any_more_leaves_the_repository(project, app, mo
 def test_a_lost_pack_changes_no_verdict_and_the_next_promotion_restores_it(project, app, model):
     app.suite("answers='repository'")
     project.promote()
-    for pack in (project.path / ".digline/default/promoted").rglob("[0-9a-f]*.xz"):
+    for pack in (project.path / ".digline/default/answers").rglob("[0-9a-f]*.xz"):
         pack.unlink()
     forget_runs(project)
     app.change(longest=5)

@@ -20,7 +20,7 @@ SENDING: ContextVar[bool] = ContextVar("digline_sending", default=False)
 
 def is_watched(method: str) -> bool:
     """Whether a request that a client in this process makes here and now needs a look."""
-    return method == "POST" and is_watching() and not (SENDING.get() or TO_APPLICATION.get())
+    return method == "POST" and not (SENDING.get() or TO_APPLICATION.get()) and is_watching()
 
 
 def begin_in_process(

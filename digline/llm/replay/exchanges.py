@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 import time
 from collections.abc import Callable
@@ -31,11 +32,27 @@ class Replay:
                 time.sleep(seconds)
 
     async def wait_async(self) -> None:
-        import anyio
-
         with closing(self._clock.pauses(self.call)) as pauses:
             for seconds in pauses:
+                import anyio  # most replies are never held
+
                 await anyio.sleep(seconds)
+
+
+@functools.cache
+def _load_prices_meanwhile() -> None:
+    """Load the price list while the first call waits for its model.
+
+    Loading it when that reply arrives would stop the event loop, and so add to the time of every
+    other call that is under way.
+    """
+    threading.Thread(target=_load_prices, name="digline-prices").start()
+
+
+def _load_prices() -> None:
+    from genai_prices.data_snapshot import get_snapshot
+
+    get_snapshot()
 
 
 class OutgoingCall(LiveCall):
@@ -52,6 +69,7 @@ class OutgoingCall(LiveCall):
         keep: Callable[[ModelCall], ModelCall] = lambda call: call,
         took: Callable[[float], None] = lambda ms: None,
     ) -> None:
+        _load_prices_meanwhile()
         super().__init__(request, step_started)
         #: The body to send in place of the application's, if its step has edited that.
         self.edited: bytes | None = None

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from digline.core.records.doubts import Doubt
-from digline.core.records.model_calls import ModelCall, Overlap, waited_ms
+from digline.core.records.model_calls import ModelCall, waited_ms
 from digline.llm.replay.background import Background
 from digline.llm.replay.clock import StepClock
 from digline.llm.replay.exchanges import OutgoingCall, Replay
@@ -120,7 +120,7 @@ class Step:
         return Replay(recorded, self._clock)
 
     def _go_live(self, request: ModelRequest) -> OutgoingCall:
-        at_start: Overlap = self._clock.begin_live()
+        at_start = self._clock.begin_live()
         replies = self._replies
 
         def keep(call: ModelCall) -> ModelCall:

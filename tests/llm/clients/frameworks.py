@@ -244,8 +244,7 @@ def answer(asked):
     if asked.body.get("tools") and not asked.has_tool_result:
         return Tool("track", {"order": 7})
     text = "Soon, says Northwind" if "sign as" in asked.text else "Soon"
-    is_dspy = "[[ ##" in asked.text
-    return f"[[ ## answer ## ]]\n{text}\n\n[[ ## completed ## ]]" if is_dspy else text
+    return f"<answer>{text}</answer>" if "<answer>" in asked.text else text  # as DSPy asks for it
 
 
 def suite_for(number, way):

@@ -22,7 +22,9 @@ def check_patterns(given: object) -> Patterns:
             matches_nothing = re.fullmatch(pattern, "")
         except (re.error, OverflowError, RecursionError) as exc:
             sentence = f"pattern {number} of volatile is not a regular expression"
-            raise UsageError(sentence, key="volatile", cause=exc) from None
+            place = getattr(exc, "pos", None)
+            where = "" if place is None else f": see its character {place + 1}"
+            raise UsageError(sentence + where, key="volatile") from None
         if matches_nothing:
             raise UsageError(f"pattern {number} of volatile matches empty text", key="volatile")
     return tuple(sorted(set(given)))

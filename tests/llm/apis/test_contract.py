@@ -4,6 +4,7 @@ import functools
 import http.client
 import json
 import operator
+import zlib
 from typing import NamedTuple
 
 import pytest
@@ -203,6 +204,19 @@ def test_a_stream_reads_as_the_whole_reply_does_and_so_does_its_replay(model, ex
             reply = reply_of(call)
             assert (reply.text, reply.tool_calls, reply.finish) == (*wanted, "whole")
             assert (call.usage, call.cost_usd) == (Usage(1000, 100), whole.cost_usd)
+
+
+@each([example for example in ANSWERING if example.api != "gemini"])  # which has no last event
+def test_a_gzipped_stream_is_read_when_its_client_hangs_up_before_the_trailer(model, example):
+    plain = ask(model, example, stream=True)
+    kind, chunks = replayed_body(plain)
+    packer = zlib.compressobj(wbits=31)
+    call = LiveCall(request_of(example, stream=True), 0.0)
+    call.answered(200, kind, "gzip")
+    for chunk in chunks:
+        call.received(packer.compress(chunk) + packer.flush(zlib.Z_SYNC_FLUSH))
+    call.closed()
+    assert call.record().replayable and call.record().reply == plain.reply
 
 
 @each(ANSWERING)

@@ -60,7 +60,7 @@ def test_a_recording_from_before_the_pattern_matches_too():
     [
         (DATE, "must be a list"),
         ([7], "must be a list"),
-        ([DATE, "("], "pattern 2"),
+        ([DATE, "("], "pattern 2 .* character 1"),
         ([".*"], "empty"),
     ],
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from digline.core.basics import values
-from digline.core.basics.refusal import UsageError
+from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.records.messages import Message
 from digline.importing.conventions import LoggedCall, calls_in
 from digline.importing.json_stream import read_records
@@ -21,6 +21,7 @@ from digline.suites.case_files.chats import (
     last_exchange,
     only_text,
     read_chat,
+    require_known_roles,
     without_system,
 )
 
@@ -28,6 +29,7 @@ from digline.suites.case_files.chats import (
 CHAT, CUT, NO_CALL = "chat", "cut", "no call"
 
 _CHAT_KEYS = ("messages", "conversations", "conversation")
+_MESSAGE_KEYS = ("role", "content", "name", "tool_calls", "tool_call_id", "function_call")
 _CONVERSATION_IDS = ("conversation_id", "session_id", "thread_id", "trace_id")
 
 
@@ -70,6 +72,8 @@ def gather(path: Path, scratch: Scratch, only: Collection[str]) -> set[str]:
     for number, (place, record) in enumerate(read_records(path, WRAPPERS), 1):
         try:
             trace, id, records = _read(record, place, str(path), number)
+        except RefusedError as exc:
+            raise UsageError(place, cause=exc) from None
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
             raise UsageError(f"{place}: a record is not in the form of its convention") from None
         if trace and (not only or id in only):
@@ -88,23 +92,33 @@ def _read(record: Any, place: str, file: str, number: int) -> tuple[str, str, li
         return "", "", []
     if is_message(fields):  # a log with a message on each line
         id = _id_in(fields, _CONVERSATION_IDS)
-        kept = ("role", "content", "tool_calls", "tool_call_id", "name", "from", "value")
-        message = {key: fields[key] for key in kept if key in fields}
-        call = LoggedCall(CHAT, read_chat([message]), is_part=True)
+        call = LoggedCall(CHAT, _logged_messages([fields]), is_part=True)
         return f"{file} {id}", id, [_Record(place, id, 0, vars(call))]
     if (chat := _chat_in(fields)) is not None:
         id = _id_in(fields, ("id", *_CONVERSATION_IDS))
-        call = LoggedCall(CHAT, read_chat(chat))
+        call = LoggedCall(CHAT, _logged_messages(chat))
         return f"{file} #{number}", id, [_Record(place, id, 0, vars(call))]
+    if any(isinstance(each, list) and any(map(is_message, each)) for each in fields.values()):
+        raise UsageError("a message has no role, or there are several lists of messages")
     if (span := read_span(fields)) is None:
         raise UsageError(
-            f"{place}: this is neither OpenTelemetry's JSON nor a list of chat messages, each with "
+            "this is neither OpenTelemetry's JSON nor a list of chat messages, each with "
             "a role and a content"
         )
     calls = [_Record(place, span.id, span.time, vars(call)) for call in calls_in(span)]
     if calls and not span.trace_id:
-        raise UsageError(f"{place}: a model call has no trace id, so it belongs to no trace")
+        raise UsageError("a model call has no trace id, so it belongs to no trace")
     return span.trace_id, span.trace_id, calls
+
+
+def _logged_messages(entries: list[Any]) -> list[Message]:
+    """Without what a log adds to a message, such as its time, which a model's API would refuse."""
+    messages = read_chat(entries)
+    require_known_roles(messages)
+    return [
+        {key: each[key] for key in _MESSAGE_KEYS if key in each} if "role" in each else each
+        for each in messages
+    ]
 
 
 def _id_in(fields: dict[str, Any], keys: Iterable[str]) -> str:

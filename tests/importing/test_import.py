@@ -165,7 +165,7 @@ def test_chat_logs_are_read_in_their_usual_forms(run):
             {"id": "ada@example.com", "messages": chat("One", "Yes")},
             chat("Two"),
             {"conversations": [{"from": who, "value": text} for who, text in shared]},
-            *({**each, "session_id": id} for each in chat("D", "E") for id in "xy"),
+            *({**each, "session_id": id} for each in chat("D", "d", "E") for id in "xy"),
             {"messages": [picture]},
         ]
     )
@@ -173,7 +173,7 @@ def test_chat_logs_are_read_in_their_usual_forms(run):
         (("One",), []),
         (("Two",), []),
         (("C",), chat("A", "B")),
-        (("D",), []),
+        (("E",), chat("D", "d")),
         ((), [picture]),
     ]
     assert "ada@" not in Path("cases.jsonl").read_text()
@@ -214,9 +214,11 @@ def test_an_id_rests_on_no_personal_data_even_when_that_is_kept(run):
         ('{"question": "Hi"}', "this is neither OpenTelemetry's JSON nor"),
         (json.dumps(span(1, {"gen_ai.input.messages": "[3]"})), "a record is not in the form"),
         ('[{"role": "user", "content": 1e999}, {"role": "user", "content": "A"}]', "a number"),
+        ('{"messages": [{"role": "user"}, {"content": "B"}]}', "a message has no role"),
+        ('[{"role": "customer", "content": "A"}]', "the role of message 1 is none of"),
         ("[" * 5000, "a value is nested too deeply"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_bad_input_names_its_place_and_leaves_the_cases_alone(run, bad, words):
     run([chat("Old")])

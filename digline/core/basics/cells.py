@@ -9,11 +9,15 @@ import warnings
 from functools import cached_property
 from typing import Any
 
-_QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 #: One text in a list that Python or NumPy printed.
 _TEXT = re.compile(rf"np\.str_\(({_QUOTED})\)|({_QUOTED})")
 _TEXTS = re.compile(rf"\[\s*+(?:(?:{_TEXT.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]")
-_LIST_START = re.compile(rf"""\s*\[\s*(?:{_QUOTED})(?:\s*,\s*|\s+)(?:['"]|\.\.\.)""")
+_CURLY = "\u2018\u2019\u201c\u201d"
+_LIST_START = re.compile(
+    rf"""\s*\[\s*(?:(?:{_QUOTED})(?:\s*,\s*|\s+)(?:['"]|\.\.\.)"""
+    rf"""|[{_CURLY}].*?[{_CURLY}]\s*,\s*[{_CURLY}])"""
+)
 _ARRAY = re.compile(r"array\((\[.*\])(?:,\s*dtype=[^()]*)?\)", re.S)
 JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
@@ -26,12 +30,13 @@ def parse_cell(cell: object) -> Any:
     if not text.startswith(("[", "{")):
         return cell
     try:
-        return json.loads(text)
+        return json.loads(text, strict=False)
     except (ValueError, RecursionError):
         pass
     # NumPy puts no comma between texts, and Python would read those as one.
     if _TEXTS.fullmatch(text):
-        text = f"[{', '.join(found[1] or found[2] for found in _TEXT.finditer(text))}]"
+        texts = (found[1] or found[2] for found in _TEXT.finditer(text))
+        text = "[" + ", ".join(texts).replace("\n", "\\n") + "]"
     try:
         with warnings.catch_warnings(action="ignore"):  # of unknown escapes
             value = ast.literal_eval(text)
@@ -41,7 +46,7 @@ def parse_cell(cell: object) -> Any:
 
 
 def begins_as_list(cell: str) -> bool:
-    """Whether it begins with several quoted texts, as a list does that was cut short."""
+    """Whether it begins with several quoted texts, as a list does that cannot be read."""
     return bool(_LIST_START.match(cell))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from digline.core.basics import values
+from digline.core.basics.refusal import UsageError
 from digline.core.records.messages import ASSISTANT_ROLES, Message, is_users, text_of
 from digline.core.records.response import tool_arguments
 
@@ -16,6 +17,7 @@ _ROLES = {
     "human": "user",
 }
 _SYSTEM_ROLES = ("system", "developer")
+_KNOWN_ROLES = ("user", "assistant", "tool", "function", *_SYSTEM_ROLES)
 
 
 class Exchange(NamedTuple):
@@ -65,7 +67,18 @@ def read_chat(entries: Sequence[dict[str, Any]]) -> list[Message]:
 
 
 def _role(written: str) -> str:
-    return _ROLES.get(written.lower(), written.lower())
+    role = written.strip().lower()
+    return _ROLES.get(role, role)
+
+
+def require_known_roles(messages: Sequence[Message]) -> None:
+    """A role such as "customer" may be the user's, and passing over it would lose a turn."""
+    for number, message in enumerate(messages, 1):
+        if message.get("role", "tool") not in _KNOWN_ROLES:
+            raise UsageError(
+                f"the role of message {number} is none of {', '.join(_KNOWN_ROLES)}",
+                private=message["role"],
+            )
 
 
 def _call_in(value: object, number: int) -> dict[str, Any] | None:

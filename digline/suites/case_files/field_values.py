@@ -9,7 +9,13 @@ from digline.core.basics.cells import ListCell, begins_as_list, parse_cell, with
 from digline.core.basics.refusal import UsageError
 from digline.core.records.messages import is_users
 from digline.core.records.response import as_passages
-from digline.suites.case_files.chats import is_chat, last_exchange, only_text, read_chat
+from digline.suites.case_files.chats import (
+    is_chat,
+    last_exchange,
+    only_text,
+    read_chat,
+    require_known_roles,
+)
 
 #: What a spreadsheet shows in place of a result that it could not work out.
 _ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC|ERROR)!)")
@@ -44,7 +50,9 @@ def _passages_in(cell: str) -> object:
     """A cell that spells no list of passages, such as "[1] See above", is one passage."""
     value = parse_cell(cell)
     if value is cell and begins_as_list(cell):
-        raise UsageError("the context begins as a list, and is cut off or is not one")
+        raise UsageError(
+            "the context begins as a list, and is cut off or has curly or stray quotes"
+        )
     if not isinstance(value, list):
         return cell
     try:
@@ -80,6 +88,7 @@ def read_fields(entry: dict[str, Any]) -> dict[str, Any]:
         fields["history"] = read_chat(fields["history"])
     if is_chat(turns):
         said = read_chat(fields["turns"])
+        require_known_roles(said)
         if turns == history and (exchange := last_exchange(said)):
             fields["history"], said = exchange.history, [exchange.question]
         fields["turns"] = [only_text(each["content"]) for each in said if is_users(each)]

@@ -46,7 +46,9 @@ def read(tmp_path):
         if isinstance(content, dict) and name.endswith(".csv"):
             csv.writer(text := io.StringIO()).writerows([content, content.values()])
             content = text.getvalue()
-        (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
+        (tmp_path / name).write_text(
+            content if isinstance(content, str) else json.dumps(content), "utf-8"
+        )
         return read_cases(tmp_path / name, columns=columns)
 
     return read
@@ -66,6 +68,8 @@ def suite_of(cases):
         ("array(['a', 'b'], dtype=object)", ("a", "b")),
         ("[{'text': 'a', 'id': None}]", ("a",)),
         ("[]", ()),
+        ("['a\nb', 'c']", ("a\nb", "c")),
+        ('["a\n\tb"]', ("a\n\tb",)),
         *((text, (text,)) for text in ("[1] See above", "[1, 2]", '["Hi," she said]', '{"a": 1}')),
     ],
 )
@@ -193,6 +197,8 @@ def test_json_lines_may_have_the_suffix_json(read):
         ("a.csv", {"q": "a", "expected": "#N/A"}, {}, "line 2.*spreadsheet's error"),
         ("a.csv", {"q": "a", "context": "['a', 'b', 'c"}, {}, "begins as a list, and is cut off"),
         ("a.csv", {"q": "a", "context": "['a' 'b' ... 'z']"}, {}, "begins as a list"),
+        ("a.csv", {"q": "a", "context": "[\u201ca\u201d, \u201cb\u201d]"}, {}, "curly"),
+        ("a.json", [{"m": [{"role": "buyer", "content": "a"}]}], {"turns": "m"}, "role of message"),
         ("a.json", [{"e": [{"text": "a"}]}], {"context": "e.text"}, "leads nowhere in it"),
         ("a.json", [{"e": [{"t": "a"}]}], {"context": "e"}, "one field of each item"),
         ("a.json", {"train": [{"q": 1}], "test": [{"q": 2}]}, {}, "has 2 arrays of objects"),

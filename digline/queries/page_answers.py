@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from digline.core.basics.refusal import RefusedError
+from digline.core.formats.shared_texts import Requests
 from digline.core.records.documents import Sample
 from digline.store.run_files.run_file import RunFile
 
@@ -12,7 +13,7 @@ from digline.store.run_files.run_file import RunFile
 class Answers(Protocol):
     """The samples of one side of a comparison. Those that cannot be read hide no verdict."""
 
-    def samples(self, case_id: str) -> list[Sample]: ...
+    def samples(self, case_id: str, requests: Requests = None) -> list[Sample]: ...
 
     def why_missing(self, case_id: str) -> str | None:
         """A sentence on a case for which `samples` found none."""
@@ -25,9 +26,9 @@ class RunAnswers:
         self._file = file
         self._problem: str | None = None
 
-    def samples(self, case_id: str) -> list[Sample]:
+    def samples(self, case_id: str, requests: Requests = None) -> list[Sample]:
         try:
-            return list(self._file.samples(case_id).values()) if self._file else []
+            return list(self._file.samples(case_id, requests).values()) if self._file else []
         except RefusedError as exc:  # asking again would read the whole file again
             self._file, self._problem = None, exc.failure.headline
             return []

@@ -64,6 +64,7 @@ def test_suite(case):
     return {body}
 """
 REPLAY = "replay=True, answers='repository', concurrency=8"
+SAY_MEMORY = "print('loop=0', open('/proc/self/status').read())"
 SCRATCH = tempfile.TemporaryDirectory()
 
 
@@ -234,11 +235,11 @@ def red_case(server):
     red = project.pytest(may_be_red=True)
     server.requests()
     again = project.again(may_be_red=True)
-    shown = process([sys.executable, "-m", "digline", "show", "--case=c0"], project.folder, True)
-    print(
-        f"a red case of 50 calls: peak {red.megabytes:.0f} MB live, {again.megabytes:.0f} MB "
-        f"replayed, {shown.megabytes:.0f} MB for `digline show`"
-    )
+    print(f"a red case of 50 calls: {red.megabytes:.0f} MB to run, {again.megabytes:.0f} to replay")
+    for arguments in (["show", "--case=c0"], ["compare"], ["report", "-o", "report.html"]):
+        script = f"from digline import cli; cli.execute({arguments}); {SAY_MEMORY}"
+        shown = process([sys.executable, "-c", script], project.folder)
+        print(f"digline {arguments[0]}: {shown.megabytes:.0f} MB")
 
 
 def memory(server):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from digline.core.gate.case import CaseComparison, Change
 from digline.core.records.documents import CaseInput, Grade, Sample
+from digline.core.records.recording_ids import calls_in
 from digline.core.records.response import Response
 from digline.core.records.sample_choice import approved_to_show, reason_for, sample_to_show
 from digline.queries.page_answers import Answers
@@ -98,12 +99,25 @@ def gather(
     case: CaseComparison, now: Answers, then: Answers | None, room: int, sample: int | None = None
 ) -> Evidence:
     case_id = case.result.id
-    new, old = now.samples(case_id), then.samples(case_id) if then else []
+    new, old = now.samples(case_id, ()), then.samples(case_id, ()) if then else []
     # A run beside the baseline that it became has nothing earlier to show.
     evidence = arrange(case, new, [] if old == new else old, room, sample)
+    evidence = replace(
+        evidence,
+        before=_with_requests(evidence.before, then),
+        after=_with_requests(evidence.after, now),
+    )
     if not new:
         return replace(evidence, missing=now.why_missing(case_id))
     return replace(evidence, missing=then.why_missing(case_id)) if then and not old else evidence
+
+
+def _with_requests(side: RunEvidence | None, answers: Answers | None) -> RunEvidence | None:
+    """Only the sample that is shown has its requests read, since an agent's are large."""
+    if side is None or answers is None or not any(calls_in(side.shown)):
+        return side
+    again = answers.samples(side.shown.case, {side.shown.index})
+    return side._replace(shown=next((s for s in again if s.index == side.shown.index), side.shown))
 
 
 def arrange(

@@ -1,5 +1,6 @@
 """Approved answers in a real S3 server on loopback, and at any other URL."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -7,10 +8,13 @@ import subprocess
 import sys
 import time
 
+import httpcore  # noqa: F401  (pytester forgets what a run imports, and clients are wrapped once)
+import httpx  # noqa: F401
 import httpx2
 import pytest
 import s3fs
 
+from tests.support.model_server import ModelServer
 from tests.support.repositories import Team
 
 SORRY = "Sorry, no."
@@ -77,6 +81,21 @@ def test_a_clone_shows_answers_from_s3_and_an_outage_changes_no_verdict(
     refused = clone.pytest("--digline-promote", "--digline-run=latest")
     assert refused.ret == 1 and "shared answers of support cannot be reached" in refused.text
     assert clone.baseline.read_bytes() == before
+
+
+def test_what_a_run_paid_for_is_free_for_another_clone_through_s3(
+    s3, project, monkeypatch, tmp_path
+):
+    with contextlib.ExitStack() as stack:
+        stack.callback((model := ModelServer()).stop)
+        model.answer = lambda asked: "It is ready."
+        monkeypatch.setenv("OPENAI_BASE_URL", model.environment["OPENAI_BASE_URL"])
+        team = Team(project, monkeypatch, tmp_path, 3, answers="s3://${BUCKET}/team", model=model)
+        clones = [team.clone("one"), team.clone("other")]
+        for clone in clones:
+            clone.edit("prompt.txt", "Rule 0", "Law 0")
+        results = [clone.pytest("--digline-ci") for clone in clones]
+    assert [(result.ret, result.calls) for result in results] == [(0, 6), (0, 0)]
 
 
 def test_each_version_of_the_answers_stays_for_the_branch_that_approved_it(

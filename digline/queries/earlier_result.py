@@ -34,7 +34,7 @@ def earlier_result(data: PageData, case_id: str, key: str) -> EarlierResult | No
     """
     first = None
     for found in _candidates(data, case_id, key):
-        if data.projected or found.answers.samples(case_id):
+        if data.projected or found.answers.samples(case_id, requests=()):
             return found
         first = first or found
     return first

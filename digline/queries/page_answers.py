@@ -13,7 +13,11 @@ from digline.store.run_files.run_file import RunFile
 class Answers(Protocol):
     """The samples of one side of a comparison. Those that cannot be read hide no verdict."""
 
-    def samples(self, case_id: str, requests: Requests = None) -> list[Sample]: ...
+    def samples(self, case_id: str, requests: Requests) -> list[Sample]:
+        """An agent's requests are large, so only the samples with these indexes have theirs."""
+
+    def reference(self, case_id: str) -> Sample | None:
+        """The approved answer that a check such as `NoWorse` judges others against."""
 
     def why_missing(self, case_id: str) -> str | None:
         """A sentence on a case for which `samples` found none."""
@@ -26,12 +30,16 @@ class RunAnswers:
         self._file = file
         self._problem: str | None = None
 
-    def samples(self, case_id: str, requests: Requests = None) -> list[Sample]:
+    def samples(self, case_id: str, requests: Requests) -> list[Sample]:
         try:
             return list(self._file.samples(case_id, requests).values()) if self._file else []
         except RefusedError as exc:  # asking again would read the whole file again
             self._file, self._problem = None, exc.failure.headline
             return []
+
+    def reference(self, case_id: str) -> Sample | None:
+        """Only a baseline has approved one."""
+        return None
 
     def why_missing(self, case_id: str) -> str | None:
         return self._problem and f"the answers cannot be read: {self._problem}"

@@ -110,7 +110,7 @@ def _with_recorded_outcomes(case: CaseComparison) -> CaseComparison:
 def answer(request: PageRequest) -> Response:
     """An answer that is too long for a page, as a file."""
     data = request.data()
-    for sample in data.answers(request.run(data)).samples(request.asked("case")):
+    for sample in data.answers(request.run(data)).samples(request.asked("case"), requests=()):
         if sample.index == request.number("sample") and sample.response:
             saved = {"Content-Disposition": 'attachment; filename="answer.txt"'}
             return PlainTextResponse(as_text(sample.response.output), headers=saved)

@@ -13,3 +13,10 @@ def test_an_agent_ranks_several_runs_and_gets_no_note(project, agent, digline):
     refused = agent("diff", runs=["latest", "--nonsense"])
     assert refused["exit_code"] == 64
     assert "zqxjk" not in str([ran, table, agent("list_runs"), agent("case_history")])
+
+    project.answers(**dict.fromkeys(ids[:6]))
+    erred = agent("run", suite="support")["suites"][0]["key"]
+    table = agent("diff", last=2)
+    assert (table["verdict"], table["runs"][1]["place"]) == ("cannot tell", "erred")
+    assert table["notes"] == [f"{erred} erred on 6 cases: case0, case1, case2 and 3 more"]
+    assert agent("diff")["run"]["errors"] == table["runs"][1]["errors"] == 6

@@ -78,8 +78,10 @@ def test_browsing_filtering_and_opening_a_case(firefox, awkward):
     firefox.shows(".case .name", ["long"])
     firefox.shows("ins", ["Sadly no", "Refused"])
     firefox.type("\ue00c")  # Escape
-    firefox.shows(".case .name", ["agent", "long", "emoji"])
     firefox.until("document.activeElement.tagName", "BODY")
+    firefox.until("document.querySelector('[type=search]').value", "long")
+    firefox.type("/" + "\ue003" * 4)  # and Backspace
+    firefox.shows(".case .name", ["agent", "long", "emoji"])
     firefox.find("option[value=warm]").click()
     firefox.shows(".chips label", ["all 3", "▲better 3"])
 

@@ -110,7 +110,7 @@ def test_a_branch_that_deletes_a_suite_guards_less_everywhere(project, digline):
     files = ("--digline-markdown=s.md", "--digline-html=r.html")
     terminal = project.pytest("--digline-base=main", *files).stdout.str()
     markdown, report = ((project.path / name).read_text("utf-8") for name in ("s.md", "r.html"))
-    later = digline("report", "--base=main")[1]
+    later = digline("report", "--suite=support", "--base=main")[1]
     assert markdown.startswith("## digline: guards less, approved\n")
     assert title_of(report) == title_of(later) == "Guards less, approved"
     for text in (terminal, markdown, report, later):

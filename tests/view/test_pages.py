@@ -71,9 +71,9 @@ def test_a_comparison_leads_with_what_got_worse_and_shows_why(clear):
 def test_a_sampled_verdict_shows_the_samples_behind_it(clear):
     page = clear.get("/compare", suite="odd")
     assert "5/5 → 0/15" in page.text
-    assert f"before {'✓ ' * 5}now {'✕ ' * 5}to confirm {'✕ ' * 35}" in page.text
+    assert f"before {'✓ ' * 5}now {'✕ ' * 5}to confirm {'✕ ' * 10}" in page.text
     [last] = [link for link in page.links("/run") if link.endswith("long?sample=7")]
-    assert "sample 8 of 40" in clear.get(last).text
+    assert "sample 8 of 15" in clear.get(last).text
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_history_keeps_an_outcome_after_its_baseline_is_gone(project, serve):
 
     def outcomes():
         texts = rows(served.get("/case/default/support/refund")).values()
-        return [re.search(r"(\w+)\s+0\.\d+\s*$", text)[1] for text in texts]
+        return [re.search(r"(\w+)\s+0\.\d+\b", text)[1] for text in texts]
 
     assert outcomes() == ["worse", "worse", "unchanged", "new"]
     for path in project.suite_store().runs_folder.iterdir():  # as runs of format 1 are

@@ -79,9 +79,14 @@ def test_a_list_shows_the_model_call_that_changed_and_a_changed_header(page, sho
     shop("/compare?suite=agent")
     eight, header = page.locator(".calls").all()
     expect(eight.locator("summary")).to_have_text("8 model calls, 1 changed")
-    expect(eight.locator(".answer").last).to_contain_text("Call 8, now")
+    expect(eight.locator(".answer").last).to_contain_text("call 8")
     expect(eight.locator("ins")).to_have_text(["briefly"])
     expect(header.get_by_text("A header changed")).to_be_visible()
+
+
+def test_an_answer_that_is_worse_than_its_reference_stands_beside_it(shop_viewer):
+    text = shop_viewer.get("/compare", suite="referenced").text
+    assert re.search("Reference .*Thorough This run .*Curt", text) and "threshold" not in text
 
 
 def test_a_report_leads_with_the_gravest_and_says_all_that_a_branch_approves(page, shop_folder):

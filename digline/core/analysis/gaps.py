@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from digline.core.basics.words import counted, listed
 from digline.core.records.documents import Run
+from digline.core.records.references import reference_key
 
 
 class Gaps(NamedTuple):
@@ -15,17 +16,19 @@ class Gaps(NamedTuple):
     :param erred: For each run, the cases in which a sample or a check ended in an error.
     :param lacking: For each run, the cases that it did not judge, and another run did.
     :param changed_checks: Those that some runs have in another version, or not at all.
+    :param other_references: The cases that the runs judged against different reference answers.
     """
 
     erred: tuple[frozenset[str], ...]
     lacking: tuple[frozenset[str], ...]
     edited_cases: frozenset[str]
     changed_checks: tuple[str, ...]
+    other_references: frozenset[str]
 
     @property
     def in_shared_cases(self) -> bool:
         """Whether something that all the runs attempted could not be compared."""
-        return any(self.erred) or bool(self.edited_cases or self.changed_checks)
+        return any((*self.erred, self.edited_cases, self.changed_checks, self.other_references))
 
     def sentences(self, names: Sequence[str]) -> Iterator[str]:
         """`names` are what the runs are called."""
@@ -39,6 +42,9 @@ class Gaps(NamedTuple):
             yield f"not compared, as the runs do not have it in one version: check {checks}"
         if self.edited_cases:
             yield f"not compared, as edited between the runs: {_cases(self.edited_cases)}"
+        if self.other_references:
+            cases = _cases(self.other_references)
+            yield f"not compared where each run had another reference: {cases}"
 
 
 def _cases(ids: frozenset[str]) -> str:
@@ -65,6 +71,9 @@ def gaps_between(runs: Sequence[Run]) -> Gaps:
         lacking=tuple(every.difference(each) for each in judged),
         edited_cases=edited,
         changed_checks=tuple(sorted(changed)),
+        other_references=frozenset(
+            id for id in shared - edited if len({reference_key(e[id]) for e in judged} - {None}) > 1
+        ),
     )
 
 

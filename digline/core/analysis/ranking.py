@@ -23,7 +23,7 @@ from digline.core.stats.permutation import Stratum
 
 MOST_RUNS = 20
 
-_score = attrgetter("score")
+_score, _reference = attrgetter("score"), attrgetter("reference")
 
 #: tied: it cannot be told from the best. mixed: every run is worse than another in some check.
 #: erred: it is not worse where it has scores, and it lacks some.
@@ -137,7 +137,8 @@ def _shared_rows(runs: Sequence[Run]) -> list[_Row]:
         else:
             found = _paired_verdicts(runs, twins)
         for rule, verdicts in found:
-            if None not in (scores := tuple(map(_score, verdicts))):
+            one_reference = not rule.needs_reference or len(set(map(_reference, verdicts))) == 1
+            if None not in (scores := tuple(map(_score, verdicts))) and one_reference:
                 rows.append(_Row(id, rule, verdicts, scores))
     return rows
 

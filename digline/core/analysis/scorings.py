@@ -158,7 +158,8 @@ def _version(histories: Sequence[_History], age: int) -> CheckVersion:
     judged, scored = {}, []
     for history in histories:
         own_age = min(age, len(history.versions) - 1)
-        threshold, right = history.versions[own_age].rule.threshold, history.mark.right
+        rule, right = history.versions[own_age].rule, history.mark.right
+        threshold = 1.0 if rule.needs_reference else rule.threshold  # as good as the reference
         if (grade := _grade(history, own_age)) is not None:
             score = grade.score or 0.0
             agrees = (score >= threshold) == right

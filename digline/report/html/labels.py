@@ -30,7 +30,12 @@ STATUSES: Mapping[str, Label] = {
     "error": COMPARED["error"],
 }
 #: For a run that is shown beside no other, where only thresholds count.
-ALONE: Mapping[str, Label] = {**COMPARED, "failing": STATUSES["fail"], "new": STATUSES["pass"]}
+ALONE: Mapping[str, Label] = {
+    **COMPARED,
+    "failing": STATUSES["fail"],
+    "new": STATUSES["pass"],
+    "unreferenced": Label("idle", "–", "no threshold"),
+}
 #: For a run in which dips add up to a drift.
 DRIFTING: Mapping[str, Label] = {**COMPARED, "noise": Label("info", "≈", "dip")}
 IN_A_DRIFT = Label("bad", "▽", "fell in a drift")
@@ -124,6 +129,8 @@ def _conclusion_label(result: SuiteResult) -> Label:
         words += scope
     if doubtful := counts.get("doubtful"):
         words += f", with {counted(doubtful, 'doubtful case')}"
+    if unreferenced := counts.get("unreferenced") if comparison.baseline else None:
+        return Label("warn", label.sign, f"{words}, but {unreferenced:,} with no reference yet")
     return label._replace(word=words)
 
 

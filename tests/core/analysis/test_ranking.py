@@ -9,7 +9,7 @@ from digline.core.analysis.ranking import rank, tail_bound
 from digline.core.stats.intervals import mean_score
 from digline.core.stats.permutation import Stratum
 from digline.report.ranking_table import ranking_headline
-from tests.support.scored_runs import crashing, passing, run_with, with_budget
+from tests.support.scored_runs import crashing, passing, run_with, with_budget, with_rule
 
 
 def test_the_best_is_named_with_those_that_cannot_be_told_from_it():
@@ -119,3 +119,15 @@ def test_room_under_a_budget_decides_nothing_and_a_missed_one_does():
     assert (ranking.places, len(ranking.differences)) == (("best", "tied"), 2)
     late = with_budget(run_with(ok=passing(38), time=[[0.4]] * 40), "time")
     assert rank([late, quick]).places == ("worse", "best")
+
+
+def test_scores_against_different_references_are_not_ranked():
+    def judged_against(key, count):
+        run = with_rule(run_with(ok=passing(count)), "ok", needs_reference=True)
+        cases = run.cases.items()
+        marked = {id: (replace(case.verdicts[0], reference=key),) for id, case in cases}
+        return replace(run, cases={id: replace(case, verdicts=marked[id]) for id, case in cases})
+
+    assert rank([judged_against("a", 40), judged_against("a", 5)]).answer == "one is best"
+    apart = rank([judged_against("a", 40), judged_against("b", 5)])
+    assert (apart.answer, len(apart.gaps.other_references)) == ("nothing to compare", 40)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from digline.core.gate.case import CaseComparison, Change
+from digline.core.gate.outcomes import WORSE
 from digline.core.records.documents import CaseInput, Grade, Sample
 from digline.core.records.recording_ids import calls_in
 from digline.core.records.response import Response
@@ -37,10 +38,11 @@ class Sides(NamedTuple):
 
 
 class RunEvidence(NamedTuple):
-    """One run's samples of the case, and the one that is `shown`."""
+    """One run's samples of the case, and the one that is `shown`, which may be its reference."""
 
     samples: Sequence[Sample]
     shown: Sample
+    is_reference: bool = False
 
     @property
     def given(self) -> CaseInput | None:
@@ -66,6 +68,8 @@ class Evidence:
     chosen: bool
     #: Why a side is missing, where that is known.
     missing: str | None = None
+    #: Where each side's samples were read, without their requests.
+    sources: tuple[Answers | None, Answers | None] = (None, None)
 
     @property
     def given(self) -> CaseInput | None:
@@ -89,35 +93,43 @@ class Evidence:
         in_turns = {change.rule.name for turn in self.exchange.turns for change in turn.changes}
         return [change for change in self.case.changes if change.rule.name not in in_turns]
 
+    def with_requests(self) -> tuple[Sample | None, Sample | None]:
+        """The shown sample's earlier twin, and itself, read again with what they sent to models."""
+        if self.after is None:
+            return None, None
+        now, then = self.after.shown, None
+        if self.before:
+            twins = (sample for sample in self.before.samples if sample.index == now.index)
+            then = next(twins, self.before.shown)
+        return _read_whole(then, self.sources[0]), _read_whole(now, self.sources[1])
+
     def grade(self, check: str) -> Grade | None:
         if self.after is None:
             return None
         return reason_for(check, [] if self.chosen else self.after.samples, self.after.shown)
 
 
+def _read_whole(sample: Sample | None, source: Answers | None) -> Sample | None:
+    if sample is None or source is None or not any(calls_in(sample)):
+        return sample
+    again = source.samples(sample.case, requests={sample.index})
+    return next((each for each in again if each.index == sample.index), sample)
+
+
 def gather(
     case: CaseComparison, now: Answers, then: Answers | None, room: int, sample: int | None = None
 ) -> Evidence:
     case_id = case.result.id
-    new, old = now.samples(case_id, ()), then.samples(case_id, ()) if then else []
+    new, old = (each.samples(case_id, requests=()) if each else [] for each in (now, then))
     # A run beside the baseline that it became has nothing earlier to show.
     evidence = arrange(case, new, [] if old == new else old, room, sample)
-    evidence = replace(
-        evidence,
-        before=_with_requests(evidence.before, then),
-        after=_with_requests(evidence.after, now),
-    )
+    evidence = replace(evidence, sources=(then, now))
     if not new:
         return replace(evidence, missing=now.why_missing(case_id))
+    fell = (change.rule for change in case.changes if change.outcome in WORSE)
+    if then and any(rule.needs_reference for rule in fell) and (found := then.reference(case_id)):
+        return replace(evidence, before=RunEvidence([found], found, is_reference=True))
     return replace(evidence, missing=then.why_missing(case_id)) if then and not old else evidence
-
-
-def _with_requests(side: RunEvidence | None, answers: Answers | None) -> RunEvidence | None:
-    """Only the sample that is shown has its requests read, since an agent's are large."""
-    if side is None or answers is None or not any(calls_in(side.shown)):
-        return side
-    again = answers.samples(side.shown.case, {side.shown.index})
-    return side._replace(shown=next((s for s in again if s.index == side.shown.index), side.shown))
 
 
 def arrange(

@@ -14,7 +14,7 @@ from digline.llm.replay.request_parts import request_parts
 from digline.report.html.case.evidence import Evidence
 from digline.report.html.word_diff import MarkedText, fold_text, word_diff
 
-#: In a list of cases, how many of the calls that differ are shown.
+#: In a list of cases, how many calls are shown. Of more than that, those that differ.
 _MOST_IN_BRIEF = 6
 _HIDDEN = {
     "URL": "The URL changed. It may hold a key, so only its digest is kept.",
@@ -58,14 +58,7 @@ class CallTable(NamedTuple):
 
 def table(evidence: Evidence, *, whole: bool) -> CallTable | None:
     """The shown sample's calls beside those of its earlier twin. In brief, only what differs."""
-    if evidence.after is None:
-        return None
-    now = evidence.after.shown
-    then = None
-    if evidence.before:
-        twins = (sample for sample in evidence.before.samples if sample.index == now.index)
-        then = next(twins, evidence.before.shown)
-    old, new = _by_maker(then), _by_maker(now)
+    old, new = map(_by_maker, evidence.with_requests())
     pairs = [
         (maker, pair)
         for maker in {**new, **old}
@@ -73,7 +66,8 @@ def table(evidence: Evidence, *, whole: bool) -> CallTable | None:
     ]
     gravity = [_gravity(pair) for _, pair in pairs]
     changed = sorted((at for at in range(len(pairs)) if gravity[at]), key=lambda at: -gravity[at])
-    shown = range(len(pairs)) if whole else sorted(changed[:_MOST_IN_BRIEF])
+    all_fit = whole or len(pairs) <= _MOST_IN_BRIEF
+    shown = range(len(pairs)) if all_fit else sorted(changed[:_MOST_IN_BRIEF])
     rows = [_row(at + 1, *pairs[at], evidence.room // 4, every_part=whole) for at in shown]
     left_out = len(set(changed).difference(shown))
     return CallTable(rows, bool(old), len(pairs), len(changed), left_out) if pairs else None

@@ -87,7 +87,7 @@ def case_charts(
             labels.score,
             baseline,
             ceiling=1,
-            threshold=None if banded else rule.threshold,
+            threshold=None if banded or rule.needs_reference else rule.threshold,
         )
         for rule in history.rules[:MOST_CHECKS]
     )

@@ -135,7 +135,7 @@ def side_by_side(contenders: Sequence[RankedRunData], difference: DifferingScore
         sum(verdict.score or 0 for verdict in verdicts)
         for verdicts in zip(*difference.verdicts.values(), strict=True)
     ]
-    every = [each.answers.samples(difference.id) for each in contenders]
+    every = [each.answers.samples(difference.id, requests=()) for each in contenders]
     shown = [
         approved_to_show(each)
         if total == max(totals)

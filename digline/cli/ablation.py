@@ -82,6 +82,8 @@ class _Watcher:
 
     def _show(self, progress: Progress) -> None:
         line = f"  {progress.done:,} of about {progress.total:,} calls"
+        if progress.total == progress.done + 1:  # the total grows once the plan is outrun
+            line = f"  {progress.done:,} calls, and not done yet"
         if sys.stderr.isatty() and line != self._shown:
             self._shown = line
             click.echo(f"\r{line}", err=True, nl=False)

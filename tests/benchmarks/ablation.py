@@ -86,6 +86,12 @@ def main(trials):
     print(f"| Each further case | | {(ten - one) / 9:.1f} |")
     blame_row("Two of 8 break it only together", trials, 2, blame)
     blame_row("A drift from 0.97 to 0.8", trials, 1, drift)
+
+    def flaky(chance, guilty):
+        found = Blame([Subject(["c"], EDITS, 0.59, 0.02)])
+        return found, simulate(found.search(), lambda p: 0.02 if guilty <= p.edits else 0.3, chance)
+
+    blame_row("A case that was 3/5 by luck goes from 0.3 to 0.02", trials, 1, flaky)
     blame_row("The model broke it", trials, 0, blame)
 
     def coin(chance, guilty):

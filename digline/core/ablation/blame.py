@@ -19,6 +19,9 @@ from digline.core.ablation.search import (
 #: The evidence that names an edit, and that which adds a case to an edit that is named already.
 NAMING, JOINING = 200.0, 20.0
 _TRIES = 2
+#: Below this information a sample, looking for a second culprit would cost as much as the first.
+_CLEAR = 0.2
+_STEADY = 0.7
 _MOST_AT_ONCE = 16
 
 #: Why no edit is named: it fails without any, it passes with all, or none was confirmed.
@@ -74,11 +77,16 @@ class Blame:
         why: NoCulprit = "unconfirmed"
         while edits and tries:
             needed = yield from find_breaking_edits(subject, edits, prior)
-            if needed is None or not needed:
-                why = "passes_now" if needed is None else "fails_without_edits"
+            if not needed:
+                if needed is None:
+                    why = "passes_now"
+                elif subject.intact >= _STEADY:  # a flaky case often fails without any edit
+                    why = "fails_without_edits"
                 break
             if tests := (yield from _confirm_each(subject, needed, NAMING)):
                 self._add(subject, tests)
+                if subject.information < _CLEAR:
+                    break
                 edits = [edit for edit in edits if edit not in tests]
                 prior = Prior(always=0.01, never=0.7)
             else:

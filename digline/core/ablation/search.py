@@ -19,6 +19,8 @@ _SURE = 0.99
 _HOPELESS = 1 / 30
 #: No step draws more than this many times the samples that it needs on average.
 _PATIENCE = 5
+#: How many samples of a case the first estimate of its pass rate counts for.
+_FIRST_WEIGHT = 10
 
 
 class Probe(NamedTuple):
@@ -46,9 +48,26 @@ class Subject:
     ) -> None:
         self.cases = tuple(cases)
         self.edits = tuple(edits)
-        self.intact = min(max(intact, 0.25), 0.97)
-        self.broken = max(min(broken, self.intact - 0.12), 0.08)
         self.turns: Iterator[str] = cycle(self.cases)
+        self._broken = broken
+        #: The samples that `intact` rests on, and how many of them passed.
+        self._samples = _FIRST_WEIGHT * len(self.cases)
+        self._passed = intact * self._samples
+
+    @property
+    def intact(self) -> float:
+        return min(max(self._passed / self._samples, 0.2), 0.97)
+
+    @property
+    def broken(self) -> float:
+        return max(min(self._broken, self.intact - 0.12), 0.08 * self.intact)
+
+    def learn(self, probes: Sequence[Probe], outcomes: Sequence[Passed]) -> None:
+        """The approved samples may have flattered a flaky case. Those with no edit tell."""
+        for probe, passed in zip(probes, outcomes, strict=True):
+            if not probe.edits and passed is not None:
+                self._samples += 1
+                self._passed += passed
 
     def chance(self, passed: bool, *, broken: bool) -> float:
         rate = self.broken if broken else self.intact
@@ -147,17 +166,20 @@ def confirm(
     `evidence` with a chance of at most 1/evidence, however long the test goes on.
     """
     sides = frozenset(others), frozenset([*others, edit])
-    middle = (subject.intact + subject.broken) / 2
-    most = _PATIENCE * math.log(evidence) / (2 * subject.information)
     ratio, tally = 1.0, Confirmation(0, 0, 0)
-    while _HOPELESS < ratio < evidence and tally.samples < most:
+    while _HOPELESS < ratio < evidence:
+        if tally.samples > _PATIENCE * math.log(evidence) / (2 * subject.information):
+            break
         cases = [next(subject.turns) for _ in range(subject.batch)]
-        outcomes = yield [Probe(case, side) for case in cases for side in sides]
+        probes = [Probe(case, side) for case in cases for side in sides]
+        outcomes = yield probes
         if None in outcomes:
             return None
         passed = list(map(bool, outcomes))
+        middle = (subject.intact + subject.broken) / 2
         for place, each in enumerate(passed):
             ratio *= subject.chance(each, broken=place % 2 == 1) / (middle if each else 1 - middle)
+        subject.learn(probes, outcomes)  # only now: a pair is scored by rates fixed before it
         tally = Confirmation(
             tally.passed_without + sum(passed[::2]),
             tally.passed_with + sum(passed[1::2]),

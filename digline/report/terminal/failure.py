@@ -8,6 +8,7 @@ from typing import Any
 
 from digline.core.basics.diffing import diff_lines
 from digline.core.basics.refusal import Failure
+from digline.core.basics.words import counted
 from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.outcomes import WORSE
 from digline.core.records.conversation import make_message
@@ -98,6 +99,9 @@ def _evidence(
     given = next((sample.given for sample in samples if sample.given), None)
     if (shown := _input(given, answer)) is not None:
         rows.append(("input", shown))
+    if given and given.history:
+        messages = counted(len(given.history), "earlier message")
+        rows.append(("history", f"{messages}, which `digline show --case` prints"))
     answer_rows, diff = _answer_rows(answer, approved, grades) if answer else ([], [])
     yield from labelled_rows(rows + answer_rows)
     yield from (f"  {line}" for line in _clipped(diff))

@@ -81,7 +81,10 @@ def case_lines(suite_store: SuiteStore, run: Run, case_id: str) -> Iterator[str]
     rows = [(r.name, verdict_phrase(r, v) + _fails(v.status, v.score)) for r, v in run.ruled(case)]
     if samples and (given := samples[0].given):
         rows += [(f"vars.{name}", as_text(value)) for name, value in given.vars.items()]
-        rows += [("expected", as_text(given.expected))] * (given.expected is not None)
+        if given.history:
+            rows.append(("history", as_text(list(given.history))))
+        if given.expected is not None:
+            rows.append(("expected", as_text(given.expected)))
         rows += [("context", passage) for passage in given.context]
     yield from labelled_rows(rows)
     for sample in samples if run.header.recorded else ():

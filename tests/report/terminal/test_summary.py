@@ -68,3 +68,14 @@ def test_the_luckiest_of_many_verdicts_is_no_gain_to_approve():
     runs = [graded(scores) for scores in ((1.0,) * 5, (0.9, 0.8, 0.7, 0.6, 0.5))]
     lucky = compare(*(replace(run, header=replace(run.header, rules=rules)) for run in runs))
     assert lucky.counts["better"] == 1 and not real_gains(lucky)
+
+
+def test_a_green_suite_is_two_lines_and_a_failure_says_where_its_history_is(project, digline):
+    cases = "[Case('a', history=[{'role': 'user', 'content': 'Long ago'}], turns=['And now?'])]"
+    project.suite(cases=cases)
+    project.promote()
+    summary = project.pytest().stdout.str().partition("= digline =")[2].strip().splitlines()[1:-1]
+    assert [line.split(":")[0].strip() for line in summary if line] == ["support", "details"]
+    project.answers(a="Sorry")
+    project.pytest().stdout.fnmatch_lines(["  history*1 earlier message, which *"])
+    assert "Long ago" in digline("show", "--case", "a")[1]

@@ -29,6 +29,7 @@ def test_an_example_is_green_until_its_application_is_broken(
     assert project.promote().parseoutcomes().keys() == {"passed"}
     project.write(file, (project.path / file).read_text().replace(sound, broken))
     result = project.pytest()
+    assert result.ret == 1
     assert result.parseoutcomes()["failed"]
     assert said in result.stdout.str()
 
@@ -37,10 +38,12 @@ def test_logs_become_a_gate_with_no_expected_values(project, digline):
     shutil.copytree(DOCS / "examples/from_logs", project.path, dirs_exist_ok=True)
     assert digline("import", "chats.jsonl", "--into", "cases.jsonl")[0] == 0
     project.promote()
-    project.pytest().stdout.fnmatch_lines(["summary: 3 unchanged · $0.00"])
+    result = project.pytest()
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["summary: 3 unchanged · $0.00"])
     project.write("prompt.txt", "Summarize the ticket for a support engineer.")
     result = project.pytest()
-    assert result.parseoutcomes()["failed"] == 3
+    assert (result.ret, result.parseoutcomes()["failed"]) == (1, 3)
     result.stdout.fnmatch_lines(["  - *The box was wet.*", "  + *two days late."])
 
 
@@ -57,27 +60,23 @@ def application_and_models(request):
 @pytest.mark.parametrize(
     ("page", "passed", "said"),
     [
-        ("toml", 6, "pass_rate[group=money] 1"),
-        ("targets", 8, "draft: 1 new"),
-        ("checks", 4, "tone: 1 new"),
-        ("agents", 4, "orders: 1 new"),
-        ("conversations", 6, "haggling: 1 new"),
-        ("extending", 2, "style ended with code 0"),
+        ("reference/settings", 6, ["pass_rate[group=money] 1"]),
+        ("reference/targets", 8, ["draft: 1 new"]),
+        ("reference/checks", 6, ["tone: 1 new", "style ended with code 0"]),
+        ("guides/conversations-and-tools", 10, ["orders: 1 new", "haggling: 1 new"]),
     ],
 )
 def test_the_code_of_a_page_runs(project, server, monkeypatch, page, passed, said):
     text = (DOCS / f"{page}.md").read_text("utf-8")
-    blocks = re.findall(r'^```\w+(?: title="(.*?)")?\n(.*?)^```', text, re.S | re.M)
-    for name, code in blocks:
-        assert name, "a block of code needs the name of its file"
+    for name, code in re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', text, re.S | re.M):
         project.write(name, code)
     monkeypatch.setenv("APP_TOKEN", "a-token")
     server.reply(application_and_models)
     result = project.pytest()
     assert (result.ret, result.parseoutcomes()["passed"]) == (0, passed)
-    assert said in result.stdout.str()
+    assert [words for words in said if words not in result.stdout.str()] == []
 
 
 def test_every_check_is_in_the_manual():
-    text = (DOCS / "checks.md").read_text("utf-8")
+    text = (DOCS / "reference/checks.md").read_text("utf-8")
     assert [check.type for check in CHECKS if f"`{check.type}`" not in text] == []

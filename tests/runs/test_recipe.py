@@ -11,8 +11,11 @@ from ruamel.yaml import YAML
 
 from tests.support.repositories import Team
 
-PAGE = (Path(__file__).parents[2] / "docs/ci.md").read_text("utf-8")
-WORKFLOWS = re.findall(r"^```yaml\n(.*?)^```$", PAGE, re.M | re.S)
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = "".join(
+    (DOCS / page).read_text("utf-8") for page in ("start/ci.md", "guides/cost-and-time.md")
+)
+WORKFLOWS = re.findall(r"^```yaml\n(.*?)^```$", PAGES, re.M | re.S)
 JOBS = {name: job for text in WORKFLOWS for name, job in YAML().load(text)["jobs"].items()}
 
 

@@ -1,4 +1,4 @@
-"""Delete the last line of prompt.txt, and run pytest, to see the gate at work."""
+"""Add "Avoid numbers." to prompt.txt, and run `pytest` and then `digline blame`."""
 
 import pytest
 from bot import Bot

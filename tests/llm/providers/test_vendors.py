@@ -16,7 +16,7 @@ from digline.transport import connection
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-MANUAL = (Path(__file__).parents[3] / "docs/targets.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/reference/targets.md").read_text("utf-8")
 LINES = re.findall(r"^\| (\w+) \| `openai/(.+?)` \| `(http.+?)` \| `?(\w*)", MANUAL, re.M)
 USAGE = {"prompt_tokens": 10, "completion_tokens": 20, "total_tokens": 30}
 QUIRKS = {

@@ -5,6 +5,7 @@ It must exit 0, or as its comment says: `# exits 1`. The lines under it must app
 in that order, with `...` for any text. A suite's file after a transcript starts a new project.
 """
 
+import inspect
 import re
 import shlex
 import shutil
@@ -97,6 +98,13 @@ def test_the_reference_lists_every_public_name_flag_and_command(project):
         flags.findall(project.pytest("--help").stdout.str())
     )
     assert all(f"`{command}`" in reference for command in digline.cli.COMMANDS)
+
+
+def test_every_setting_of_a_suite_has_a_row():
+    page = (ROOT / "docs/reference/settings.md").read_text("utf-8")
+    table = page.partition("## Settings")[2].partition("\n## ")[0]
+    listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.*?)\|", table, re.M)))
+    assert set(listed) == set(inspect.signature(digline.suite).parameters)
 
 
 def test_the_readme_lists_every_page():

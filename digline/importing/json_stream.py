@@ -148,7 +148,7 @@ class _JsonStream:
             at_end = exc.pos > len(self._text) - _LONGEST_TOKEN or "Unterminated" in exc.msg
             if at_end and not self._has_ended:
                 return _INCOMPLETE
-            raise self._invalid(exc.pos, exc.msg) from None
+            raise self._invalid(exc.pos, private=exc.msg) from None
         except ValueError:
             raise UsageError(f"{self.place}: a number is too long") from None
         self._move_to(end)
@@ -173,8 +173,8 @@ class _JsonStream:
             )
             raise UsageError(sentence) from None
 
-    def _invalid(self, position: int, detail: str | None = None) -> UsageError:
+    def _invalid(self, position: int, *, private: str | None = None) -> UsageError:
         line = self._line + self._text.count("\n", self._at, position)
         begun = f", in the value that begins on line {self._line}" if line > self._line else ""
         sentence = f"{self._path}, line {line}: this is not valid JSON{begun}"
-        return UsageError(sentence, private=detail)
+        return UsageError(sentence, private=private)

@@ -12,7 +12,7 @@ from digline.ablation.swaps import ABSENT, Swap, Swaps, TextSwap, ValueSwap, pur
 from digline.core.ablation.sentences import sentence_hunks
 from digline.core.basics.diffing import diff_words, pair_by_kind
 from digline.core.records.model_calls import ModelCall, PartKind, RequestPlace
-from digline.core.records.volatile import Patterns, mask_text
+from digline.core.records.settings.volatile import Patterns, mask_text
 from digline.llm.apis.base import Api
 from digline.llm.apis.catalogue import api_named
 from digline.llm.apis.parts import Body, Path, RequestPart

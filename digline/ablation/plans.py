@@ -14,8 +14,8 @@ from digline.core.basics.refusal import Failure, UsageError
 from digline.core.records.documents import Header, Sample
 from digline.core.records.draws import DrawKind
 from digline.core.records.model_calls import bill_of, in_doubt
-from digline.core.records.recording_ids import calls_in
 from digline.core.records.response import Response
+from digline.core.records.samples.recording_ids import calls_in
 from digline.engine.budget import Budget
 from digline.runs.run_recordings import RunRecordings
 from digline.store.case_data.approved_answers import ApprovedAnswers

@@ -19,8 +19,8 @@ from digline.core.records.case import Case
 from digline.core.records.documents import Sample
 from digline.core.records.draws import Draw, DrawKind
 from digline.core.records.model_calls import bill_of, in_doubt
-from digline.core.records.recording_ids import calls_in
 from digline.core.records.response import Response
+from digline.core.records.samples.recording_ids import calls_in
 from digline.engine.budget import UNPRICED, Budget
 from digline.engine.case_state import CaseState, Job
 from digline.engine.sampler import Sampler

@@ -15,8 +15,8 @@ from digline.core.formats.shared_texts import with_each_call
 from digline.core.gate.case import CaseComparison
 from digline.core.gate.cost_changes import per_call
 from digline.core.gate.model_refusals import declined_places
-from digline.core.gate.pairing import replies_digest
-from digline.core.gate.promoted_samples import Fall
+from digline.core.gate.replay.pairing import replies_digest
+from digline.core.gate.replay.repeated_falls import Fall
 from digline.core.records.case import Case
 from digline.core.records.documents import CaseResult, CheckRule, Rules, Sample, Verdict
 from digline.core.records.model_calls import without_text

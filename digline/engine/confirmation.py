@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from digline.core.gate.case import CaseComparison, Change, Gate
 from digline.core.gate.outcomes import WORSE
-from digline.core.gate.pairing import grade_of
-from digline.core.gate.promoted_samples import fall_on_same_replies, pair_without_digest
+from digline.core.gate.replay.pairing import grade_of
+from digline.core.gate.replay.repeated_falls import fall_on_same_replies, pair_without_digest
 from digline.core.records.documents import CaseResult, Sample
 from digline.core.records.verdicts import forgiven_errors
 from digline.engine.case_state import CaseState, Job

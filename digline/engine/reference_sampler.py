@@ -15,13 +15,17 @@ from digline.checks.wrapping import beside_reference, innermost
 from digline.core.basics import values
 from digline.core.basics.refusal import Failure
 from digline.core.gate.case import CaseComparison
-from digline.core.lifecycle.renewal import PROBES, blind_judge_sentence, needs_new_reference
+from digline.core.lifecycle.promotion.renewal import (
+    PROBES,
+    blind_judge_sentence,
+    needs_new_reference,
+)
 from digline.core.records.case import Case, with_reference
 from digline.core.records.documents import CaseResult, CheckRule, Grade, Sample, Verdict
 from digline.core.records.draws import Draw
-from digline.core.records.references import REFERENCE, as_promoted, regrading_index
 from digline.core.records.response import Response
-from digline.core.records.sample_parts import has_answer, scored_checks
+from digline.core.records.samples.references import REFERENCE, as_promoted, regrading_index
+from digline.core.records.samples.sample_parts import has_answer, scored_checks
 from digline.engine.case_state import CaseState, Job, Load
 from digline.engine.execution.steps import Steps
 from digline.engine.sample_parts import Checks, SampleInParts

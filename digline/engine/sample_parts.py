@@ -10,7 +10,12 @@ from digline.checks.base import Check
 from digline.checks.function import Function
 from digline.checks.user_code import code_of
 from digline.core.records.documents import CheckRule, Grade, Sample
-from digline.core.records.sample_parts import has_answer, join_parts, later_part, scored_checks
+from digline.core.records.samples.sample_parts import (
+    has_answer,
+    join_parts,
+    later_part,
+    scored_checks,
+)
 
 Checks = tuple[tuple[CheckRule, Check], ...]
 

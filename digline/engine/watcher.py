@@ -16,8 +16,8 @@ from digline.core.records.documents import Grade, Sample
 from digline.core.records.draws import Draw
 from digline.core.records.model_calls import CallChange, ModelCall, bill_of, in_doubt
 from digline.core.records.response import Response
-from digline.core.records.sample_choice import sample_to_show
-from digline.core.records.volatile import Patterns
+from digline.core.records.samples.sample_choice import sample_to_show
+from digline.core.records.settings.volatile import Patterns
 from digline.engine.held_requests import HeldRequests
 from digline.llm.prices.unknown_costs import may_list_price
 from digline.llm.replay.changes import call_change

@@ -15,11 +15,11 @@ from digline.core.basics.words import counted, listed
 from digline.core.gate.depth import check_depth
 from digline.core.lifecycle import modes
 from digline.core.lifecycle.modes import Mode, RunRequest
-from digline.core.lifecycle.promotion import changed_cases
+from digline.core.lifecycle.promotion.blockers import changed_cases
 from digline.core.records.documents import FORMAT, Header, Plan, Run
 from digline.core.records.keys import check_same_key, key_check
-from digline.core.records.references import REFERENCE
-from digline.core.records.sample_parts import has_answer
+from digline.core.records.samples.references import REFERENCE
+from digline.core.records.samples.sample_parts import has_answer
 from digline.engine.budget import UNPRICED
 from digline.engine.sample_parts import still_needed
 from digline.runs.promoting import check_promotable, check_renewable

@@ -13,13 +13,13 @@ from digline.core.formats.baselines import Baseline, migrate_format2
 from digline.core.formats.format1 import paired_with
 from digline.core.formats.promotion_index import with_artifacts
 from digline.core.gate.rule_changes import rule_changes
-from digline.core.lifecycle.entries import to_baseline
-from digline.core.lifecycle.foreseen_blockers import aggregate_blockers, skip_blockers
-from digline.core.lifecycle.promotion import (
+from digline.core.lifecycle.promotion.blockers import (
     PromotionBlocker,
     blockers_before_calls,
     promotion_blockers,
 )
+from digline.core.lifecycle.promotion.entries import to_baseline
+from digline.core.lifecycle.promotion.foreseen_blockers import aggregate_blockers, skip_blockers
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import Header, Plan, Run
 from digline.runs.publishing import Publisher, check_writable

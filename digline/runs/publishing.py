@@ -14,7 +14,7 @@ from digline.core.formats.compression import compress
 from digline.core.formats.packs import is_reference, pack_samples
 from digline.core.formats.promotion_index import Version, dump_index
 from digline.core.formats.readable_answers import is_for_entry, write_answer
-from digline.core.lifecycle.promoted_samples import (
+from digline.core.lifecycle.promotion.promoted_samples import (
     carry_over,
     confirmations_in,
     has_replies_of,
@@ -23,8 +23,8 @@ from digline.core.lifecycle.promoted_samples import (
 )
 from digline.core.records.documents import CaseResult, Run, Sample
 from digline.core.records.model_calls import ModelCall
-from digline.core.records.recording_ids import calls_in
-from digline.core.records.references import REFERENCE, as_promoted, reference_key
+from digline.core.records.samples.recording_ids import calls_in
+from digline.core.records.samples.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import RepositoryBackend
 from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.recordings.local import CaseFolder

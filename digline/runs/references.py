@@ -10,7 +10,7 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.basics.words import listed
 from digline.core.gate.case import Gate
 from digline.core.gate.suite import Comparison
-from digline.core.lifecycle import renewal
+from digline.core.lifecycle.promotion import renewal
 from digline.core.records.documents import Run
 from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.suites.suite import PlannedCase

@@ -12,7 +12,7 @@ from digline.checks.user_code import code_of, file_of, names_of
 from digline.core.lifecycle import code_outline, modes
 from digline.core.lifecycle.code_outline import Outline
 from digline.core.lifecycle.modes import Mending
-from digline.core.lifecycle.promotion import is_stale
+from digline.core.lifecycle.promotion.blockers import is_stale
 from digline.core.records.documents import Code, Header, Run
 from digline.store import provenance
 from digline.store.run_files.run_lock import still_running

@@ -9,7 +9,7 @@ from typing import Literal
 from digline.core.basics.refusal import RefusedError
 from digline.core.basics.words import counted
 from digline.core.records.documents import Header, Record, Run, Sample
-from digline.core.records.recording_ids import calls_in
+from digline.core.records.samples.recording_ids import calls_in
 from digline.runs.case_recordings import Sources, StoredRecordings
 from digline.store.case_data.answer_backends import UrlBackend, backend_of
 from digline.store.case_data.approved_answers import TROUBLES, ApprovedAnswers, Trouble

@@ -19,9 +19,13 @@ from digline.core.gate.suite import NOT_JUDGED, Finding, compare
 from digline.core.lifecycle import modes
 from digline.core.lifecycle.closing import add_totals, closing_header
 from digline.core.lifecycle.modes import Mending, Mode
-from digline.core.lifecycle.promotion import is_stale
+from digline.core.lifecycle.promotion.blockers import is_stale
+from digline.core.lifecycle.promotion.unseen_falls import (
+    check_no_unseen_fall,
+    has_fallen,
+    other_purpose,
+)
 from digline.core.lifecycle.results import SuiteResult
-from digline.core.lifecycle.unseen_falls import check_no_unseen_fall, has_fallen, other_purpose
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
 from digline.core.records.verdicts import Tally
 from digline.runs import promoting

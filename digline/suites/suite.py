@@ -36,7 +36,7 @@ from digline.core.records.documents import (
 )
 from digline.core.records.keys import keyed_digest, keying
 from digline.core.records.response import convert_to
-from digline.core.records.volatile import check_patterns, pattern_digests
+from digline.core.records.settings.volatile import check_patterns, pattern_digests
 from digline.core.stats import noise
 from digline.core.stats.alarm_budget import even_part
 from digline.llm.providers.provider import Provider

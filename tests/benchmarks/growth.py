@@ -13,7 +13,7 @@ from functools import partial
 import digline
 from digline.checks import Contains, PassRate
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.stats import fisher, rank_sum
 from digline.suites.suite import Suite
 from tests.benchmarks.workloads import run_suite

@@ -13,7 +13,7 @@ import digline
 from digline.checks import NoWorse
 from digline.core.gate.case import Gate
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import CaseResult, Sample
 from digline.engine.execution.alarm import Alarm
 from digline.engine.inline import Inline

@@ -11,7 +11,7 @@ from functools import cache
 import digline
 from digline.core.gate.case import Gate
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import CaseResult, Grade, Sample
 from digline.core.records.model_calls import ModelCall
 from digline.engine.sampler import Sampler

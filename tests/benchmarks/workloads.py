@@ -10,7 +10,7 @@ import digline
 from digline.checks import F1, PassRate
 from digline.core.gate.case import Gate
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import FORMAT, CaseResult, Grade, Header, Run
 from digline.core.records.verdicts import fold
 from digline.engine.execution.alarm import Alarm

@@ -10,7 +10,7 @@ from digline.cli import execute
 from digline.core.formats import codec
 from digline.core.gate.suite import compare
 from digline.core.lifecycle.projection import dump_projection, load_projection
-from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.promotion.blockers import promotion_blockers
 
 
 @pytest.fixture

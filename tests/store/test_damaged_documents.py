@@ -12,8 +12,8 @@ from digline.core.analysis.diff import diff
 from digline.core.basics.refusal import RefusedError
 from digline.core.formats.baselines import dump, migrate_format1
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
-from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.promotion.blockers import promotion_blockers
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.lifecycle.results import SuiteResult
 from digline.report.terminal import summary
 from digline.runs.merging import merge

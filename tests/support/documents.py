@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from digline.core.gate.suite import compare
 from digline.core.lifecycle.closing import closing_header
-from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import (
     FORMAT,
     CaseResult,

@@ -1,7 +1,7 @@
 """Recordings that are held in memory, for tests that make no project."""
 
 from digline.core.records.draws import Draw
-from digline.core.records.recording_ids import slot_of
+from digline.core.records.samples.recording_ids import slot_of
 from digline.llm.replay.recorded_replies import RecordedReplies
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from digline.core.basics.words import counted, listed
 from digline.core.records.documents import Run
-from digline.core.records.references import reference_key
+from digline.core.records.samples.references import reference_key
 
 
 class Gaps(NamedTuple):

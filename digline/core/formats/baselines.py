@@ -29,7 +29,7 @@ from digline.core.records.documents import (
     Run,
     Totals,
 )
-from digline.core.records.references import reference_key
+from digline.core.records.samples.references import reference_key
 
 
 class BaselineHeader(Record, frozen=True, tag="baseline"):

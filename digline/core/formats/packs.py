@@ -13,7 +13,7 @@ from digline.core.formats.compression import decompress
 from digline.core.formats.shared_texts import Requests, call_with_texts, with_digests, with_texts
 from digline.core.records.documents import FORMAT, Document, Sample
 from digline.core.records.model_calls import ModelCall
-from digline.core.records.recording_ids import calls_in
+from digline.core.records.samples.recording_ids import calls_in
 
 
 class Pack(Document, frozen=True):

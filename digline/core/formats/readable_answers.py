@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from digline.core.records.conversation import transcript_lines
 from digline.core.records.documents import CaseInput, Sample
 from digline.core.records.response import Response
-from digline.core.records.sample_choice import approved_to_show, sample_to_show
+from digline.core.records.samples.sample_choice import approved_to_show, sample_to_show
 from digline.core.records.tool_steps import step_text
 
 _FOOTER = "[scores from run "

@@ -11,7 +11,7 @@ from msgspec import Struct
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.model_refusals import declines_more, score_refusals_as_zero
 from digline.core.gate.outcomes import GRAVITY, OUTCOMES, RED, Outcome
-from digline.core.gate.pairing import first_samples, is_paired, scores_alike, with_scores
+from digline.core.gate.replay.pairing import first_samples, is_paired, scores_alike, with_scores
 from digline.core.records.documents import CaseResult, CheckRule, RepeatedFall, Rules, Run, Verdict
 from digline.core.records.verdicts import mean, status_of
 from digline.core.stats import noise

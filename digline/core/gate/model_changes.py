@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from digline.core.basics.words import listed
 from digline.core.records.documents import CaseResult, Header, Run
-from digline.core.records.hidden_models import hide_models, is_hidden
-from digline.core.records.varying_settings import VARIES, model_varies
+from digline.core.records.settings.hidden_models import hide_models, is_hidden
+from digline.core.records.settings.varying import VARIES, model_varies
 
 
 class OtherModel(Struct, frozen=True):

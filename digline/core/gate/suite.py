@@ -20,16 +20,16 @@ from digline.core.gate.case import CaseComparison, Gate
 from digline.core.gate.cost_changes import CallMove, call_moves
 from digline.core.gate.drift import Drift, drift_sentence, pairs_by_check, slips
 from digline.core.gate.errored_samples import ErroredSamples, errored_samples
-from digline.core.gate.live_runs import asked_nobody
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.net_effect import net_effects, net_sentence, with_gains
 from digline.core.gate.outcomes import OUTCOMES, UNJUDGED, WORSE
-from digline.core.gate.replay_notes import model_call_notes
+from digline.core.gate.replay.live_runs import asked_nobody
+from digline.core.gate.replay.notes import model_call_notes
 from digline.core.gate.rule_changes import RuleChange, approves_artifacts, rule_changes
 from digline.core.records.documents import Header, Run
-from digline.core.records.hidden_models import hide_models
 from digline.core.records.keys import check_same_key
-from digline.core.records.varying_settings import model_varies
+from digline.core.records.settings.hidden_models import hide_models
+from digline.core.records.settings.varying import model_varies
 
 FINE, GOT_WORSE, NOT_JUDGED, REFUSED, BUG = 0, 1, 2, 64, 70
 NO_BASELINE = "there is no baseline, so only thresholds gate"

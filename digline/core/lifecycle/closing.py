@@ -5,9 +5,9 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from digline.core.gate.suite import Comparison
-from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.promotion.blockers import promotion_blockers
 from digline.core.records.documents import Header, Run, Summary
-from digline.core.records.varying_settings import settings_of_some_cases
+from digline.core.records.settings.varying import settings_of_some_cases
 from digline.core.records.verdicts import Tally, mean
 
 

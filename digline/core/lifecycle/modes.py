@@ -12,7 +12,7 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.basics.words import listed
 from digline.core.gate.case import Gate
 from digline.core.gate.outcomes import UNJUDGED
-from digline.core.lifecycle.renewal import needs_new_reference
+from digline.core.lifecycle.promotion.renewal import needs_new_reference
 from digline.core.records.documents import (
     CaseInput,
     CaseResult,

@@ -20,7 +20,7 @@ from digline.core.formats import baselines, codec
 from digline.core.gate.aggregates import aggregates_of
 from digline.core.gate.model_changes import models_of
 from digline.core.gate.outcomes import OUTCOMES
-from digline.core.lifecycle.promotion import PromotionBlocker, promotion_blockers
+from digline.core.lifecycle.promotion.blockers import PromotionBlocker, promotion_blockers
 from digline.core.records.documents import (
     RUN_KEY,
     AggregateResult,

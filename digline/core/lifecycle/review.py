@@ -13,7 +13,7 @@ from digline.core.gate.case import CaseComparison, Change, Gate
 from digline.core.gate.outcomes import Outcome
 from digline.core.gate.rule_changes import rule_changes
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.renewal import has_other_reference
+from digline.core.lifecycle.promotion.renewal import has_other_reference
 from digline.core.records.documents import CaseResult, CheckRule, Run
 from digline.core.stats.rank_sum import rank_p
 

@@ -13,7 +13,7 @@ from msgspec.structs import force_setattr
 from digline.core.basics.refusal import Failure
 from digline.core.records.model_calls import CallChange, CallCounts, ModelCall
 from digline.core.records.response import Response, Settings, Usage
-from digline.core.records.varying_settings import hide_listed_values
+from digline.core.records.settings.varying import hide_listed_values
 
 FORMAT = 3
 

@@ -17,7 +17,7 @@ from msgspec import Struct, structs
 
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
-from digline.core.records.reasoning_settings import REASONING_NAMES, reasoning_settings
+from digline.core.records.settings.reasoning import REASONING_NAMES, reasoning_settings
 
 LONGEST_ANSWER = 64_000_000
 

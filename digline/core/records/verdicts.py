@@ -25,7 +25,7 @@ from digline.core.records.model_calls import (
     with_calls,
 )
 from digline.core.records.response import Settings, Usage, known_settings
-from digline.core.records.varying_settings import shared_settings
+from digline.core.records.settings.varying import shared_settings
 
 
 def mean(numbers: Sequence[float]) -> float:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from digline.core.records.volatile import Patterns, mask_text
+from digline.core.records.settings.volatile import Patterns, mask_text
 
 #: Their values are often dates, as in gpt-4o-2024-08-06 and api-version=2024-10-21.
 _NEVER_MASKED = re.compile(r"models?|.*version", re.I)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from digline.core.records.draws import Draw
 from digline.core.records.model_calls import ModelCall
-from digline.core.records.volatile import Patterns
+from digline.core.records.settings.volatile import Patterns
 from digline.llm.replay.recorded_replies import CaseRecordings, RecordedReplies
 from digline.llm.replay.requests import ModelRequest
 

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from digline.core.basics import values
 from digline.core.basics.refusal import UsageError
 from digline.core.records.model_calls import ModelCall, bill_of, in_doubt
-from digline.core.records.reasoning_settings import reasoning_settings
 from digline.core.records.response import (
     Response,
     Settings,
     ToolCall,
     known_settings,
 )
+from digline.core.records.settings.reasoning import reasoning_settings
 from digline.llm.apis.catalogue import api_named
 from digline.llm.apis.replies import ModelReply
 from digline.llm.apis.usage import ReportedUsage

@@ -11,8 +11,13 @@ from msgspec.structs import replace
 from digline.core.records.documents import Sample
 from digline.core.records.draws import Draw
 from digline.core.records.model_calls import ModelCall
-from digline.core.records.recording_ids import calls_in, recording_id, request_digest, slot_for
-from digline.core.records.volatile import Patterns
+from digline.core.records.samples.recording_ids import (
+    calls_in,
+    recording_id,
+    request_digest,
+    slot_for,
+)
+from digline.core.records.settings.volatile import Patterns
 from digline.llm.replay.requests import ModelRequest
 
 _LOCK = threading.Lock()

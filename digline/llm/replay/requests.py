@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import msgspec
 
 from digline.core.records.model_calls import Identity, ModelCall
-from digline.core.records.volatile import Patterns
+from digline.core.records.settings.volatile import Patterns
 from digline.llm.apis.base import Api
 from digline.llm.apis.catalogue import api_at as api_at
 from digline.llm.matching import credentials

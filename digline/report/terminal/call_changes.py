@@ -7,7 +7,7 @@ from itertools import groupby
 
 from digline.core.basics.diffing import diff_lines
 from digline.core.basics.words import counted
-from digline.core.gate.replay_notes import (
+from digline.core.gate.replay.notes import (
     CAUSES,
     SharedDifference,
     cases_that_missed,

@@ -14,7 +14,7 @@ from digline.core.gate.outcomes import WORSE
 from digline.core.records.conversation import make_message
 from digline.core.records.documents import CaseInput, Grade, Sample
 from digline.core.records.response import Passage, Response
-from digline.core.records.sample_choice import approved_to_show, reason_for, sample_to_show
+from digline.core.records.samples.sample_choice import approved_to_show, reason_for, sample_to_show
 from digline.core.records.tool_steps import CALLED, WANTED, numbered_diff, step_text
 from digline.report.phrases import as_text, change_phrase
 from digline.store.case_data.approved_answers import ApprovedAnswers

@@ -10,8 +10,8 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.gate.suite import NOT_JUDGED, Comparison, is_fixed
 from digline.core.lifecycle.headline import headline_of, real_gains
 from digline.core.lifecycle.modes import run_to_resume
-from digline.core.lifecycle.promotion import promotion_blockers
-from digline.core.lifecycle.renewal import cases_to_renew
+from digline.core.lifecycle.promotion.blockers import promotion_blockers
+from digline.core.lifecycle.promotion.renewal import cases_to_renew
 from digline.core.lifecycle.results import SuiteResult
 from digline.store.suite_store import Store
 from digline.system.shell import command_line, quoted

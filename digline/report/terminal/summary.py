@@ -8,10 +8,10 @@ from pathlib import Path
 from digline.core.basics.words import counted, listed
 from digline.core.gate.case import Change, Gate
 from digline.core.gate.outcomes import WORSE, Outcome
-from digline.core.gate.replay_notes import replay_note
+from digline.core.gate.replay.notes import replay_note
 from digline.core.gate.suite import Comparison, Finding, redraw_note
-from digline.core.lifecycle.approval import is_accepted_fall, replaced_verdicts
 from digline.core.lifecycle.headline import drifting_verdicts, headline_of
+from digline.core.lifecycle.promotion.approval import is_accepted_fall, replaced_verdicts
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.lifecycle.review import Review
 from digline.report.phrases import change_phrase, cost_phrase, suite_phrase

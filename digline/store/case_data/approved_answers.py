@@ -13,7 +13,7 @@ from digline.core.formats.promotion_index import Version, in_order
 from digline.core.formats.shared_texts import Find, Requests
 from digline.core.records.documents import CaseResult, Run, Sample
 from digline.core.records.keys import key_check
-from digline.core.records.references import REFERENCE, as_promoted, reference_key
+from digline.core.records.samples.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import backend_of, text_name
 from digline.store.recordings.promoted import PromotedFiles, ReadIndexes
 from digline.store.run_files.run_file import RunFile

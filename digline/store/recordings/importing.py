@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from digline.core.records.recording_ids import calls_in
+from digline.core.records.samples.recording_ids import calls_in
 from digline.store.recordings.local import CaseFolder
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore

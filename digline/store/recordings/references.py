@@ -12,7 +12,7 @@ from digline.core.formats.promotion_index import Version
 from digline.core.formats.shared_texts import Requests, with_each_call, without_request
 from digline.core.records.documents import Header, Sample
 from digline.core.records.model_calls import ModelCall
-from digline.core.records.recording_ids import calls_in
+from digline.core.records.samples.recording_ids import calls_in
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.promoted import PromotedFiles
 from digline.store.suite_store import SuiteStore

@@ -29,8 +29,8 @@ from digline.core.formats.packs import as_reference, is_reference
 from digline.core.formats.shared_texts import Requests, with_digests, with_each_call, with_texts
 from digline.core.lifecycle.closing import add_totals
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
-from digline.core.records.recording_ids import calls_in
-from digline.core.records.sample_parts import join_parts
+from digline.core.records.samples.recording_ids import calls_in
+from digline.core.records.samples.sample_parts import join_parts
 from digline.core.records.verdicts import Tally
 from digline.store.run_files.run_lock import RunLock, is_locked
 from digline.system.disk import refusing

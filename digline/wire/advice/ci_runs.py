@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from digline.core.basics.words import counted
-from digline.core.lifecycle.promotion import promotion_blockers
+from digline.core.lifecycle.promotion.blockers import promotion_blockers
 from digline.core.lifecycle.results import SuiteResult
 from digline.store.location import repository_of
 from digline.store.suite_store import Store

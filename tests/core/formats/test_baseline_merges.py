@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from digline.core.formats import baselines
 from digline.core.gate.case import Gate
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
-from digline.core.lifecycle.promotion import changed_cases
+from digline.core.lifecycle.promotion.blockers import changed_cases
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import CheckRule
 from tests.support.documents import NOW, RULES, baseline_of, run_of
 

@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from digline.core.gate.pairing import replies_digest
-from digline.core.gate.promoted_samples import fall_on_same_replies, pair_without_digest
+from digline.core.gate.replay.pairing import replies_digest
+from digline.core.gate.replay.repeated_falls import fall_on_same_replies, pair_without_digest
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import AggregateRule, Grade, Run, Sample
 from digline.core.records.model_calls import ModelCall
 from tests.support.documents import NOW, sampled_run

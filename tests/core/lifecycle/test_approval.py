@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import Artifact, CheckRule, Grade, Run
 from digline.core.records.verdicts import fold
 from tests.support.documents import NOW, sampled_run

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from digline.core.gate.aggregates import NEED_LABELS, with_aggregates
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.entries import to_baseline
 from digline.core.lifecycle.projection import TOKEN, as_served, dump_projection, load_projection
+from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.records.documents import (
     AggregateRule,
     CaseResult,

@@ -11,7 +11,7 @@ from digline.core.lifecycle import modes
 from digline.core.lifecycle.modes import Mode
 from digline.core.lifecycle.results import Orphan, SessionFailure, SessionResult, SuiteResult
 from digline.core.records.documents import Grade, Sample
-from digline.core.records.sample_choice import reason_for, sample_to_show
+from digline.core.records.samples.sample_choice import reason_for, sample_to_show
 from tests.support.documents import RULES, baseline_of, run_of
 
 APPROVED = baseline_of(a=1, b=1)

@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from digline import UsageError
-from digline.core.gate.volatile_offer import volatile_offer
+from digline.core.gate.replay.volatile_offer import volatile_offer
 from digline.core.records.documents import CaseResult, Header, Rules
 from digline.core.records.model_calls import CallChange
-from digline.core.records.volatile import check_patterns
+from digline.core.records.settings.volatile import check_patterns
 from digline.llm.replay.changes import text_differences
 from tests.llm.replay.test_requests import CHAT, HELLO, recorded, request, saying
 

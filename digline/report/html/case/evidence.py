@@ -10,9 +10,9 @@ from typing import NamedTuple
 from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.outcomes import WORSE
 from digline.core.records.documents import CaseInput, Grade, Sample
-from digline.core.records.recording_ids import calls_in
 from digline.core.records.response import Response
-from digline.core.records.sample_choice import approved_to_show, reason_for, sample_to_show
+from digline.core.records.samples.recording_ids import calls_in
+from digline.core.records.samples.sample_choice import approved_to_show, reason_for, sample_to_show
 from digline.queries.page_answers import Answers
 from digline.report.html.case.inputs import EditedField, edited_fields
 from digline.report.html.case.turns import Exchange, pair_responses

@@ -12,7 +12,7 @@ from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.outcomes import OUTCOMES, RED, WORSE
 from digline.core.gate.suite import NO_BASELINE, Comparison
 from digline.core.lifecycle.headline import drifting_verdicts, headline_of
-from digline.core.lifecycle.promotion import is_stale, promotion_blockers
+from digline.core.lifecycle.promotion.blockers import is_stale, promotion_blockers
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import CaseResult, CheckRule, Run
 from digline.core.records.verdicts import mean

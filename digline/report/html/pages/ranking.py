@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from digline.core.analysis.ranking import CheckRanking, DifferingScores
 from digline.core.records.documents import CaseInput
-from digline.core.records.sample_choice import approved_to_show, sample_to_show
+from digline.core.records.samples.sample_choice import approved_to_show, sample_to_show
 from digline.queries.answer_costs import AnswerCosts
 from digline.queries.run_choice import RankedRunData, RankedRuns
 from digline.report.html.case.turns import Exchange, pair_responses

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from digline.core.records.documents import CaseResult, Sample
-from digline.core.records.sample_parts import join_parts
+from digline.core.records.samples.sample_parts import join_parts
 
 #: The index of the reference among a case's samples.
 REFERENCE = -1

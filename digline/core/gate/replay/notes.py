@@ -9,7 +9,7 @@ from typing import NamedTuple
 from digline.core.basics.money import dollars
 from digline.core.basics.words import counted
 from digline.core.gate.case import CaseComparison
-from digline.core.gate.volatile_offer import volatile_offer
+from digline.core.gate.replay.volatile_offer import volatile_offer
 from digline.core.records.documents import CaseResult, Header
 from digline.core.records.doubts import CALLS_IN_DOUBT, NO_CALLS_SEEN, Doubt, explain_doubt
 from digline.core.records.model_calls import CallCounts, Cause, RequestDifference

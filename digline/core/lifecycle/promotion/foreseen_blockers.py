@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from digline.core.basics.words import listed
 from digline.core.gate.aggregates import aggregates_of
-from digline.core.lifecycle.promotion import PromotionBlocker
+from digline.core.lifecycle.promotion.blockers import PromotionBlocker
 from digline.core.records.documents import CaseResult, Run, Verdict
 
 

@@ -10,7 +10,12 @@ from digline.core.formats.answer_files import essence
 from digline.core.formats.shared_texts import with_each_call
 from digline.core.records.documents import Sample
 from digline.core.records.model_calls import ModelCall
-from digline.core.records.recording_ids import calls_in, recording_id, request_digest, slot_of
+from digline.core.records.samples.recording_ids import (
+    calls_in,
+    recording_id,
+    request_digest,
+    slot_of,
+)
 
 
 def shareable(sample: Sample) -> Sample:

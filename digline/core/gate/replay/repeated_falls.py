@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from digline.core.gate.case import Change
 from digline.core.gate.outcomes import WORSE
-from digline.core.gate.pairing import calls_behind, grade_of, sample_digest, score_digests
+from digline.core.gate.replay.pairing import calls_behind, grade_of, sample_digest, score_digests
 from digline.core.records.documents import Grade, RepeatedFall, Sample, Verdict
 from digline.core.records.verdicts import status_of
 

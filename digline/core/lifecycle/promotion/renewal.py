@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from digline.core.gate.case import CaseComparison
-from digline.core.lifecycle.approval import is_accepted_fall
+from digline.core.lifecycle.promotion.approval import is_accepted_fall
 from digline.core.records.documents import Run
-from digline.core.records.references import reference_key
+from digline.core.records.samples.references import reference_key
 
 #: So many references a check's judge is tried on, against their own first quarter.
 PROBES = 5

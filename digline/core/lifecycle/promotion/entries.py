@@ -20,8 +20,8 @@ from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.outcomes import RED
 from digline.core.gate.rule_changes import approves_artifacts
 from digline.core.gate.suite import compare
-from digline.core.lifecycle.approval import replaced_verdicts
-from digline.core.lifecycle.promotion import approves
+from digline.core.lifecycle.promotion.approval import replaced_verdicts
+from digline.core.lifecycle.promotion.blockers import approves
 from digline.core.records.documents import (
     Artifact,
     CaseResult,
@@ -31,8 +31,8 @@ from digline.core.records.documents import (
     Run,
     Verdict,
 )
-from digline.core.records.hidden_models import hide_models
-from digline.core.records.varying_settings import model_varies
+from digline.core.records.settings.hidden_models import hide_models
+from digline.core.records.settings.varying import model_varies
 
 
 def to_baseline(run: Run, old: Run | None, now: str) -> Baseline | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from digline.core.records.documents import CaseResult, Header
 from digline.core.records.model_calls import CallChange
-from digline.core.records.volatile import mask_text, pattern_digests
+from digline.core.records.settings.volatile import mask_text, pattern_digests
 
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"

@@ -1,0 +1,1 @@
+"""What a promotion refuses, keeps and replaces."""

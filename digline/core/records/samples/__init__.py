@@ -1,0 +1,1 @@
+"""How a case's samples are stored, named and chosen."""

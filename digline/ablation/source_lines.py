@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from digline.ablation.edits import Edit
 from digline.core.ablation.sentences import split_sentences
 from digline.core.basics.diffing import diff_lines, diff_words
 from digline.system import git
+from digline.system.paths import walk_project
 
 _LARGEST, _MOST_FILES = 1_000_000, 20_000
 #: A piece of a sentence, which is what a template holds, has to be this many words long.
@@ -137,7 +138,7 @@ class SourceLines:
     @cached_property
     def _files(self) -> dict[str, str]:
         listed = git.run(self._project, "ls-files", "-z")
-        names = os.fsdecode(listed).split("\0") if listed else self._walk()
+        names = os.fsdecode(listed).split("\0") if listed else walk_project(self._project)
         texts = {}
         for name in itertools.islice(names, _MOST_FILES):
             path = self._project / name
@@ -146,19 +147,6 @@ class SourceLines:
                 if not is_ours and path.is_file() and path.stat().st_size <= _LARGEST:
                     texts[name] = path.read_text("utf-8")
         return texts
-
-    def _walk(self) -> Iterator[str]:
-        """Where git tracks nothing, all files but hidden ones and those of installed packages."""
-        for folder, folders, files in os.walk(self._project):
-            here = Path(folder)
-            folders[:] = sorted(
-                name
-                for name in folders
-                if not (name.startswith((".", "__", "node_modules")))
-                and not (here / name / "pyvenv.cfg").exists()
-            )
-            names = (name for name in sorted(files) if not name.startswith("."))
-            yield from ((here / name).relative_to(self._project).as_posix() for name in names)
 
 
 def _pattern(words: Sequence[str]) -> re.Pattern[str]:

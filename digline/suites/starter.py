@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from importlib import resources
@@ -11,6 +12,7 @@ import tomli_w
 
 from digline.core.basics.refusal import UsageError, os_refusal
 from digline.core.basics.words import listed
+from digline.system.paths import walk_project
 
 _CASES = """\
 id,question,expected
@@ -29,6 +31,8 @@ def ask(question):
 _WHY_SAMPLES = "Five samples a case tell a regression from chance. Use 1 if answers never vary."
 _WHY_ANSWERS = 'Approved answers are committed, for reviewers to see. "local" keeps them private.'
 _WHY_REPLAY = "Once this calls a model, a request that has not changed gets its recorded reply."
+
+_DECORATOR = re.compile(rb"^\s*@(digline\.)?suite\(", re.MULTILINE)
 
 _WORKFLOWS = {
     "digline.yml": "starter_workflow.yml",
@@ -78,20 +82,37 @@ _OTHER_TARGETS = {
 }
 
 
-def write_starter(
-    folder: Path, name: str, *, toml: bool, repository: Path | None = None
-) -> list[Path]:
-    """Write the files of a suite, its own first, or none when one of them is there already.
+def find_suite(folder: Path) -> Path | None:
+    """A file under the folder that holds a suite, to judge by its name and text. None is run."""
+    for name in walk_project(folder):
+        path = folder / name
+        if path.match("*.digline.toml"):
+            return path
+        if path.match("test_*.py") or path.match("*_test.py"):
+            with contextlib.suppress(OSError):
+                if _DECORATOR.search(path.read_bytes()):
+                    return path
+    return None
 
-    :param repository: The root of one to write the CI jobs into.
-    """
+
+def suite_files(folder: Path, name: str, *, toml: bool) -> dict[Path, str]:
+    """The files of a new suite with their texts, its own first."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,59}", name):
         raise UsageError("a new suite's name starts with a letter, and has letters, digits and '_'")
-    files = {folder / file: text for file, text in _files(name, toml).items()}
-    if repository:
-        for job, source in _WORKFLOWS.items():
-            workflow = resources.files(__package__) / source
-            files[repository / ".github/workflows" / job] = workflow.read_text("utf-8")
+    return {folder / file: text for file, text in _files(name, toml).items()}
+
+
+def job_files(repository: Path) -> dict[Path, str]:
+    """The files of the CI jobs with their texts."""
+    package = resources.files(__package__)
+    return {
+        repository / ".github/workflows" / job: (package / source).read_text("utf-8")
+        for job, source in _WORKFLOWS.items()
+    }
+
+
+def write_new_files(files: dict[Path, str]) -> None:
+    """Write all the files, or none when one of them is there already."""
     if taken := [str(path) for path in files if os.path.lexists(path)]:
         way = "leave out --ci" if taken[0].endswith(".yml") else "choose another --name"
         raise UsageError(f"nothing was written, to keep {listed(taken)}: {way}")
@@ -102,7 +123,6 @@ def write_starter(
                 file.write(text)
         except OSError as exc:
             raise os_refusal("write", path, exc) from None
-    return list(files)
 
 
 def _files(name: str, toml: bool) -> dict[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from digline.core.basics.refusal import UsageError
@@ -55,3 +56,17 @@ def _without_prefix(path: str | Path) -> str:
     if text.startswith(_EXTENDED_SHARE):
         return "\\\\" + text.removeprefix(_EXTENDED_SHARE)
     return text.removeprefix(_EXTENDED)
+
+
+def walk_project(project: Path) -> Iterator[str]:
+    """The paths of a project's files, but for hidden ones and those of installed packages."""
+    for folder, folders, files in os.walk(project):
+        here = Path(folder)
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not (name.startswith((".", "__", "node_modules")))
+            and not (here / name / "pyvenv.cfg").exists()
+        )
+        names = (name for name in sorted(files) if not name.startswith("."))
+        yield from ((here / name).relative_to(project).as_posix() for name in names)

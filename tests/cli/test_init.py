@@ -29,3 +29,17 @@ def test_nothing_is_written_when_one_file_is_there(project):
 
 def test_a_name_that_could_not_be_a_function_is_refused(project):
     assert project.digline("init", "--name", "../up").ret == 64
+
+
+@pytest.mark.parametrize("first", [(), ("--toml", "evals")])
+def test_a_project_that_has_a_suite_gets_only_the_jobs(project, digline, first):
+    assert digline("init", *first)[0] == 0
+    before = set(project.path.rglob("*.*"))
+    assert digline("init", "--ci")[0] == 0
+    written = {path.name for path in set(project.path.rglob("*.*")) - before if path.is_file()}
+    assert written == {"digline.yml", "digline-live.yml"}
+
+
+def test_a_suite_that_is_named_is_written_beside_another(project, digline):
+    assert digline("init")[0] == digline("init", "--ci", "--name", "faq")[0] == 0
+    assert (project.path / "test_faq.py").is_file()

@@ -14,7 +14,6 @@ import pytest
 from digline.core.basics.refusal import RefusedError, UsageError
 from digline.core.records.documents import Code
 from digline.runs.opening import Selection, check_caps, open_runs, planned_calls
-from digline.runs.promoting import check_not_skipped
 from digline.runs.resuming import starting_code
 from digline.runs.reviewing import base_of
 from digline.runs.suite_run import Advice, SuiteRun
@@ -100,6 +99,8 @@ class SuiteSession:
         for variant, run in runs.items():
             refuse_lacking_cases(variant.suite, run.cases_to_call())
             if options.promote:
+                from digline.runs.promoting import check_not_skipped
+
                 skipped = skipped_by_marks(items, variant)
                 check_not_skipped(run.suite_store.suite, run.cases_to_call(), skipped)
             _check_environment(variant, run)

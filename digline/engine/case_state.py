@@ -15,7 +15,7 @@ from digline.core.formats.shared_texts import with_each_call
 from digline.core.gate.case import CaseComparison
 from digline.core.gate.cost_changes import per_call
 from digline.core.gate.model_refusals import declined_places
-from digline.core.gate.replay.pairing import replies_digest
+from digline.core.gate.replay.pairing import replies_digests
 from digline.core.gate.replay.repeated_falls import Fall
 from digline.core.records.case import Case
 from digline.core.records.documents import CaseResult, CheckRule, Rules, Sample, Verdict
@@ -131,11 +131,9 @@ class CaseState:
     def _with_replies(
         self, verdicts: Sequence[Verdict], planned: Sequence[Sample]
     ) -> tuple[Verdict, ...]:
-        digests = (
-            replies_digest(planned, rule.name, asks_judge=check.judge_calls > 0)
-            for rule, check in self.planned.checks
-        )
-        return tuple(replace(v, replies=d) for v, d in zip(verdicts, digests, strict=True))
+        asks_judge = {rule.name: check.judge_calls > 0 for rule, check in self.planned.checks}
+        digests = replies_digests(planned, asks_judge)
+        return tuple([replace(verdict, replies=digests[verdict.check]) for verdict in verdicts])
 
     def _verdicts_of_one(self, sample: Sample) -> tuple[Verdict, ...] | None:
         """The usual case, which has nothing to fold. None when a check gave no score."""

@@ -38,6 +38,9 @@ class HeldRequests:
     def _shrink(self, call: ModelCall) -> ModelCall:
         return replace(call, request=shorten_text(call.request, self._texts.__setitem__))
 
+    def clear(self) -> None:
+        self._texts.clear()
+
     def restore(self, sample: Sample) -> Sample:
         if not self._texts:
             return sample

@@ -23,7 +23,6 @@ from digline.core.records.response import Response, as_response
 from digline.engine.budget import Budget
 from digline.engine.case_state import CaseState, Job, Load
 from digline.engine.confirmation import ENOUGH_CONFIRMED, Confirmer
-from digline.engine.conversation import Conversation, TurnServices
 from digline.engine.execution.steps import (
     CallTimeout,
     NoAnswer,
@@ -225,6 +224,8 @@ class Sampler:
     def _draw(self, work: CaseState, watcher: SampleWatcher) -> Generator[Any, Any, TargetResult]:
         """One answer, which may be a whole conversation."""
         if work.planned.case.most_turns:
+            from digline.engine.conversation import Conversation, TurnServices
+
             ask, failure = partial(self._ask, work, watcher), partial(self.failure, work)
             caller = TurnServices(ask, watcher.step, self._pay_if_billed, failure, self._is_stopped)
             asked = yield from Conversation(work.planned, caller).hold()

@@ -19,10 +19,9 @@ from digline.core.records.response import Response
 from digline.core.records.samples.sample_choice import sample_to_show
 from digline.core.records.settings.volatile import Patterns
 from digline.engine.held_requests import HeldRequests
+from digline.llm.prices.call_cost import add_list_price
 from digline.llm.prices.unknown_costs import may_list_price
-from digline.llm.replay.changes import call_change
 from digline.llm.replay.linked_replies import DeadEnds, LinkedReplies
-from digline.llm.replay.observed_usage import add_list_price, add_observed_usage, with_recorded_time
 from digline.llm.replay.recorded_replies import CaseRecordings, RecordedReplies, RepeatedReplies
 from digline.llm.replay.step import Step
 
@@ -66,6 +65,8 @@ class StepResult(NamedTuple):
         """`answer` with what the calls tell of it. Part of a cost would pass for the whole."""
         is_listed = may_list_price(answer, self.calls)
         if self.calls:
+            from digline.llm.replay.observed_usage import add_observed_usage, with_recorded_time
+
             answer = answer if in_doubt(self.calls) else add_observed_usage(answer, self.calls)
             answer = with_recorded_time(answer, self.skipped_ms, self.took_ms)
         return add_list_price(answer) if is_listed else answer
@@ -205,6 +206,8 @@ class CaseWatcher:
             now = next(live, None)
         if now is None or not (approved := self.approved_samples()):
             return None
+        from digline.llm.replay.changes import call_change
+
         then = approved.get(now.index) or approved[min(approved)]
         then = (self._recordings and self._recordings.with_requests(then.index)) or then
         change = call_change(then.model_calls, self._requests.restore(now).model_calls)
@@ -215,7 +218,7 @@ class CaseWatcher:
         return self._requests.shrink(sample)
 
     def forget(self) -> None:
-        self._requests = HeldRequests()
+        self._requests.clear()
         self._dead_ends.clear()
         if self._recordings:
             self._recordings.close()

@@ -22,7 +22,6 @@ from digline.core.records.samples.references import REFERENCE
 from digline.core.records.samples.sample_parts import has_answer
 from digline.engine.budget import UNPRICED
 from digline.engine.sample_parts import still_needed
-from digline.runs.promoting import check_promotable, check_renewable
 from digline.runs.references import calls_to_renew, check_references
 from digline.runs.resuming import mending_of
 from digline.runs.suite_run import Opening, SuiteRun
@@ -155,6 +154,8 @@ def _open(
         for id, case in declared.cases.items()
     }
     if request.promote and request.mode is not Mode.REUSED:
+        from digline.runs.promoting import check_promotable
+
         check_promotable(suite_store, Run(header, cases), baseline.run)
     texts, rubrics = (suite.texts, rubrics_of(suite)) if suite.record_responses else ({}, {})
     plan = Plan(tuple(cases.values()), texts, rubrics, selection.variants)
@@ -169,6 +170,8 @@ def _with_references(suite: Suite, run: SuiteRun) -> SuiteRun:
     if stored and run.mode is Mode.REUSED and opening.promote:
         renewing = SuiteRun(run.suite_store, replace(opening, mode=Mode.RENEWED), run.baseline)
         if renewing.cases_to_call():
+            from digline.runs.promoting import check_renewable
+
             check_renewable(run.suite_store, stored, opening.header, opening.plan, run.baseline.run)
             return renewing
     if run.approved:

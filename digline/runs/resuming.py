@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -98,6 +97,8 @@ def _outlines(project: Path, paths: Iterable[str]) -> dict[str, Outline]:
             if path.endswith(".py"):
                 outlines[path] = code_outline.outline_of(ast.parse((project / path).read_bytes()))
             elif path.endswith(".toml"):
+                import tomllib
+
                 tables = tomllib.loads((project / path).read_text("utf-8-sig"))
                 outlines[path] = code_outline.toml_outline(tables)
         except (OSError, SyntaxError, ValueError, RecursionError):

@@ -28,7 +28,6 @@ from digline.core.lifecycle.promotion.unseen_falls import (
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Record, Run, Sample
 from digline.core.records.verdicts import Tally
-from digline.runs import promoting
 from digline.runs.case_recordings import StoredRecordings
 from digline.runs.flipping import flip_note
 from digline.runs.run_recordings import RunRecordings, Unread
@@ -326,6 +325,8 @@ class SuiteRun:
         return self.opening.promote and not blocks
 
     def _promote(self, result: SuiteResult) -> SuiteResult:
+        from digline.runs import promoting
+
         if not self.mode.keeps_results:
             check_no_unseen_fall(result.comparison, self.baseline.run)
         planned = Run(self.opening.header, {case.id: case for case in self.opening.plan.cases})

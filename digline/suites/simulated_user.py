@@ -17,8 +17,6 @@ from digline.core.records.conversation import make_message
 from digline.core.records.messages import ASSISTANT_ROLES, Message, is_users, text_of
 from digline.core.records.response import Response
 from digline.llm.apis.inline_reasoning import split_reasoning
-from digline.llm.providers.builtin import as_provider
-from digline.llm.providers.provider import Provider
 
 _TASK = """\
 You play a person who is chatting with an assistant. You are not the assistant. Your goal:
@@ -45,6 +43,9 @@ class SimulatedUser:
     """The `user` of one case: "provider/model", a `Provider`, or a function, sync or async."""
 
     def __init__(self, case: Case) -> None:
+        from digline.llm.providers.builtin import as_provider
+        from digline.llm.providers.provider import Provider
+
         self._case = case
         if case.user is None:
             raise UsageError(f"case {case.id} has a goal and no user: give it or the suite one")

@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -39,7 +39,6 @@ from digline.core.records.response import convert_to
 from digline.core.records.settings.volatile import check_patterns, pattern_digests
 from digline.core.stats import noise
 from digline.core.stats.alarm_budget import even_part
-from digline.llm.providers.provider import Provider
 from digline.suites.case_files.columns import Vars
 from digline.suites.check_rules import assign_rules, distinct
 from digline.suites.simulated_user import SimulatedUser
@@ -47,6 +46,9 @@ from digline.system.files import read_bytes
 from digline.system.paths import relative
 from digline.targets.base import Target
 from digline.transport.secrets import has_variables
+
+if TYPE_CHECKING:
+    from digline.llm.providers.provider import Provider
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

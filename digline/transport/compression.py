@@ -8,6 +8,8 @@ import zlib
 
 def decompress(body: bytes, encoding: str) -> bytes:
     """As much of `body` as has arrived: a client may hang up before gzip's trailer."""
+    if not encoding:
+        return body
     for name in reversed([each.strip().lower() for each in encoding.split(",")]):
         if name in ("gzip", "x-gzip", "deflate"):
             body = _inflate(body)

@@ -12,6 +12,9 @@ Value = TypeVar("Value")
 #: Set while a request goes to the application itself. Whatever its path, it is no model call.
 TO_APPLICATION: ContextVar[bool] = ContextVar("digline_to_application", default=False)
 
+#: Set while a request that has been looked at is sent, perhaps by a second client.
+SENDING: ContextVar[bool] = ContextVar("digline_sending", default=False)
+
 #: Set while a suite that replays is called, in which a provider may never need its key.
 REPLAYING: ContextVar[bool] = ContextVar("digline_replaying", default=False)
 

@@ -67,8 +67,10 @@ def join_indexes(indexes: Iterable[Index]) -> dict[str, list[Version]]:
     joined: dict[str, list[Version]] = {}
     for index in indexes:
         for id, versions in index.cases.items():
-            known = joined.setdefault(id, [])
-            known += [version for version in versions if version not in known]
+            if known := joined.get(id):
+                known += [version for version in versions if version not in known]
+            else:
+                joined[id] = list(versions)
     return joined
 
 

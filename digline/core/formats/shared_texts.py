@@ -153,8 +153,10 @@ def with_each_call(sample: Sample, change: Callable[[ModelCall], ModelCall]) -> 
         sample = replace(
             sample, user=replace(user, model_calls=tuple(map(change, user.model_calls)))
         )
-    grades = (replace(g, model_calls=tuple(map(change, g.model_calls))) for g in sample.grades)
-    return replace(sample, model_calls=tuple(map(change, sample.model_calls)), grades=tuple(grades))
+    calls, grades = tuple(map(change, sample.model_calls)), sample.grades
+    if any(map(_calls_of, grades)):
+        grades = tuple(replace(g, model_calls=tuple(map(change, g.model_calls))) for g in grades)
+    return replace(sample, model_calls=calls, grades=grades)
 
 
 def _has_calls(sample: Sample) -> bool:

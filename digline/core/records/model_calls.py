@@ -185,6 +185,9 @@ def without_text(call: ModelCall) -> ModelCall:
 
 def add_bills(bills: Sequence[Bill]) -> Bill:
     """One unknown cost makes the sum of costs unknown, and likewise for tokens."""
+    if len(bills) == 1:
+        cost, usage = bills[0]
+        return Bill(None if cost is None else round(float(cost), 12), usage)
     usages = [bill.usage for bill in bills if bill.usage is not None]
     counted = bool(usages) and len(usages) == len(bills)
     return Bill(
@@ -234,24 +237,41 @@ def _tokens(usage: Usage) -> int:
 
 def with_calls(counts: CallCounts, stated: Bill, calls: Sequence[ModelCall]) -> CallCounts:
     """`counts`, and the `calls` of one target or check whose bill is `stated`."""
-    doubts = {*counts.doubts, *(call.doubt for call in calls if call.doubt)}
-    calls = [call for call in calls if call.billed or not call.doubt]
-    replayed = [call for call in calls if call.replayed]
-    saved = bill_of(replayed).cost_usd if replayed else None
-    if replayed and stated.cost_usd is not None:
+    live, unattributed, unreplayable = counts.live, counts.unattributed, counts.unreplayable
+    doubts, replayed = counts.doubts, []
+    for call in calls:
+        if call.doubt:
+            doubts = tuple(sorted({*doubts, call.doubt}))
+            if not call.billed:  # it is only a mark
+                continue
+        if call.replayed:
+            replayed.append(call)
+        else:
+            live += 1
+        unattributed += call.unattributed
+        unreplayable += _is_unreplayable(call)
+    counts = replace(
+        counts, live=live, unattributed=unattributed, unreplayable=unreplayable, doubts=doubts
+    )
+    return _with_replayed(counts, stated, calls, replayed) if replayed else counts
+
+
+def _with_replayed(
+    counts: CallCounts, stated: Bill, calls: Sequence[ModelCall], replayed: Sequence[ModelCall]
+) -> CallCounts:
+    if stated.cost_usd is None:
+        saved = bill_of(replayed).cost_usd
+    else:
         saved = stated.cost_usd - (paid_share(stated, calls).cost_usd or 0.0)
     ages = [call.age for call in replayed]
     ages += [age for age in (counts.oldest, counts.newest) if age is not None]
-    return CallCounts(
-        live=counts.live + len(calls) - len(replayed),
+    return replace(
+        counts,
         replayed=counts.replayed + len(replayed),
-        unattributed=counts.unattributed + sum(call.unattributed for call in calls),
-        unreplayable=counts.unreplayable + sum(_is_unreplayable(call) for call in calls),
         saved_usd=counts.saved_usd if saved is None else round((counts.saved_usd or 0) + saved, 12),
-        oldest=max(ages, default=None),
-        newest=min(ages, default=None),
+        oldest=max(ages),
+        newest=min(ages),
         masked=counts.masked + sum(call.masked for call in replayed),
-        doubts=tuple(sorted(doubts)),
     )
 
 

@@ -7,6 +7,7 @@ import dataclasses
 import enum
 import json
 import math
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -43,7 +44,7 @@ class Usage(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
     thinking_tokens: int = 0
 
     def __add__(self, other: Usage) -> Usage:
-        return Usage(*map(sum, zip(structs.astuple(self), structs.astuple(other), strict=True)))
+        return Usage(*map(operator.add, structs.astuple(self), structs.astuple(other)))
 
 
 class ToolCall(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

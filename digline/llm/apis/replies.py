@@ -130,21 +130,30 @@ def build_reply(
     whole: Envelope, parts: list[ReplyPart], reason: str | None, messages: Iterable[Any]
 ) -> ModelReply:
     """The reply that has these `parts` and this finish `reason`."""
-    written = "".join(_words(part.text) for part in parts if part.type in ("text", "output_text"))
+    written, refusal, has_media = "", "", False
+    thoughts, asked = [], []
+    for part in parts:
+        refusal += part.refusal or ""
+        if part.type in ("text", "output_text"):
+            written += _words(part.text)
+        elif part.type == "thinking":
+            thoughts.append(_words(part.thinking))
+        elif part.type in ("image", "audio"):
+            has_media = True
+        if call := _asked(part):
+            asked.append(call)
     text, inline = split_reasoning(written, whole.model)
-    thoughts = [*(_words(part.thinking) for part in parts if part.type == "thinking"), inline]
     reply = ModelReply(
         text,
         finish=finish_of(reason),
         reason=reason or "",
-        reasoning="\n\n".join(filter(None, thoughts)),
-        asked=tuple(filter(None, map(_asked, parts))),
+        reasoning="\n\n".join(filter(None, [*thoughts, inline])),
+        asked=tuple(asked),
         model=whole.model,
         metered=read_usage(whole.usage, whole.service_tier),
         messages=tuple(messages),
-        has_media=any(part.type in ("image", "audio") for part in parts),
+        has_media=has_media,
     )
-    refusal = "".join(part.refusal or "" for part in parts)
     if reason == "refusal" or (refusal and reply.finish == "whole"):
         return replace(reply, finish="refused", text=text or refusal or REFUSED, asked=())
     if reply.finish == "refused":  # what got past the filter is half an answer

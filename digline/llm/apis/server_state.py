@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from digline.llm.apis.parts import Body
@@ -33,13 +34,19 @@ _SEARCHING_MODEL = re.compile(
 
 def names_held_state(body: Body) -> bool:
     """Whether a top-level field names what the server holds, or the model searches by itself."""
-    if any(body[name] not in (None, False, []) for name in _HANDLES.intersection(body)):
-        return True
+    for name in _HANDLES.intersection(body):
+        if body[name] not in (None, False, []):
+            return True
     return searches_unasked(body.get("model"))
 
 
 def searches_unasked(model: object) -> bool:
-    return bool(_SEARCHING_MODEL.search(str(model)))
+    return _searches(str(model))
+
+
+@lru_cache(maxsize=64)
+def _searches(model: str) -> bool:
+    return bool(_SEARCHING_MODEL.search(model))
 
 
 def has_hosted_tool(tools: Any, runs_at_home: Callable[[Body], bool]) -> bool:

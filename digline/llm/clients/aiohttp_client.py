@@ -9,8 +9,9 @@ import functools
 from contextvars import ContextVar
 from typing import Any
 
-from digline.llm.clients.entry import Sending, begin_in_process, is_watched
+from digline.llm.clients.entry import Sending, begin_in_process
 from digline.llm.replay.exchanges import OutgoingCall, Replay
+from digline.llm.replay.step import is_watched
 from digline.transport.watching import setting
 
 _REPLAY: ContextVar[Replay | None] = ContextVar("digline_aiohttp_replay", default=None)

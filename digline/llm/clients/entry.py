@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -11,16 +10,8 @@ from digline.core.records.doubts import Doubt
 from digline.llm.clients.unread_traffic import note_model_host, why_unread
 from digline.llm.replay.exchanges import OutgoingCall, Replay
 from digline.llm.replay.requests import Headers, ModelRequest, api_at, model_request
-from digline.llm.replay.step import Step, begin_unattributed, current_step, doubt_all, is_watching
-from digline.transport.watching import IF_LIVE, TO_APPLICATION, is_gateway
-
-#: Set while a request that has been looked at is sent, perhaps by a second client.
-SENDING: ContextVar[bool] = ContextVar("digline_sending", default=False)
-
-
-def is_watched(method: str) -> bool:
-    """Whether a request that a client in this process makes here and now needs a look."""
-    return method == "POST" and not (SENDING.get() or TO_APPLICATION.get()) and is_watching()
+from digline.llm.replay.step import Step, begin_unattributed, current_step, doubt_all
+from digline.transport.watching import IF_LIVE, SENDING, is_gateway
 
 
 def begin_in_process(

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from digline.llm.clients.entry import SENDING
 from digline.llm.replay.background import IN_EXECUTOR
 from digline.llm.replay.step import CURRENT, current_step
-from digline.transport.watching import IF_LIVE, REPLAYING, TO_APPLICATION
+from digline.transport.watching import IF_LIVE, REPLAYING, SENDING, TO_APPLICATION
 
 #: Only digline's own variables travel, so the application behaves as it does without digline.
 _CARRIED: tuple[ContextVar[Any], ...] = (CURRENT, REPLAYING, IF_LIVE, TO_APPLICATION, SENDING)

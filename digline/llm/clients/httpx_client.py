@@ -12,8 +12,9 @@ import functools
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Any
 
-from digline.llm.clients.entry import Sending, begin_in_process, is_watched
+from digline.llm.clients.entry import Sending, begin_in_process
 from digline.llm.replay.exchanges import OutgoingCall, Replay
+from digline.llm.replay.step import is_watched
 from digline.transport.watching import IF_LIVE
 
 #: These call an application in this process, whose own requests are the ones to see.

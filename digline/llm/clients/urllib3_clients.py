@@ -7,10 +7,10 @@ import io
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from digline.llm.clients.entry import Sending, begin_in_process, edit_body, is_watched, read_request
+from digline.llm.clients.entry import Sending, begin_in_process, edit_body, read_request
 from digline.llm.replay.exchanges import OutgoingCall, Replay
 from digline.llm.replay.requests import Headers
-from digline.llm.replay.step import current_step
+from digline.llm.replay.step import current_step, is_watched
 
 
 def wrap_requests(adapters: Any) -> None:

@@ -7,24 +7,24 @@ gets here.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from digline.llm.clients import aiohttp_client, executors, httpx_client, sockets, urllib3_clients
-
-_WRAPPERS: dict[str, Callable[[Any], None]] = {
-    "httpx": httpx_client.wrap,
-    "httpx2": httpx_client.wrap,
-    "requests.adapters": urllib3_clients.wrap_requests,
-    "botocore.endpoint": urllib3_clients.wrap_botocore,
-    "aiohttp.client": aiohttp_client.wrap,
-    "concurrent.futures.thread": executors.wrap_thread_pool,
-    "asyncio.base_events": executors.wrap_event_loop,
-    "socket": sockets.wrap_socket,
-    "ssl": sockets.wrap_ssl,
-    "asyncio.sslproto": sockets.wrap_asyncio_ssl,
+#: The function of this package that wraps each library. Its module is loaded with the library.
+_WRAPPERS = {
+    "httpx": "httpx_client:wrap",
+    "httpx2": "httpx_client:wrap",
+    "requests.adapters": "urllib3_clients:wrap_requests",
+    "botocore.endpoint": "urllib3_clients:wrap_botocore",
+    "aiohttp.client": "aiohttp_client:wrap",
+    "concurrent.futures.thread": "executors:wrap_thread_pool",
+    "asyncio.base_events": "executors:wrap_event_loop",
+    "http.client": "sockets:load_reader",
+    "socket": "sockets:wrap_socket",
+    "ssl": "sockets:wrap_ssl",
+    "asyncio.sslproto": "sockets:wrap_asyncio_ssl",
 }
 
 
@@ -40,7 +40,8 @@ def wrap_clients() -> None:
 def _wrap(module: ModuleType) -> None:
     if vars(module).get("_digline_hook") is not _ON_IMPORT:
         vars(module)["_digline_hook"] = _ON_IMPORT
-        _WRAPPERS[module.__name__](module)
+        file, _, function = _WRAPPERS[module.__name__].partition(":")
+        getattr(import_module(f"digline.llm.clients.{file}"), function)(module)
 
 
 class _WrapOnImport:

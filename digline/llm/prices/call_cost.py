@@ -5,7 +5,9 @@ from __future__ import annotations
 import time
 from functools import lru_cache
 
-from digline.core.records.response import Usage
+from msgspec.structs import replace
+
+from digline.core.records.response import Response, Usage
 from digline.llm.apis.usage import ReportedUsage
 from digline.llm.prices.pricing import reply_cost
 
@@ -33,6 +35,16 @@ def call_cost(metered: ReportedUsage, url: str | None, *models: str | None) -> f
             return None
         total += count * (price or 0.0)
     return round(total, 12)
+
+
+def add_list_price(answer: Response) -> Response:
+    """`answer` with the list price of its `usage`, if it has no cost and names a known model."""
+    if answer.cost_usd is not None or answer.usage is None or not answer.config:
+        return answer
+    models = (str(answer.config.get(key, "")) for key in ("resolved_model", "model"))
+    host = answer.config.get("base_url")
+    cost = call_cost(ReportedUsage(answer.usage), f"https://{host}" if host else None, *models)
+    return replace(answer, cost_usd=cost)
 
 
 @lru_cache(maxsize=64)

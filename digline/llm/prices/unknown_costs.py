@@ -10,7 +10,6 @@ from digline.core.records.documents import Grade
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.response import Response
 from digline.llm.apis.usage import ReportedUsage
-from digline.llm.apis.vendors import openai_chat
 from digline.llm.prices.pricing import reply_cost
 
 STATE_THE_COST = "set cost_path, pricing or cost_usd"
@@ -48,8 +47,12 @@ def price_extras(answer: Response, metered: ReportedUsage) -> Response:
 
 def way_to_a_cost(calls: Sequence[ModelCall]) -> str | None:
     """The setting that would make the cost of `calls` known, if there is one."""
-    unmetered = (call for call in calls if call.streamed and call.reply and call.usage is None)
-    return _ASK_FOR_USAGE if any(call.api == openai_chat.API.name for call in unmetered) else None
+    unmetered = {call.api for call in calls if call.streamed and call.reply and call.usage is None}
+    if not unmetered:
+        return None
+    from digline.llm.apis.vendors import openai_chat
+
+    return _ASK_FOR_USAGE if openai_chat.API.name in unmetered else None
 
 
 def name_the_setting(grade: Grade, calls: Sequence[ModelCall]) -> Grade:

@@ -6,7 +6,6 @@ from typing import Any
 
 from digline.core.basics.refusal import UsageError
 from digline.core.records.response import Response
-from digline.llm.apis.catalogue import read_any
 from digline.llm.prices.unknown_costs import price_extras
 
 _SDKS = ("openai", "anthropic", "litellm", "groq", "mistralai")
@@ -22,6 +21,8 @@ def unpack_sdk_reply(returned: Any, *, calls_were_seen: bool = False) -> Any:
         return returned
     if not hasattr(returned, "model_dump"):
         return returned
+    from digline.llm.apis.catalogue import read_any
+
     dumped = returned.model_dump(exclude_none=True, warnings=False)
     if hasattr(returned, "tool_calls"):  # it is one choice's message
         dumped = {"choices": [{"message": dumped}]}

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,7 +17,9 @@ from digline.core.records.draws import Draw
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.settings.volatile import Patterns
 from digline.llm.replay.recorded_replies import CaseRecordings, RecordedReplies
-from digline.llm.replay.requests import ModelRequest
+
+if TYPE_CHECKING:
+    from digline.llm.replay.requests import ModelRequest
 
 #: So many recorded chains are tried for one draw, before it is drawn anew.
 MOST_CHAINS = 8
@@ -77,7 +80,7 @@ class LinkedReplies(RecordedReplies):
         self._named.update(request.handles)
         if call := super().take(request, timeout):
             self._had.append((request.identity, call))
-        elif any(call.replayed for id in request.handles for _, call in self._sources(id)):
+        elif any(map(self._was_replayed, request.handles)):
             self._give_up(for_good=request.api.depends_on_server(request.fields))
         return call
 
@@ -91,6 +94,9 @@ class LinkedReplies(RecordedReplies):
     def _sources(self, id: str) -> list[tuple[object, ModelCall]]:
         """The calls whose reply holds `id`."""
         return [each for each in list(self._had) if f'"{id}"' in (each[1].reply or "")]
+
+    def _was_replayed(self, id: str) -> bool:
+        return any(call.replayed for _, call in self._sources(id))
 
     def _give_up(self, *, for_good: bool) -> None:
         """:param for_good: The call can never be replayed, so no other chain leads through it."""

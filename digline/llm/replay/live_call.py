@@ -80,8 +80,7 @@ class LiveCall:
     def ended(self, exception: BaseException | None = None) -> None:
         """The body came to its end, or `exception` ended the call."""
         self._read_to_end = exception is None
-        kinds = {kind.__name__ for kind in type(exception).__mro__}
-        self._dropped = bool(kinds & _DROPS) and not any("Timeout" in kind for kind in kinds)
+        self._dropped = exception is not None and _is_drop(exception)
         self.closed()
 
     def closed(self) -> None:
@@ -142,10 +141,10 @@ class LiveCall:
         return api.is_last(events[-1]) or (self._read_to_end and is_counted)
 
     def _with_answer(self, call: ModelCall, reply: ModelReply, text: str) -> ModelCall:
-        request = self.request
+        request, fields = self.request, self.request.fields
         remember(text, reply)
         metered = reply.metered if reply.metered.usage else self._usage_in_headers(reply.metered)
-        if request.api.has_uncounted_fee(request.fields):
+        if request.api.has_uncounted_fee(fields):
             metered = replace(metered, unpriced=True)
         echoes_a_key = hide_secrets(request.secrets, text) != text
         sound = call.status == 200 and reply.finish != "broken" and not echoes_a_key
@@ -154,7 +153,7 @@ class LiveCall:
         return replace(
             call,
             reply=None if echoes_a_key else text,
-            replayable=sound and not request.api.depends_on_server(request.fields),
+            replayable=sound and not request.api.depends_on_server(fields),
             empty=reply.is_empty,
             has_extras=not metered.is_plain,
             usage=metered.usage,
@@ -166,6 +165,11 @@ class LiveCall:
         if not counts or not counts[0].isdecimal():
             return metered
         return replace(metered, usage=Usage(*(int(count or 0) for count in counts)))
+
+
+def _is_drop(exception: BaseException) -> bool:
+    kinds = {kind.__name__ for kind in type(exception).__mro__}
+    return bool(kinds & _DROPS) and not any("Timeout" in kind for kind in kinds)
 
 
 def _with_errors(call: ModelCall, bodies: list[object]) -> ModelCall:

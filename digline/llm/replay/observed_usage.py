@@ -22,8 +22,6 @@ from digline.core.records.response import (
 from digline.core.records.settings.reasoning import reasoning_settings
 from digline.llm.apis.catalogue import api_named
 from digline.llm.apis.replies import ModelReply
-from digline.llm.apis.usage import ReportedUsage
-from digline.llm.prices.call_cost import call_cost
 from digline.llm.replay.call_replies import reply_of
 
 #: The fields of a request that are settings, with the setting's name.
@@ -40,18 +38,18 @@ _FORMATS = ("text", "json_object", "json_schema")
 
 def add_observed_usage(answer: Response, calls: Sequence[ModelCall]) -> Response:
     """`answer` with its tokens, cost, settings and tool calls. What it has already stays."""
-    if not any(call.billed for call in calls):
+    if not (billed := [call for call in calls if call.billed]):
         return answer
-    bill = bill_of(calls)
-    asked = [call for call in calls if call.billed and _answers(call)]
-    replies = [reply_of(call) for call in asked]
+    bill = bill_of(billed)
+    asked = list(filter(_answers, billed))
+    replies = list(map(reply_of, asked))
     config, tool_calls = answer.config, answer.tool_calls
     # A provider target says all that it means to, and a stated model may not be the last one.
     if asked and "provider" not in config and config.get("model") in (None, asked[-1].model):
         config = {**_settings(asked[-1], replies[-1]), **config}
     if asked and tool_calls is None and None not in replies:
         with contextlib.suppress(UsageError):  # arguments that are nested too deep to store
-            tool_calls = tuple(_tool_calls(asked, [reply for reply in replies if reply]))
+            tool_calls = tuple(_tool_calls(asked, list(filter(None, replies))))
     return replace(
         answer,
         tool_calls=tool_calls,
@@ -70,16 +68,6 @@ def without_partial_totals(answer: Response, calls: Sequence[Sequence[ModelCall]
     if any(turn.tool_calls is None for turn in doubted):
         answer = replace(answer, tool_calls=None)
     return replace(answer, usage=None) if any(turn.usage is None for turn in doubted) else answer
-
-
-def add_list_price(answer: Response) -> Response:
-    """`answer` with the list price of its `usage`, if it has no cost and names a known model."""
-    if answer.cost_usd is not None or answer.usage is None or not answer.config:
-        return answer
-    models = (str(answer.config.get(key, "")) for key in ("resolved_model", "model"))
-    host = answer.config.get("base_url")
-    cost = call_cost(ReportedUsage(answer.usage), f"https://{host}" if host else None, *models)
-    return replace(answer, cost_usd=cost)
 
 
 def with_recorded_time(answer: Response, skipped_ms: float, took_ms: float) -> Response:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
 
@@ -18,7 +18,9 @@ from digline.core.records.samples.recording_ids import (
     slot_for,
 )
 from digline.core.records.settings.volatile import Patterns
-from digline.llm.replay.requests import ModelRequest
+
+if TYPE_CHECKING:
+    from digline.llm.replay.requests import ModelRequest
 
 _LOCK = threading.Lock()
 
@@ -106,7 +108,9 @@ class RecordedReplies:
         digest = request_digest(request.identity)
         with _LOCK:
             used = self._places.setdefault(digest, set())
-            place = next(place for place in range(len(used) + 1) if place not in used)
+            place = 0
+            while place in used:
+                place += 1
             used.add(place)
         return digest, place
 

@@ -57,28 +57,23 @@ class ModelRequest:
 
     def __post_init__(self) -> None:
         self._address = _read_url(self.url, self.api.path)
+        #: The URL without its query and its credentials.
+        self.address = self._address.plain
+        self.url_digest = self._address.digest
         counted = tuple([each for each in self.headers if not _is_inert(each[0])])
         self.headers_digest, in_headers = _read_headers(counted)
-        in_body = list(credentials.credentials_in_body(self.body))
-        keys = [*self._address.secrets, *in_headers]
-        self._format_2_secrets = longest_first([*keys, *in_body])
-        self.secrets = longest_first([*filterfalse(is_placeholder, keys), *in_body])
+        self._keys = self._address.secrets + in_headers
+        self._in_body = tuple(credentials.credentials_in_body(self.body))
+        self.secrets = _secrets_among(self._keys, self._in_body)
         self.text = self._as_text(self.body, self.secrets)
+        #: The digest of what in the body may change the reply.
+        self.body_digest = _text_digest(self._text_without_labels())
         model = self._address.model or self.body.get("model")
         self.model = model if isinstance(model, str) else None
         #: The ids of the earlier replies that it goes on from.
         self.handles = [id for id in self.api.handles(self.body) if id and isinstance(id, str)]
 
     @property
-    def address(self) -> str:
-        """The URL without its query and its credentials."""
-        return self._address.plain
-
-    @property
-    def url_digest(self) -> str:
-        return self._address.digest
-
-    @cached_property
     def fields(self) -> dict[str, Any]:
         """The body, with the model that the URL names and the headers that stand for fields."""
         fields = {**self.body, "model": self.model}
@@ -87,13 +82,10 @@ class ModelRequest:
             fields |= {name: sent[name] for name in self.api.header_fields if name in sent}
         return fields
 
-    @cached_property
-    def body_digest(self) -> str:
-        """The digest of what in the body may change the reply."""
-        text = self.text
-        if not self.api.labels.isdisjoint(self.body):
-            text = self._as_text(self.api.without_labels(self.body), self.secrets)
-        return _text_digest(text)
+    def _text_without_labels(self) -> str:
+        if self.api.labels.isdisjoint(self.body):
+            return self.text
+        return self._as_text(self.api.without_labels(self.body), self.secrets)
 
     @property
     def masked_url_digest(self) -> str:
@@ -124,7 +116,7 @@ class ModelRequest:
         return (
             url_digest,
             _digest(sorted(counted)),
-            self._as_text(self.body, self._format_2_secrets),
+            self._as_text(self.body, longest_first(self._keys + self._in_body)),
         )
 
     def matches(self, call: ModelCall) -> bool:
@@ -187,6 +179,11 @@ def _read_headers(headers: tuple[tuple[bytes, bytes], ...]) -> tuple[str, tuple[
         if not is_secret or credentials.ROUTING_KEY.search(name):
             counted.append((name.lower(), without_drawn_ids(value)))
     return _digest(sorted(counted)), tuple(secrets)
+
+
+@lru_cache(maxsize=64)
+def _secrets_among(keys: tuple[str, ...], in_body: tuple[str, ...]) -> tuple[str, ...]:
+    return longest_first([*filterfalse(is_placeholder, keys), *in_body])
 
 
 def _decode_header(header: tuple[bytes, bytes]) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -15,13 +15,16 @@ from digline.core.records.doubts import Doubt
 from digline.core.records.model_calls import ModelCall, waited_ms
 from digline.llm.replay.background import Background
 from digline.llm.replay.clock import StepClock
-from digline.llm.replay.exchanges import OutgoingCall, Replay
 from digline.llm.replay.recorded_replies import RecordedReplies
-from digline.llm.replay.requests import ModelRequest
-from digline.transport.watching import REPLAYING
+from digline.transport.watching import REPLAYING, SENDING, TO_APPLICATION
+
+# These load the reader of every API, which a suite that calls no model does without.
+if TYPE_CHECKING:
+    from digline.llm.replay.exchanges import OutgoingCall, Replay
+    from digline.llm.replay.requests import ModelRequest
 
 #: Gives the body to send in place of a request's own, or None to leave it. It changes nothing.
-Edit = Callable[[ModelRequest], dict[str, Any] | None]
+Edit = Callable[["ModelRequest"], dict[str, Any] | None]
 
 CURRENT: ContextVar[Step | None] = ContextVar("digline_step", default=None)
 
@@ -116,10 +119,14 @@ class Step:
         self.overhead_ms += (time.perf_counter() - started) * 1000
         if recorded is None:
             return self._go_live(request)
+        from digline.llm.replay.exchanges import Replay
+
         self._calls.append(replace(recorded, age=max(0, int(time.time()) - recorded.made_at)))
         return Replay(recorded, self._clock)
 
     def _go_live(self, request: ModelRequest) -> OutgoingCall:
+        from digline.llm.replay.exchanges import OutgoingCall
+
         at_start = self._clock.begin_live()
         replies = self._replies
 
@@ -164,8 +171,9 @@ class Step:
             return ()
         marks = [ModelCall("", status=None, replayable=False, doubt=why) for why in self._doubts]
         calls = [*marks, *self._calls, *(_claim_unattributed() if marks else ())]
-        made = tuple(call if isinstance(call, ModelCall) else call.finish() for call in calls)
-        self.skipped_ms = self._time_skipped([call for call in made if call.replayed])
+        made = tuple([call if isinstance(call, ModelCall) else call.finish() for call in calls])
+        if replayed := [call for call in made if call.replayed]:
+            self.skipped_ms = self._time_skipped(replayed)
         self._calls, self._replies = [], None
         return made
 
@@ -185,8 +193,10 @@ def current_step() -> Step | None:
     return step if step in _RUNNING else None
 
 
-def is_watching() -> bool:
-    """Whether a request that is made here and now may be that of a target or a check."""
+def is_watched(method: str) -> bool:
+    """Whether a request that is made here and now may be a target's or a check's, and is new."""
+    if method != "POST" or SENDING.get() or TO_APPLICATION.get():
+        return False
     return bool(_RUNNING) and (CURRENT.get() is not None or not _is_test_runner())
 
 
@@ -198,6 +208,8 @@ def doubt_all(why: Doubt) -> None:
 
 def begin_unattributed(request: ModelRequest, why: Doubt) -> OutgoingCall:
     """A call that belongs to no known step. It is counted, and never replayed."""
+    from digline.llm.replay.exchanges import OutgoingCall
+
     call = OutgoingCall(request, None)
     if _RUNNING:
         with _LOCK:

@@ -15,7 +15,7 @@ from digline.core.records.documents import CaseResult, Run, Sample
 from digline.core.records.keys import key_check
 from digline.core.records.samples.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import backend_of, text_name
-from digline.store.recordings.promoted import PromotedFiles, ReadIndexes
+from digline.store.recordings.promoted import PromotedFiles, ReadIndexes, pack_file
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 
@@ -118,13 +118,13 @@ class ApprovedAnswers:
 
     def look_for(self, case_ids: list[str]) -> None:
         """Add to `troubles` what shows without reading any answer, or asking a URL."""
-        present = self._promoted.pack_paths() if self._setting == "repository" else None
+        present = self._promoted.pack_files() if self._setting == "repository" else None
         for id in case_ids if self._setting else ():
             entry = self._baseline.cases.get(id)
             if entry is None or not entry.verdicts or id in self.troubles:
                 continue
             if named := self.named_versions(entry):
-                if present is not None and self._promoted.pack_path(named[0].pack) not in present:
+                if present is not None and pack_file(named[0].pack) not in present:
                     self.troubles[id] = "missing"
             elif self._baseline.header.format > 2 and not entry.answers_digest:
                 self.troubles[id] = self._trouble_of_the_index()

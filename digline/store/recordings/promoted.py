@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ class ReadIndexes(NamedTuple):
     artifacts: tuple[Artifact, ...]
     files: list[Path]
     refusal: RefusedError | None = None
+
+
+def pack_file(name: str) -> str:
+    """The file name of a pack. An index is no reason to leave the folder."""
+    return f"{name if name.isalnum() else 'invalid'}{_SUFFIX}"
 
 
 class PromotedFiles:
@@ -61,14 +67,22 @@ class PromotedFiles:
         return self.folder / f"{_INDEX}{content_name(data)}{_SUFFIX}"
 
     def pack_path(self, name: str) -> Path:
-        """A pack's file in the repository. An index is no reason to leave the folder."""
-        return self.folder / f"{name if name.isalnum() else 'invalid'}{_SUFFIX}"
+        """A pack's file in the repository."""
+        return self.folder / pack_file(name)
+
+    def pack_files(self) -> set[str]:
+        """The file name of each pack in the repository."""
+        try:
+            names = os.listdir(self.folder)
+        except OSError:
+            return set()
+        return {name for name in names if name.endswith(_SUFFIX) and not name.startswith(_INDEX)}
 
     def pack_paths(self) -> set[Path]:
-        return {p for p in self.folder.glob(f"*{_SUFFIX}") if not p.name.startswith(_INDEX)}
+        return {self.folder / name for name in self.pack_files()}
 
     def name_at_url(self, name: str) -> str:
-        return f"promoted/{self.pack_path(name).name}"
+        return f"promoted/{pack_file(name)}"
 
     def read_pack(self, name: str) -> bytes | None:
         """None when it is missing. A URL that is out of reach raises a refusal."""

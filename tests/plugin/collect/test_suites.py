@@ -148,6 +148,8 @@ def test_a_serial_suite_loads_only_what_it_uses(project):
         @digline.suite([digline.Case("a")], [Contains("nothing")])
         def test_loaded(case):
             unused = {"asyncio", "sqlite3", "digline.checks.judged.rubric", "digline.targets.http"}
+            unused |= {"digline.llm.apis.catalogue", "digline.llm.providers.provider"}
+            unused |= {"digline.engine.conversation", "digline.runs.promoting"}
             if sys.version_info >= (3, 14):
                 unused.remove("asyncio")  # pytest loads pdb, which loads it
             return " ".join(unused & set(sys.modules)) or "nothing"

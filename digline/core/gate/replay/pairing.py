@@ -8,7 +8,7 @@ scores never decide that, since picking verdicts by their scores would bias the 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -19,45 +19,60 @@ from digline.core.records.verdicts import mean, status_of
 
 #: Hex digits a sample. Each is only ever compared with one other, and a baseline's lines are short.
 _WIDTH = 6
+_UNKNOWN = ""
 
 
 def grade_of(sample: Sample, check: str) -> Grade | None:
     """What `check` gave to `sample`, if that is a score."""
-    return next((g for g in sample.grades if g.check == check and g.score is not None), None)
+    for grade in sample.grades:
+        if grade.check == check and grade.score is not None:
+            return grade
+    return None
 
 
-def calls_behind(sample: Sample, grade: Grade) -> list[ModelCall]:
-    """The calls whose replies `grade` rests on. One that the provider lost gave none.
+def calls_behind(sample: Sample, grade: Grade | None) -> list[ModelCall]:
+    """The calls whose replies `grade` rests on, or the answer alone. A lost call gave none.
 
     There are none to go by when a call may have been missed.
     """
     user = sample.user.model_calls if sample.user else ()
-    calls = (*sample.model_calls, *user, *grade.model_calls)
+    calls = (*sample.model_calls, *user, *(grade.model_calls if grade else ()))
     return [] if in_doubt(calls) else [call for call in calls if call.billed]
 
 
-def sample_digest(sample: Sample, grade: Grade, *, asks_judge: bool) -> str | None:
-    """The digest of the replies behind one score. None when a call may have been missed.
+def sample_digest(sample: Sample, grade: Grade | None = None) -> str | None:
+    """The digest of the replies behind a score, or an answer. None when a call may be missing.
 
     A reply's time is part of it, so that a new reply with the same words is still a new draw.
     """
-    calls = calls_behind(sample, grade)
-    unseen = not sample.model_calls or (asks_judge and not grade.model_calls)
-    if unseen or not calls:
+    if not (sample.model_calls and (calls := calls_behind(sample, grade))):
         return None
-    replies = sorted(f"{call.made_at} {call.duration_ms} {call.reply}" for call in calls)
+    replies = sorted([f"{call.made_at} {call.duration_ms} {call.reply}" for call in calls])
     digest = hashlib.sha256("\0".join(replies).encode(errors="replace")).hexdigest()
     return keyed_digest(digest)[:_WIDTH]
 
 
-def replies_digest(planned: Sequence[Sample], check: str, *, asks_judge: bool) -> str | None:
-    """A verdict's `replies`: the digests of the samples that `check` scored, in their order."""
-    scored = ((sample, grade_of(sample, check)) for sample in planned)
-    digests = [
-        sample_digest(s, grade, asks_judge=asks_judge) for s, grade in scored if grade is not None
-    ]
-    known = [digest for digest in digests if digest]
-    return "".join(known) if known and len(known) == len(digests) else None
+def replies_digests(
+    planned: Sequence[Sample], asks_judge: Mapping[str, bool]
+) -> dict[str, str | None]:
+    """The `replies` of each check's verdict: the digests of the samples that it scored, in order.
+
+    :param asks_judge: Whether it does, for the name of each check.
+    """
+    digests: dict[str, list[str]] = {check: [] for check in asks_judge}
+    for sample in planned:
+        of_answer = sample_digest(sample)
+        for check, found in digests.items():
+            if (grade := grade_of(sample, check)) is None:
+                continue
+            if grade.model_calls:
+                found.append(sample_digest(sample, grade) or _UNKNOWN)
+            else:
+                found.append(_UNKNOWN if asks_judge[check] else of_answer or _UNKNOWN)
+    return {
+        check: "".join(found) if found and _UNKNOWN not in found else None
+        for check, found in digests.items()
+    }
 
 
 def score_digests(verdict: Verdict) -> list[str]:

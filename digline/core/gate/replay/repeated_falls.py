@@ -67,7 +67,7 @@ def _scores_now_and_then(
     for place, (index, digest) in enumerate(zip(indexes, score_digests(after), strict=True)):
         twin = promoted.get(index)
         grade = grade_of(twin, before.check) if twin else None
-        if twin and grade is not None and sample_digest(twin, grade, asks_judge=False) == digest:
+        if twin and grade is not None and sample_digest(twin, grade) == digest:
             then[index] = grade.score or 0.0
         elif (place, digest) in in_entry:
             then[index] = in_entry[place, digest]

@@ -63,8 +63,10 @@ def _read(reply: object) -> ModelReply:
     message = msgspec.convert(choice.message or {}, _Message)
     content = message.content if isinstance(message.content, list) else [message.content or ""]
     said = [ReplyPart("text", each) if isinstance(each, str) else each for each in content]
-    said.append(ReplyPart("thinking", thinking=message.reasoning_content or message.reasoning))
-    said.append(ReplyPart("refusal", refusal=message.refusal))
+    if thinking := message.reasoning_content or message.reasoning:
+        said.append(ReplyPart("thinking", thinking=thinking))
+    if message.refusal:
+        said.append(ReplyPart("refusal", refusal=message.refusal))
     said += message.tool_calls or []
     if message.function_call and not message.tool_calls:
         said.append(ReplyPart(function=message.function_call))
@@ -120,7 +122,9 @@ def _depends_on_server(body: Body) -> bool:
 
 def _handles(body: Body) -> Iterator[object]:
     yield body.get("previous_response_id")  # some gateways take it here too
-    yield from (object_at(each, "audio").get("id") for each in objects(body.get("messages")))
+    for message in objects(body.get("messages")):
+        if "audio" in message:
+            yield object_at(message, "audio").get("id")
 
 
 def _tool_results(body: Body) -> Iterator[ToolResult]:

@@ -9,7 +9,11 @@ from msgspec.structs import replace
 from digline.core.gate.case import CaseComparison, Change, Gate
 from digline.core.gate.outcomes import WORSE
 from digline.core.gate.replay.pairing import grade_of
-from digline.core.gate.replay.repeated_falls import fall_on_same_replies, pair_without_digest
+from digline.core.gate.replay.repeated_falls import (
+    fails_anew,
+    fall_on_same_replies,
+    pair_without_digest,
+)
 from digline.core.records.documents import CaseResult, Sample
 from digline.core.records.verdicts import forgiven_errors
 from digline.engine.case_state import CaseState, Job
@@ -44,16 +48,17 @@ class Confirmer:
         proofs = {
             fall.check: fall.proof for fall in work.falls or () if work.repeated >= fall.repeats
         }
-        verdicts = tuple(
-            replace(verdict, repeated_fall=proofs[verdict.check])
-            if verdict.check in proofs
-            else verdict
-            for change in compared.changes
-            for verdict in [pair_without_digest(change, planned, promoted, format2=format2)]
-        )
-        if verdicts == result.verdicts:
+        verdicts = []
+        for change in compared.changes:
+            verdict = pair_without_digest(change, planned, promoted, format2=format2)
+            if verdict.check in proofs:
+                verdict = replace(verdict, repeated_fall=proofs[verdict.check])
+            if (change.paired or verdict.replayed) and fails_anew(change, planned, promoted):
+                verdict = replace(verdict, fails_anew=True)
+            verdicts.append(verdict)
+        if tuple(verdicts) == result.verdicts:
             return compared
-        return self._gate.compare_case(replace(result, verdicts=verdicts))
+        return self._gate.compare_case(replace(result, verdicts=tuple(verdicts)))
 
     def next_jobs(self, work: CaseState, compared: CaseComparison) -> list[Job]:
         """The jobs that the case still needs. With none, `compared` is its result."""

@@ -187,7 +187,7 @@ class SuiteStore:
             raise RefusedError(
                 f"{path} holds a merge conflict{f' in {where}' if where else ''}, which is for a "
                 "person to settle",
-                private="take either side of each hunk, or approve anew with "
+                private="take either side of each hunk, or approve anew: "
                 f"pytest --digline-promote{changed}",
             )
         return ReadBaseline(run, digest_bytes(data))

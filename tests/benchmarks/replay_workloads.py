@@ -51,6 +51,9 @@ class PromotedCase:
     def approved_samples(self):
         return self.samples
 
+    def hold(self, sample):
+        return sample
+
     def change(self, case, drawn):
         return None
 

@@ -16,7 +16,7 @@ def test_run_exits_with_the_code_of_the_gate(project):
 
 def test_a_bug_in_digline_exits_70(project):
     project.suite()
-    project.write("conftest.py", "import digline.core.gate.case as gate\ngate._GRAVITY.clear()")
+    project.write("conftest.py", "import digline.core.gate.case as gate\ngate.GRAVITY.clear()")
     assert project.digline("run").ret == 70
 
 

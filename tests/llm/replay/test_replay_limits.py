@@ -56,7 +56,7 @@ def test_a_deep_entry_keeps_its_scores_and_shares_the_new_replies(project, app, 
     model.requests()
     result = project.promote()
     assert model.requests() == []
-    result.stdout.fnmatch_lines(["support: 1 unchanged*", "*changes nothing*"])
+    result.stdout.fnmatch_lines(["support: 1 dip within noise*", "*changes nothing*"])
     assert project.suite_store().baseline().run.cases["parcel"].verdicts[0].samples == (1,) * 10
     strict = '[Contains("Northwind", threshold=0.8, strict=True)]'
     app.suite("replay=True, samples=5, answers='repository'", strict, cases=ONE)
@@ -68,6 +68,6 @@ def test_a_dip_on_the_approved_replies_is_not_passed_off_as_chance(project, app,
     model.answer = lambda asked: next(replies)
     app.suite("replay=True, samples=5", cases=ONE)
     project.promote()
-    project.pytest().stdout.no_fnmatch_line("*score lower*")
+    assert project.pytest().ret == 0
     app.change(longest=10)
-    project.pytest().stdout.fnmatch_lines(["  the approved replies now score lower, *: parcel"])
+    project.pytest().stdout.fnmatch_lines(["*5/5 → 4/5*", "  same replies, so *", "*: 1 worse*"])

@@ -89,7 +89,8 @@ def test_an_aggregate_over_a_partial_run_or_errors_is_shown_and_does_not_gate(pr
 def test_an_empty_denominator_is_an_error_and_bars_promotion(project):
     write(project, "Recall('contains', threshold=0.4)", cases="[Case('n', label='negative')]")
     project.pytest().assert_outcomes(passed=1, errors=1)
-    assert project.pytest("--digline-promote").ret == 1
+    project.calls()
+    assert (project.pytest("--digline-promote").ret, project.calls()) == (4, [])
 
 
 def test_suspended_and_canary_cases_are_left_out(project):

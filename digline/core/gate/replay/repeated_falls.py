@@ -102,5 +102,21 @@ def pair_without_digest(
     return after
 
 
+def fails_anew(change: Change, planned: Sequence[Sample], promoted: Mapping[int, Sample]) -> bool:
+    """Whether a quick run's one sample was a low one before too, and its answer has changed.
+
+    It cannot vouch for the approved samples that scored higher, so new draws must.
+    """
+    before, after, first = change.before, change.after, planned[0]
+    if before is None or len(planned) > 1 or not before.samples or after.score is None:
+        return False
+    is_low = after.score < (before.score or 0.0)
+    return is_low and first.index in promoted and _answer(first) != _answer(promoted[first.index])
+
+
+def _answer(sample: Sample) -> object:
+    return sample.response and (sample.response.output, *(sample.response.tool_calls or ()))
+
+
 def _replays_promoted(sample: Sample, grade: Grade) -> bool:
     return {call.replayed for call in calls_behind(sample, grade)} == {"approved"}

@@ -64,7 +64,9 @@ def _promote(run: Run, old: Baseline | None, now: str, moved: Collection[str] = 
         if not partial or approves(run, id):
             entry = entries[id] = _new_entry(case, replaced, origin)
             if (kept := before.get(id)) and _approves_the_same(kept, entry):
-                calls = _kept_calls(kept, entry, moved=bool(comparison.call_moves))
+                # On the approved replies only this machine's own speed is measured anew.
+                drew = not all(change.as_before for change in case.changes)
+                calls = _kept_calls(kept, entry, moved=drew and bool(comparison.call_moves))
                 entries[id] = replace(kept, per_call=calls)
     header = header_of(run.header, origin)
     if old and partial:
@@ -136,6 +138,7 @@ def _as_approved(after: Verdict) -> Verdict:
         failure=None,
         replayed=False,
         repeated_fall=None,
+        fails_anew=False,
         outcome=None,
     )
 

@@ -1,5 +1,6 @@
 """Splitting a changed request into edits, undoing them, and finding their lines."""
 
+import itertools
 import json
 import random
 
@@ -104,6 +105,24 @@ def test_any_edits_of_a_prompt_are_undone_to_the_character():
     for _ in range(300):
         old, new = chat(prompt()[:-1]), chat(prompt()[:-1])
         assert undo(edits_of(old, new), new) == old
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Be brief.", "Be brief.\nSign it.\nLeave out figures.\nSmile."),
+        ("Be brief.\nSign it.", "Be brief.\nSign it now.\nLeave out figures.\nSmile."),
+        ("Be brief.\nSign it.", "Be brief.\nLeave out figures.\nAvoid dates.\nUse Dutch."),
+        ("Sign it.", "Be brief.\nSign it now."),
+    ],
+)
+def test_any_mix_of_edits_is_a_prompt_that_a_person_would_have_written(one, other):
+    lines = {*one.split("\n"), *other.split("\n")}
+    for old, new in ((chat(one), chat(other)), (chat(other), chat(one))):
+        found = edits_of(old, new)
+        for size in range(len(found.edits) + 1):
+            for keys in itertools.combinations(found.edits, size):
+                assert set(undo(found, new, keys)["messages"][0]["content"].split("\n")) <= lines
 
 
 def test_each_added_line_is_an_edit_that_is_undone_alone():

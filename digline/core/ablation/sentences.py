@@ -44,18 +44,44 @@ def sentence_hunks(before: str, after: str) -> list[Hunk]:
     """In characters: each sentence that was added, removed or reworded."""
     old, new = split_sentences(before), split_sentences(after)
     single = [each for hunk in find_hunks(old, new) for each in _one_by_one(hunk, old, new)]
+    trimmed = [_trim(hunk, before, after) for hunk in in_characters(single, old, new)]
     hunks: list[Hunk] = []
-    for hunk in in_characters(single, old, new):
-        removed, added = before[hunk.old_start : hunk.old_end], after[hunk.start : hunk.end]
-        if removed.rstrip() == added.rstrip():
-            same = len(added.rstrip())
-            hunk = hunk._replace(old_start=hunk.old_start + same, start=hunk.start + same)
+    for hunk in _separate_ending(trimmed, before, after):
         # White space that came or went with a sentence is no edit of its own.
         touches = hunks and (hunks[-1].old_end, hunks[-1].end) == (hunk.old_start, hunk.start)
         if touches and _is_blank(hunks[-1], before, after):
             hunk = join_hunks(hunks.pop(), hunk)
         hunks.append(hunk)
     return hunks
+
+
+def _trim(hunk: Hunk, before: str, after: str) -> Hunk:
+    """Leave out the words of a sentence in which only the white space after them changed."""
+    removed, added = before[hunk.old_start : hunk.old_end], after[hunk.start : hunk.end]
+    same = len(added.rstrip()) if removed.rstrip() == added.rstrip() else 0
+    return hunk._replace(old_start=hunk.old_start + same, start=hunk.start + same)
+
+
+def _separate_ending(hunks: Sequence[Hunk], before: str, after: str) -> list[Hunk]:
+    """Give each sentence past the end of one text the white space before it, not that after it.
+
+    A text's last sentence may have none after it. What follows would then be glued to it when only
+    some of the edits are made.
+    """
+    bare_ends = [len(text) if text[-1:].strip() else None for text in (before, after)]
+    at_end = (n for n, h in enumerate(hunks) if h.old_end == bare_ends[0] or h.end == bare_ends[1])
+    first = next(at_end, len(hunks))
+    done, ending = list(hunks[:first]), list(hunks[first:])
+    if len(ending) > 1 and ending[0].start == ending[0].end and ending[1].start < ending[1].end:
+        ending[:2] = [join_hunks(*ending[:2])]  # a removed sentence, and the one in its place
+    while len(ending) > 1:
+        hunk = ending.pop(0)
+        old_end = hunk.old_start + len(before[hunk.old_start : hunk.old_end].rstrip())
+        end = hunk.start + len(after[hunk.start : hunk.end].rstrip())
+        if (old_end, end) != (hunk.old_start, hunk.start):
+            done.append(hunk._replace(old_end=old_end, end=end))
+        ending[0] = ending[0]._replace(old_start=old_end, start=end)
+    return done + ending
 
 
 def _is_blank(hunk: Hunk, before: str, after: str) -> bool:

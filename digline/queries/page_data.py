@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from digline.core.analysis.disclosed import disclose_case, disclose_sample
 from digline.core.basics.refusal import RefusedError, UsageError
-from digline.core.formats.format1 import paired_with
 from digline.core.gate.case import CaseComparison, Gate
 from digline.core.lifecycle.projection import Names, as_served, project_suite
 from digline.core.records.documents import CaseResult, Header, Plan, Run, Sample
@@ -215,7 +214,7 @@ class ProjectedPageData(PageData):
             raise NoSuchToken("the run has no case with this token")
         samples = [disclose_sample(each) for each in clear.samples(key, case.id)]
         baseline = clear.baseline()
-        gate = Gate(header.rules, baseline and paired_with(Run(header, {case.id: case}), baseline))
+        gate = Gate.between(Run(header, {case.id: case}), baseline)
         logged = logged or log_viewing(
             self._suite_store, reader=reader, run=key, token=token, reason=reason
         )

@@ -11,7 +11,7 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.formats import baselines
 from digline.core.formats.baselines import Baseline
 from digline.core.formats.compression import compress
-from digline.core.formats.packs import is_reference, pack_samples
+from digline.core.formats.packs import is_pointer, pack_samples
 from digline.core.formats.promotion_index import Version, dump_index
 from digline.core.formats.readable_answers import is_for_entry, write_answer
 from digline.core.lifecycle.promotion.promoted_samples import (
@@ -148,7 +148,7 @@ class Publisher:
     def _samples(self, case_id: str) -> list[Sample]:
         every = self._file.all_samples(case_id)
         samples = [*as_promoted(every), *(each for each in every.values() if each.confirming)]
-        if any(is_reference(call) for sample in samples for call in calls_in(sample)):
+        if any(is_pointer(call) for sample in samples for call in calls_in(sample)):
             raise RefusedError(
                 f"run {self._run.header.key} cannot be promoted: it replayed recordings that are "
                 "not here. Copy in the recordings folder of where it ran, or run the suite again"

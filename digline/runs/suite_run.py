@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from digline.core.basics.refusal import Failure, RefusedError, describe
 from digline.core.basics.words import counted, listed
 from digline.core.formats.codec import AnyRecord
-from digline.core.formats.format1 import paired_with
 from digline.core.formats.unrecorded import without_payload
 from digline.core.gate.case import CaseComparison, Gate
 from digline.core.gate.outcomes import WORSE
@@ -88,8 +87,7 @@ class SuiteRun:
         self._stored_size = self._stored_file.size() if self._stored_file else 0
         self.stored = suite_store.run(key) if key else None
         self._header, self._cases = self._starting_point()
-        approved = baseline.run and paired_with(Run(self._header, self._cases), baseline.run)
-        self.gate = Gate(self._header.rules, approved)
+        self.gate = Gate.between(Run(self._header, self._cases), baseline.run)
         header = replace(self._header, replay=self.replays)
         watching = {case.id for case in opening.plan.cases if case.canary or case.band}
         self.recordings = RunRecordings(

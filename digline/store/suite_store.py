@@ -253,9 +253,9 @@ class SuiteStore:
         return RunFile(path, self._references) if RUN_KEY.fullmatch(key) and path.exists() else None
 
     def _references(self, header: Header) -> Follow:
-        from digline.store.recordings.references import References  # which imports this module
+        from digline.store.recordings.pointers import PointerResolver  # which imports this module
 
-        return References(self, header).follow
+        return PointerResolver(self, header).follow
 
     def run_file(self, key: str) -> RunFile:
         if found := self.find(key):

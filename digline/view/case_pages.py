@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse, Response
 
-from digline.core.formats.format1 import paired_with
 from digline.core.gate.case import CaseComparison, Gate
 from digline.core.gate.outcomes import OUTCOMES
 from digline.core.lifecycle.results import stored_result
@@ -96,7 +95,7 @@ def _beside_earlier(data: PageData, run: Run, case: CaseResult) -> _Beside | Non
 
 
 def _compare(run: Run, case: CaseResult, other: Run | None) -> CaseComparison:
-    return Gate(run.header.rules, other and paired_with(run, other)).compare_case(case)
+    return Gate.between(run, other).compare_case(case)
 
 
 def _with_recorded_outcomes(case: CaseComparison) -> CaseComparison:

@@ -65,7 +65,7 @@ def load_pack(data: bytes, file: object) -> Pack:
     return pack
 
 
-def as_reference(call: ModelCall) -> ModelCall:
+def as_pointer(call: ModelCall) -> ModelCall:
     """A replayed call as a run stores it: without all that its recording has."""
     if not (call.replayed and call.recording):
         return call
@@ -81,12 +81,12 @@ def as_reference(call: ModelCall) -> ModelCall:
     )
 
 
-def is_reference(call: ModelCall) -> bool:
+def is_pointer(call: ModelCall) -> bool:
     return bool(call.replayed and call.recording and call.reply is None)
 
 
-def follow_reference(reference: ModelCall, recorded: ModelCall) -> ModelCall:
-    """Undo `as_reference`, given the call that is `recorded` under its id."""
+def follow_pointer(reference: ModelCall, recorded: ModelCall) -> ModelCall:
+    """Undo `as_pointer`, given the call that is `recorded` under its id."""
     return replace(
         recorded,
         start_ms=reference.start_ms,

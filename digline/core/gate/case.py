@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from digline.core.formats.format1 import paired_with
 from digline.core.gate.model_changes import OtherModel, other_model
 from digline.core.gate.model_refusals import declines_more, score_refusals_as_zero
 from digline.core.gate.outcomes import GRAVITY, OUTCOMES, RED, Outcome
@@ -87,6 +88,11 @@ class Gate:
         self._by_name = {rule.name: rule for rule in rules.checks}
         self._approved_digests = _digests(baseline.header.rules.checks if baseline else ())
         self._compared: dict[str, CaseComparison] = {}
+
+    @classmethod
+    def between(cls, run: Run, baseline: Run | None) -> Gate:
+        """The gate on the cases of `run`. Either document may be of any format."""
+        return cls(run.header.rules, baseline and paired_with(run, baseline))
 
     @cached_property
     def sampled(self) -> bool:

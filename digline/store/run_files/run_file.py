@@ -25,7 +25,7 @@ from msgspec.structs import replace
 from digline.core.basics.refusal import os_refusal
 from digline.core.formats import codec
 from digline.core.formats.codec import AnyRecord
-from digline.core.formats.packs import as_reference, is_reference
+from digline.core.formats.packs import as_pointer, is_pointer
 from digline.core.formats.shared_texts import Requests, with_digests, with_each_call, with_texts
 from digline.core.lifecycle.closing import add_totals
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
@@ -75,12 +75,12 @@ Follow = Callable[[str, dict[int, Sample], Requests], dict[int, Sample]]
 class RunFile:
     """Reads a run without ever holding more than one of its answers.
 
-    :param references: Gives the `Follow` of a run that is in a store.
+    :param pointers: Gives the `Follow` of a run that is in a store.
     """
 
-    def __init__(self, path: Path, references: Callable[[Header], Follow] | None = None) -> None:
+    def __init__(self, path: Path, pointers: Callable[[Header], Follow] | None = None) -> None:
         self.path = path
-        self._references = references
+        self._pointers = pointers
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
         """Each whole line, with its number."""
@@ -229,12 +229,12 @@ class RunFile:
                     part = self._with_texts(record, number, file, self._index.texts, requests)
                     found[part.index] = join_parts(found.get(part.index), part)
         found = dict(sorted(found.items()))
-        refers = any(is_reference(call) for each in found.values() for call in calls_in(each))
+        refers = any(is_pointer(call) for each in found.values() for call in calls_in(each))
         return self._follow(case_id, found, requests) if refers and self._follow else found
 
     @cached_property
     def _follow(self) -> Follow | None:
-        return self._references(self.first_header()) if self._references else None
+        return self._pointers(self.first_header()) if self._pointers else None
 
     def recordings(self) -> Iterator[tuple[str, str]]:
         """The case and the id of each recording that the run names. Damage hides no other line."""
@@ -298,7 +298,7 @@ class RunWriter:
     def append(self, record: AnyRecord) -> None:
         texts: dict[str, str] = {}
         if isinstance(record, Sample):
-            record = with_digests(with_each_call(record, as_reference), texts.__setitem__)
+            record = with_digests(with_each_call(record, as_pointer), texts.__setitem__)
         data = self._new_lines(texts) + codec.encode(record) if texts else codec.encode(record)
         try:
             while data:

@@ -8,7 +8,7 @@ import signal
 from collections import Counter
 from pathlib import Path
 
-from digline.core.formats.packs import is_reference
+from digline.core.formats.packs import is_pointer
 from digline.core.records.samples.recording_ids import calls_in
 from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.suite_store import Store
@@ -207,7 +207,7 @@ class Checkout:
             assert len(samples) >= self.team.samples, f"{id}: {approved.why_missing(id)}"
             for sample in samples:
                 calls = list(calls_in(sample))
-                assert calls and all(call.reply and not is_reference(call) for call in calls), id
+                assert calls and all(call.reply and not is_pointer(call) for call in calls), id
                 passes = entry.verdicts[0].status == "pass"
                 assert passes == ("ready" in last_reply(sample)) or not is_steady(id), id
             if any(verdict.reference for verdict in entry.verdicts):

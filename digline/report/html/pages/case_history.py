@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from digline.core.formats.format1 import paired_with
 from digline.core.gate.case import Gate
 from digline.core.records.documents import CaseResult, CheckRule, Header, Run, Verdict
 from digline.queries.page_data import ListedRun
@@ -45,7 +44,7 @@ def case_history(entries: Sequence[ListedRun], baseline: Callable[[], Run | None
         """Making one reads every approved case, so runs with the same rules share it."""
         if not gates or gates[-1].rules != run.header.rules:
             approved = read_baseline()
-            gates.append(Gate(run.header.rules, approved and paired_with(run, approved)))
+            gates.append(Gate.between(run, approved))
         return gates[-1]
 
     for key, header, case, _ in entries:

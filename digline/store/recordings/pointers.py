@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from digline.core.basics.refusal import RefusedError
-from digline.core.formats.packs import follow_reference, is_reference
+from digline.core.formats.packs import follow_pointer, is_pointer
 from digline.core.formats.promotion_index import Version
 from digline.core.formats.shared_texts import Requests, with_each_call, without_request
 from digline.core.records.documents import Header, Sample
@@ -18,7 +18,7 @@ from digline.store.recordings.promoted import PromotedFiles
 from digline.store.suite_store import SuiteStore
 
 
-class References:
+class PointerResolver:
     """Looks on this machine, and then among the promoted packs. A call not found stays as it is."""
 
     def __init__(self, suite_store: SuiteStore, header: Header) -> None:
@@ -40,8 +40,8 @@ class References:
             found = by_id(self._promoted_calls(case_id)) | found
 
         def follow(call: ModelCall) -> ModelCall:
-            recorded = found.get(call.recording) if is_reference(call) else None
-            return follow_reference(call, recorded) if recorded else call
+            recorded = found.get(call.recording) if is_pointer(call) else None
+            return follow_pointer(call, recorded) if recorded else call
 
         return {index: with_each_call(sample, follow) for index, sample in samples.items()}
 
@@ -63,4 +63,4 @@ class References:
 
 def _references(samples: Iterable[Sample]) -> set[str]:
     calls = (call for sample in samples for call in calls_in(sample))
-    return {str(call.recording) for call in calls if is_reference(call)}
+    return {str(call.recording) for call in calls if is_pointer(call)}

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from digline.core.gate.replay.pairing import replies_digest
+from digline.core.gate.replay.pairing import replies_digests
 from digline.core.gate.replay.repeated_falls import fall_on_same_replies, pair_without_digest
 from digline.core.gate.suite import compare
 from digline.core.lifecycle.promotion.entries import to_baseline
@@ -25,12 +25,16 @@ def samples_of(pattern, made_at=1, **call):
     ]
 
 
+def digest_of(planned, asks_judge=False):
+    return replies_digests(planned, {"ok": asks_judge})["ok"]
+
+
 def run_of(patterns, live=()):
     """A run with a pass rate. The cases at the `live` places have other replies than the rest."""
     run = sampled_run(patterns)
     for place, (id, case) in enumerate(run.cases.items()):
         planned = samples_of(patterns[place].partition("+")[0], made_at=1 + (place in live))
-        replies = replies_digest(planned, "ok", asks_judge=False)
+        replies = digest_of(planned)
         run.cases[id] = replace(case, verdicts=(replace(case.verdicts[0], replies=replies),))
     rate = AggregateRule("rate", "d", "pass_rate", "ok", 0.1)
     rules = replace(run.header.rules, aggregates=(rate,))
@@ -77,17 +81,27 @@ def test_a_raised_threshold_fails_a_paired_verdict():
 
 def test_a_verdict_whose_calls_may_have_been_missed_has_no_digest():
     whole = samples_of("11")
-    assert replies_digest(whole, "ok", asks_judge=False)
-    assert replies_digest(whole, "ok", asks_judge=True) is None
+    assert digest_of(whole)
+    assert digest_of(whole, asks_judge=True) is None
     for calls in ((), (*whole[1].model_calls, ModelCall("chat", status=None, doubt="thread"))):
         partly = [whole[0], replace(whole[1], model_calls=calls)]
-        assert replies_digest(partly, "ok", asks_judge=False) is None
+        assert digest_of(partly) is None
+
+
+def test_only_a_judged_verdict_rests_on_its_judges_reply():
+    [sample] = samples_of("1")
+    judged = replace(sample.grades[0], check="judged", model_calls=sample.model_calls)
+    both = replace(sample, grades=(*sample.grades, judged))
+    digests = replies_digests([both], {"ok": False, "judged": True, "unscored": False})
+    assert digests["ok"] == digest_of([sample])
+    assert digests["judged"] not in (None, digests["ok"])
+    assert digests["unscored"] is None
 
 
 def test_a_call_that_the_provider_lost_is_no_reply():
     [sample] = samples_of("1")
     retried = replace(sample, model_calls=(ModelCall("chat", status=429), *sample.model_calls))
-    digests = {replies_digest([each], "ok", asks_judge=False) for each in (sample, retried)}
+    digests = {digest_of([each]) for each in (sample, retried)}
     assert len(digests) == 1
 
 

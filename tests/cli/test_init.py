@@ -9,7 +9,7 @@ def test_a_new_suite_passes_and_then_catches_a_regression(project, flags, applic
     made = project.digline("init", *flags)
     assert made.ret == 0
     made.stdout.fnmatch_lines([f"wrote {application}", "run it: pytest *", '*-m "not digline"*'])
-    project.promote()
+    project.promote().stdout.fnmatch_lines(["  promoted run *: review and commit .digline"])
     assert any(project.path.glob(".digline/default/answers/*/refund-*"))
     file = project.path / application
     file.write_text(file.read_text().replace("within 10 days", "soon"))

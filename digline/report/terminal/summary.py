@@ -18,6 +18,7 @@ from digline.report.phrases import change_phrase, cost_phrase, suite_phrase
 from digline.report.terminal.call_changes import shared_lines
 from digline.report.terminal.next_steps import next_steps, show_command
 from digline.runs.flipping import ADVICE
+from digline.store.location import FOLDER
 from digline.store.suite_store import Store
 from digline.wire.advice.deepening import detection_limit_lines
 from digline.wire.advice.pytest_commands import typed_path
@@ -58,7 +59,10 @@ def _promotion_lines(result: SuiteResult, here: Path, verbose: bool) -> Iterator
     yield from acceptance_lines(result, unguarded)
     yield from result.advice
     yield from detection_limit_lines(result, result.promoted, here, offering=verbose)
-    yield f"promoted run {key}: review and commit {baseline}"
+    # Shared answers lie beside the baseline, and a clone needs both.
+    folder = typed_path(suite_store.store.project / FOLDER, here)
+    written = folder if result.promoted.header.answers else baseline
+    yield f"promoted run {key}: review and commit {written}"
 
 
 def _comparison_lines(

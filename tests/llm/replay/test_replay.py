@@ -71,7 +71,7 @@ def test_only_the_cases_whose_passage_changed_are_paid_for_and_only_once(project
     assert asked_about(model) == ["refund"] * 5
     assert app.run().header.totals.cost_usd == pytest.approx(5 * CALL)
     result.stdout.fnmatch_lines(["  replayed 10 of 15 model calls*"])
-    result.stdout.no_fnmatch_line("*nearly everything*")
+    result.stdout.no_fnmatch_line("*nearly every*")
     assert project.pytest().ret == 0
     assert model.requests() == []
 
@@ -185,7 +185,7 @@ def test_when_nearly_everything_misses_the_summary_shows_what_they_share(project
     result.stdout.fnmatch_lines(
         [
             "  replayed 0 of 3 model calls",
-            "  nearly everything missed: the request changed in 3 cases",
+            "  nearly every case missed: the request changed in 3 cases",
             "  changed in 3 cases: system prompt",
             "    - Be brief. Today is 2026-03-01.",
             "    + Be brief. Today is 2026-03-02.",

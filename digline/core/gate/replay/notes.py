@@ -81,7 +81,7 @@ def model_call_notes(header: Header, cases: Sequence[CaseComparison]) -> Iterato
     counts = (header.totals and header.totals.model_calls) or CallCounts()
     causes = cause_counts(cases)
     if not causes and (missed := cases_that_missed(header, cases)):
-        yield f"nearly everything missed: the request changed in {counted(len(missed), 'case')}"
+        yield f"nearly every case missed: the request changed in {counted(len(missed), 'case')}"
     if offer := volatile_offer(header, [case.result for case in cases if case.changes]):
         yield offer
     if header.replay and counts.unreplayable:

@@ -158,6 +158,15 @@ def test_a_judge_that_cannot_tell_a_reference_from_its_quarter_guards_nothing(pr
     result.stdout.fnmatch_lines(["*told a reference from its own first quarter in only 0 of*"])
     assert project.suite_store().baseline().run is None
     assert project.calls().count("app") <= 13
+    for command in ("--digline-resume", "--digline-run"):  # neither could help
+        assert command not in result.stdout.str()
+
+
+def test_a_run_whose_judge_failed_its_trial_is_not_offered_for_approval(project):
+    write(project, "a", judge="blind")
+    result = project.pytest()
+    result.stdout.fnmatch_lines(["  this run cannot be promoted: *use a stronger judge"])
+    assert "--digline-promote" not in result.stdout.str()
 
 
 def test_a_toml_suite_names_the_check(project):

@@ -11,7 +11,11 @@ from digline.core.gate.suite import NOT_JUDGED, Comparison, is_fixed
 from digline.core.lifecycle.headline import headline_of, real_gains
 from digline.core.lifecycle.modes import run_to_resume
 from digline.core.lifecycle.promotion.blockers import promotion_blockers
-from digline.core.lifecycle.promotion.renewal import cases_to_renew
+from digline.core.lifecycle.promotion.renewal import (
+    cases_to_renew,
+    find_blind_judge,
+    was_stopped_by_blind_judge,
+)
 from digline.core.lifecycle.results import SuiteResult
 from digline.store.suite_store import Store
 from digline.system.shell import command_line, quoted
@@ -41,10 +45,15 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
         if header.recorded and _would_be_resumed(result):
             yield f"if only checks or expected values changed, keep its answers: {resume}"
         yield f"run {header.key} is out of date: {pytest} -m digline"
+    elif was_stopped_by_blind_judge(header):
+        return  # the finding has said what to do, and no command helps before that
     elif (run.in_state("pending") or errored or unconfirmed) and _would_be_resumed(result):
         if errored:
             yield f"if the application needs mending, run it anew after that: {pytest} -m digline"
         yield f"finish run {header.key}: {resume}"
+    elif blind := find_blind_judge(run, result.baseline):
+        if not result.refusal:
+            yield f"this run cannot be promoted: {blind}"
     else:
         keeping = keeping_advice(result, here)
         # Where answers are shared, that advice is the very promotion that would be offered.

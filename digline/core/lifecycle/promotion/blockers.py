@@ -15,6 +15,7 @@ from digline.core.formats.baselines import (
 from digline.core.formats.format1 import paired_with
 from digline.core.gate.aggregates import aggregates_of
 from digline.core.gate.suite import has_scores
+from digline.core.lifecycle.promotion.renewal import was_stopped_by_blind_judge
 from digline.core.records.documents import Artifact, CaseResult, Header, Run
 
 
@@ -72,6 +73,8 @@ def _unfinished_blockers(run: Run) -> Iterator[PromotionBlocker]:
         yield PromotionBlocker("incomplete", sentence)
     if run.header.running:
         yield PromotionBlocker("incomplete", "it is still running: wait for it")
+    elif was_stopped_by_blind_judge(run.header):
+        yield PromotionBlocker("incomplete", "its judge failed its trial: use a stronger one")
     elif run.in_state("pending"):
         yield PromotionBlocker("incomplete", "it was interrupted: finish it with --digline-resume")
     is_selection = run.in_state("deselected") and (

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 
 from digline.core.gate.case import CaseComparison
 from digline.core.lifecycle.promotion.approval import is_accepted_fall
-from digline.core.records.documents import Run
+from digline.core.records.documents import Header, Run
 from digline.core.records.samples.references import reference_key
 
 #: So many references a check's judge is tried on, against their own first quarter.
 PROBES = 5
+_GUARDS_NOTHING = "so it would guard nothing: use a stronger judge"
 
 
 def needs_new_reference(case: CaseComparison) -> bool:
@@ -57,5 +58,21 @@ def is_blind(probes: list[bool]) -> bool:
 def blind_judge_sentence(check: str, probes: list[bool]) -> str:
     return (
         f"the judge of {check} told a reference from its own first quarter in only "
-        f"{sum(probes)} of {len(probes)} tries, so it would guard nothing: use a stronger judge"
+        f"{sum(probes)} of {len(probes)} tries, {_GUARDS_NOTHING}"
     )
+
+
+def was_stopped_by_blind_judge(header: Header) -> bool:
+    return bool(header.stopped and header.stopped.sentence.endswith(_GUARDS_NOTHING))
+
+
+def find_blind_judge(run: Run, baseline: Run | None) -> str | None:
+    """Why a promotion of the whole of `run` would not trust a judge, if it would not."""
+    kept = {id: case.verdicts for id, case in baseline.cases.items()} if baseline else {}
+    probes: dict[str, list[bool]] = defaultdict(list)
+    for id, case in run.cases.items():
+        for verdict in case.renewed or kept.get(id, ()):
+            if verdict.told_apart is not None:
+                probes[verdict.check].append(verdict.told_apart)
+    blind = (blind_judge_sentence(name, each) for name, each in probes.items() if is_blind(each))
+    return next(blind, None)

@@ -114,6 +114,8 @@ def test_any_edits_of_a_prompt_are_undone_to_the_character():
         ("Be brief.\nSign it.", "Be brief.\nSign it now.\nLeave out figures.\nSmile."),
         ("Be brief.\nSign it.", "Be brief.\nLeave out figures.\nAvoid dates.\nUse Dutch."),
         ("Sign it.", "Be brief.\nSign it now."),
+        ("Sign it.", "Leave out figures.\nAvoid dates."),
+        ("Be brief.\nSign it.\nSmile.", "Be briefer.\nLeave out figures.\nNo dates.\nUse Dutch."),
     ],
 )
 def test_any_mix_of_edits_is_a_prompt_that_a_person_would_have_written(one, other):
@@ -123,6 +125,15 @@ def test_any_mix_of_edits_is_a_prompt_that_a_person_would_have_written(one, othe
         for size in range(len(found.edits) + 1):
             for keys in itertools.combinations(found.edits, size):
                 assert set(undo(found, new, keys)["messages"][0]["content"].split("\n")) <= lines
+
+
+def test_a_removed_last_line_is_not_tied_to_an_unlike_one_that_was_added():
+    old, new = "Be brief.\nIt comes on Friday.", "Be brief.\nSmile.\nNo such order."
+    assert [each[1:] for each in texts(edits_of(chat(old), chat(new)))] == [
+        ("It comes on Friday.", ""),
+        ("", "Smile."),
+        ("", "No such order."),
+    ]
 
 
 def test_each_added_line_is_an_edit_that_is_undone_alone():

@@ -48,8 +48,7 @@ def sentence_hunks(before: str, after: str) -> list[Hunk]:
     hunks: list[Hunk] = []
     for hunk in _separate_ending(trimmed, before, after):
         # White space that came or went with a sentence is no edit of its own.
-        touches = hunks and (hunks[-1].old_end, hunks[-1].end) == (hunk.old_start, hunk.start)
-        if touches and _is_blank(hunks[-1], before, after):
+        if hunks and _touch(hunks[-1], hunk) and _is_blank(hunks[-1], before, after):
             hunk = join_hunks(hunks.pop(), hunk)
         hunks.append(hunk)
     return hunks
@@ -73,7 +72,14 @@ def _separate_ending(hunks: Sequence[Hunk], before: str, after: str) -> list[Hun
     first = next(at_end, len(hunks))
     done, ending = list(hunks[:first]), list(hunks[first:])
     if len(ending) > 1 and ending[0].start == ending[0].end and ending[1].start < ending[1].end:
-        ending[:2] = [join_hunks(*ending[:2])]  # a removed sentence, and the one in its place
+        # The last sentence was removed, and unlike ones follow: each needs white space before it.
+        if ending[0].start == 0:  # there is none, so the first of them takes its place
+            ending[:2] = [join_hunks(*ending[:2])]
+        while done and 0 < ending[0].start == ending[0].end and _touch(done[-1], ending[0]):
+            ending.insert(0, done.pop())
+        if (hunk := ending[0]).start == hunk.end:
+            gap = hunk.start - len(after[: hunk.start].rstrip())
+            ending[0] = hunk._replace(old_start=hunk.old_start - gap, start=hunk.start - gap)
     while len(ending) > 1:
         hunk = ending.pop(0)
         old_end = hunk.old_start + len(before[hunk.old_start : hunk.old_end].rstrip())
@@ -82,6 +88,10 @@ def _separate_ending(hunks: Sequence[Hunk], before: str, after: str) -> list[Hun
             done.append(hunk._replace(old_end=old_end, end=end))
         ending[0] = ending[0]._replace(old_start=old_end, start=end)
     return done + ending
+
+
+def _touch(hunk: Hunk, following: Hunk) -> bool:
+    return (hunk.old_end, hunk.end) == (following.old_start, following.start)
 
 
 def _is_blank(hunk: Hunk, before: str, after: str) -> bool:

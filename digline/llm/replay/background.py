@@ -113,9 +113,12 @@ class Background:
 
     def has_company(self) -> bool:
         """Whether other code of this step may be running beside the caller."""
+        if IN_EXECUTOR.work is not None:
+            return True
+        if not self.unfinished:
+            return False
         current = self.current()
-        own = set(current.lineage()) if current else set()
-        return IN_EXECUTOR.work is not None or bool(self.unfinished - own)
+        return bool(self.unfinished - set(current.lineage() if current else ()))
 
     def workers(self) -> list[Work]:
         """The shared work that is still running. Call it when the step is over."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -92,13 +93,15 @@ class PromotedFiles:
 
     def load_pack(self, name: str, data: bytes, *, verify: bool) -> Pack:
         """:param verify: Refuse an edited pack too, which takes the key that it was named with."""
-        pack = load_pack(data, self.pack_path(name))
+        file = os.path.join(self.folder, pack_file(name))
+        pack = load_pack(data, file)
         if verify and content_name(data) != name:
-            raise RefusedError(f"{self.pack_path(name)} was edited")
+            raise RefusedError(f"{file} was edited")
         return pack
 
     def _read(self, path: Path) -> bytes | None:
         if self._commit:
             return git.file_at(self._project, self._commit, path)
-        with refusing("read", path):
-            return path.read_bytes() if path.exists() else None
+        with refusing("read", path), contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            return path.read_bytes()
+        return None

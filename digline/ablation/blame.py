@@ -143,7 +143,9 @@ class BlameJob:
         samples = self._blame.expected_samples
         self.plan = make_plan(len(edits), len(self._edits), samples, self._examples)
         probed = {id: self._probed_case(id) for id in self._edits}
-        self.prober = new_prober("blame", suite, suite_store, result.run.header, probed, budget)
+        self.prober = new_prober(
+            "blame", suite, suite_store, result.run.header, probed, budget, self._examples
+        )
 
     def _probed_case(self, id: str) -> ProbedCase:
         standard, (edits, swaps, _) = self._standards[id], self._edits[id]

@@ -93,9 +93,10 @@ class CoverageJob:
             [Subject([id], keys, standards[id].intact, BROKEN) for id, keys in self._keys.items()]
         )
         expected = self._coverage.expected_samples
-        self.plan = make_plan(len(self._sentences), len(found), expected, list(samples.values()))
+        examples = list(samples.values())
+        self.plan = make_plan(len(self._sentences), len(found), expected, examples)
         self.prober = new_prober(
-            "coverage", suite, suite_store, baseline.header, self._cases, budget
+            "coverage", suite, suite_store, baseline.header, self._cases, budget, examples
         )
 
     def search(self) -> Search[None]:

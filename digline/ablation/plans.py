@@ -85,8 +85,10 @@ def new_prober(
     header: Header,
     cases: Mapping[str, ProbedCase],
     budget: Budget,
+    examples: Sequence[Sample],
 ) -> Prober:
     """Its draws are recorded on this machine and replayed, whether or not the suite replays."""
     suite_store.store.prepare()
     own = replace(header, key=suite_store.store.new_key(), replay=True)
-    return Prober(kind, suite, cases, RunRecordings(suite_store, own, None, stores=True), budget)
+    recordings = RunRecordings(suite_store, own, None, stores=True)
+    return Prober(kind, suite, cases, recordings, budget, examples)

@@ -69,12 +69,23 @@ class CaseCaller(Protocol):
 
 
 class _ProbeSampler(Sampler):
-    """A sampler whose samples go nowhere: they make no verdict, and no run."""
+    """A sampler whose samples go nowhere: they make no verdict, and no run.
+
+    Its cap counts model calls, as a search's plan and report do. So a sample is admitted with the
+    `extra_calls` that it may make beyond its calls to the target, and is settled when it ends.
+    """
+
+    extra_calls = 0
+
+    def _admit(self, calls: int, *, planned: bool) -> bool:
+        return super()._admit(calls + self.extra_calls, planned=planned)
 
     def finish(self, job: Job, sample: Sample | None) -> list[Job]:
         if sample:
             job.work.samples[0] = sample
             self.give_back(job, sample)
+            paid = sum(call.billed and not call.replayed for call in sample.model_calls)
+            self.budget.correct(max(paid - job.work.planned.calls, 0) - self.extra_calls)
         job.work.done = True
         return []
 
@@ -95,7 +106,10 @@ class _Stopped(Exception):
 
 
 class Prober:
-    """Runs a search against the real application. `stopped` says why it ended early."""
+    """Runs a search against the real application. `stopped` says why it ended early.
+
+    :param examples: Stored samples, which show how many model calls one takes.
+    """
 
     def __init__(
         self,
@@ -104,6 +118,7 @@ class Prober:
         cases: Mapping[str, ProbedCase],
         recordings: Recordings,
         budget: Budget,
+        examples: Sequence[Sample],
     ) -> None:
         self._kind = kind
         self._suite = suite
@@ -112,6 +127,9 @@ class Prober:
         self._sampler = _ProbeSampler(
             suite, Gate(suite.rules, None), lambda record: None, 1, budget, confirm=False
         )
+        probed = (each for each in examples if each.case in cases)
+        extras = (len(each.model_calls) - suite.planned[each.case].calls for each in probed)
+        self._sampler.extra_calls = max([0, *extras])
         self._watchers: dict[str, CaseWatcher] = {}
         self._drawn: Counter[tuple[str, Collection[str]]] = Counter()
         self.samples = 0

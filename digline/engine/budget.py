@@ -80,6 +80,11 @@ class Budget:
         with self._lock:
             self._calls -= free
 
+    def correct(self, calls: int) -> None:
+        """Count so many calls more than were admitted, or fewer."""
+        with self._lock:
+            self._calls += calls
+
     def spend(self, usd: float | None, way: str | None = None) -> Failure | None:
         """Count what a call cost, or say that no cap can hold, and the `way` to mend that."""
         if usd is None:

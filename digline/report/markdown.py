@@ -22,7 +22,8 @@ from digline.wire.sessions import SessionFacts, session_facts
 _LONGEST = 60_000
 #: A word that no Markdown, link, mention, issue number, commit or emoji can be made of.
 _HARMLESS = re.compile(
-    r"\(?(?:[^\W\d_]+(?:['_-][^\W\d_]+)*|-{1,2}[a-z-]+|\d{1,6}(?:[.,/]\d{1,6})*|→)?\)?[,.:;]?"
+    r"\(?(?:[^\W\d_]+(?:['_-][^\W\d_]+)*|-{1,2}[a-z-]+|\d{1,6}(?:[.,/]\d{1,6})*(?:-fold)?|→)?"
+    r"\)?[,.:;]?"
 )
 
 

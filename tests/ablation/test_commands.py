@@ -49,6 +49,25 @@ def test_blame_names_the_line_and_a_second_time_is_free(shop, digline):
     assert shop.project.suite_store().run_keys() == stored
 
 
+THREE_CALLS = """
+post = CLIENT.post
+CLIENT.post = lambda *path, **body: [post(*path, **body) for _ in range(3)][-1]
+"""
+
+
+def test_a_cap_counts_each_model_call_of_an_answer(shop, digline):
+    shop.suite(["refund"], "samples=1, concurrency=4", more=THREE_CALLS)
+    shop.prompt(*RULES)
+    shop.fails_when(lambda prompt, case: FIGURES in prompt)
+    shop.approve()
+    shop.prompt("Be warm.", *RULES, FIGURES)
+    assert shop.project.pytest().ret == 1
+    shop.model.requests()
+    for _ in range(2):  # what the second replays is not counted
+        code, capped = digline("blame", "--json", "--max-calls=7")
+        assert (code, capped["spent"]["calls"], len(shop.model.requests())) == (2, 6, 6)
+
+
 FIXTURE = """
 @pytest.fixture
 def basket(case):

@@ -80,11 +80,12 @@ def test_a_cost_and_a_latency_that_moved_are_said_until_they_are_promoted(projec
     project.answers(usd=0.00105, ms=230)
     project.promote().stdout.fnmatch_lines(["*changes nothing*"])
     project.answers(usd=0.005, ms=1000)
-    result = project.pytest()
+    result = project.pytest("--digline-markdown=summary.md")
     said = ["cost a call rose 5.0-fold: $0.0010 → $0.0050"]
     said += ["latency a call rose 5.0-fold: 200 ms → 1,000 ms"]
     result.stdout.fnmatch_lines([f"  {line}" for line in said])
     assert result.ret == 0
+    assert said[1] in (project.path / "summary.md").read_text("utf-8")
     assert set(said) <= set(digline("compare", "--json")[1]["notes"])
     project.promote().stdout.fnmatch_lines([f"  accepted: {line}" for line in said])
     project.pytest().stdout.no_fnmatch_line("*a call rose*")

@@ -57,7 +57,7 @@ class CaseState:
     __slots__ = (
         *("comparison", "done", "drawn", "earlier", "exception", "samples", "output", "planned"),
         *("load", "seconds", "spared", "skipped", "started", "target", "waiting", "watcher"),
-        *("falls", "repeated"),
+        *("falls", "repeated", "planned_samples"),
     )
 
     def __init__(
@@ -83,6 +83,8 @@ class CaseState:
         self.falls: list[Fall] | None = None
         self.repeated = 0
         self.exception: BaseException | None = None
+        #: How many of the `drawn` samples are planned. Those after them confirm.
+        self.planned_samples = 1
         self.drawn = 0
         self.waiting = 0
         self.started: float | None = None

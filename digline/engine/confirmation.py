@@ -31,7 +31,6 @@ class Confirmer:
 
     def __init__(self, gate: Gate, samples: int, enough: int | None) -> None:
         self._gate = gate
-        self._samples = samples
         self._enough = enough
         self._quick = samples < gate.rules.samples
         self._confirmed = 0
@@ -48,17 +47,16 @@ class Confirmer:
         proofs = {
             fall.check: fall.proof for fall in work.falls or () if work.repeated >= fall.repeats
         }
-        verdicts = []
-        for change in compared.changes:
-            verdict = pair_without_digest(change, planned, promoted, format2=format2)
-            if verdict.check in proofs:
-                verdict = replace(verdict, repeated_fall=proofs[verdict.check])
-            if (change.paired or verdict.replayed) and fails_anew(change, planned, promoted):
-                verdict = replace(verdict, fails_anew=True)
-            verdicts.append(verdict)
-        if tuple(verdicts) == result.verdicts:
+        verdicts = tuple(
+            replace(verdict, repeated_fall=proofs[verdict.check])
+            if verdict.check in proofs
+            else verdict
+            for change in compared.changes
+            for verdict in [pair_without_digest(change, planned, promoted, format2=format2)]
+        )
+        if verdicts == result.verdicts:
             return compared
-        return self._gate.compare_case(replace(result, verdicts=tuple(verdicts)))
+        return self._gate.compare_case(replace(result, verdicts=verdicts))
 
     def next_jobs(self, work: CaseState, compared: CaseComparison) -> list[Job]:
         """The jobs that the case still needs. With none, `compared` is its result."""
@@ -67,15 +65,29 @@ class Confirmer:
         if self._enough is not None and self._confirmed >= (1 if self._quick else self._enough):
             work.spared = bool(self._suspects(work, compared.changes))
             return []
-        jobs = self._repeats(work, compared) or self._new_draws(work, compared)
+        jobs = (
+            self._rest_of_the_promoted(work, compared)
+            or self._repeats(work, compared)
+            or self._new_draws(work, compared)
+        )
         work.waiting = len(jobs)
         if not jobs and compared.outcome in WORSE:
-            was_tested = work.drawn > self._samples or work.repeated > 0
+            was_tested = work.drawn > work.planned_samples or work.repeated > 0
             self._confirmed += was_tested or self._quick
         return jobs
 
     def _planned(self, work: CaseState) -> list[Sample]:
-        return [work.samples[index] for index in range(self._samples)]
+        return [work.samples[index] for index in range(work.planned_samples)]
+
+    def _rest_of_the_promoted(self, work: CaseState, compared: CaseComparison) -> list[Job]:
+        """Plan all of a case's samples in a quick run, where its one sample tells too little."""
+        if not (self._quick and work.watcher.replays and work.drawn == 1):
+            return []
+        planned, promoted = self._planned(work), work.watcher.approved_samples()
+        if not any(fails_anew(change, planned, promoted) for change in compared.changes):
+            return []
+        work.drawn = work.planned_samples = min(len(promoted), self._gate.rules.samples)
+        return [Job(work, number, work.planned.checks) for number in range(1, work.drawn)]
 
     def _repeats(self, work: CaseState, compared: CaseComparison) -> list[Job]:
         """One more repeat of each sample that fell on promoted replies, while none has varied."""
@@ -112,7 +124,7 @@ class Confirmer:
 
     def _suspects(self, work: CaseState, changes: Sequence[Change]) -> list[Change]:
         """One that lost more samples to errors than are forgiven stays unconfirmed."""
-        least = work.drawn - self._samples - forgiven_errors(self._gate.rules)
+        least = work.drawn - work.planned_samples - forgiven_errors(self._gate.rules)
         return [each for each in changes if each.wanted and len(each.after.confirmation) >= least]
 
     def _new_draws(self, work: CaseState, compared: CaseComparison) -> list[Job]:

@@ -93,7 +93,7 @@ class Sampler:
             volatile=tuple(self.suite.volatile),
         )
         work = CaseState(planned, target, load, watcher)
-        work.drawn = work.waiting = self.samples
+        work.planned_samples = work.drawn = work.waiting = self.samples
         return work, [Job(work, number, work.planned.checks) for number in range(self.samples)]
 
     def steps(self, job: Job) -> Steps:
@@ -115,7 +115,7 @@ class Sampler:
             calls = (work.planned.calls if called else 0) + sum(c.judge_calls for _, c in checks)
             if not self._admit(calls, planned=not job.confirming):
                 return None
-        watcher = work.watcher.draw(Draw.of_sample(job.number, self.samples))
+        watcher = work.watcher.draw(Draw.of_sample(job.number, work.planned_samples))
         sample = earlier if answered else (yield from self._ungraded(job, watcher, called))
         if sample is None or sample.response is None:
             return sample
@@ -323,7 +323,7 @@ class Sampler:
             return [] if work.waiting else self._advance(work)
 
     def _advance(self, work: CaseState) -> list[Job]:
-        result = work.result(self.suite.rules, self.samples)
+        result = work.result(self.suite.rules, work.planned_samples)
         if result is None and work.skipped is not None:
             why = work.skipped
             result = replace(work.planned.blank, state="skipped", reason=why.message, failure=why)

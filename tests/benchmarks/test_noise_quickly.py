@@ -65,9 +65,7 @@ def test_replay_raises_no_false_alarms(depth):
     red = sum(cell.red * trials for cell in cells.values())
     assert red <= stats.binom.ppf(0.99, len(cells) * trials, PROMISE)
     for (row, quick), cell in cells.items():
-        if (row, quick) == ("cosmetic, all replayed", True):  # a failing sample is confirmed
-            assert cell.red == 0
-        elif row in ("unchanged, all replayed", "cosmetic, all replayed"):
+        if row in ("unchanged, all replayed", "cosmetic, all replayed"):
             assert cell == (0, 0, 0), (row, quick)
 
 

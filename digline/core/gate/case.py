@@ -205,7 +205,7 @@ class Gate:
         sampled = self._is_sampled(before)
         if fell and outgrown and failed:
             return alarm, 0
-        if sampled and is_paired(before, after) and not after.fails_anew:
+        if sampled and is_paired(before, after):
             # Beside a deeper entry, its own first samples are neither a drop nor a rise.
             then = first_samples(before, len(after.scores), rule.threshold)
             fell = fell and _fell(rule, then, after.score)

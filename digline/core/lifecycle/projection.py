@@ -335,7 +335,6 @@ class _Projector:
             replayed=old.replayed,
             replies=old.replies,
             repeated_fall=old.repeated_fall,
-            fails_anew=old.fails_anew,
             reference=old.reference,
             outcome=old.outcome if old.outcome in OUTCOMES else None,
         )

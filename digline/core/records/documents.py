@@ -150,8 +150,6 @@ class Verdict(Document, frozen=True):
     declined: tuple[int, ...] = ()
     replies: str | None = None
     repeated_fall: RepeatedFall | None = None
-    #: Its one sample pairs with a low one of the entry's, and that answer has changed.
-    fails_anew: bool = False
     #: The run that drew the reference which the samples were judged against.
     reference: RunKey | None = None
     #: Whether the judge preferred that reference to its own first quarter, if it was asked.

@@ -105,12 +105,12 @@ def pair_without_digest(
 def fails_anew(change: Change, planned: Sequence[Sample], promoted: Mapping[int, Sample]) -> bool:
     """Whether a quick run's one sample was a low one before too, and its answer has changed.
 
-    It cannot vouch for the approved samples that scored higher, so new draws must.
+    It cannot vouch for the approved samples that scored higher, so those are replayed too.
     """
     before, after, first = change.before, change.after, planned[0]
-    if before is None or len(planned) > 1 or not before.samples or after.score is None:
+    if before is None or len(planned) > 1 or not (before.samples and change.as_before):
         return False
-    is_low = after.score < (before.score or 0.0)
+    is_low = (after.score or 0.0) < (before.score or 0.0)
     return is_low and first.index in promoted and _answer(first) != _answer(promoted[first.index])
 
 

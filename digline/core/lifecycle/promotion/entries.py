@@ -138,7 +138,6 @@ def _as_approved(after: Verdict) -> Verdict:
         failure=None,
         replayed=False,
         repeated_fall=None,
-        fails_anew=False,
         outcome=None,
     )
 

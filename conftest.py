@@ -1,5 +1,6 @@
 """The fixtures that all tests share."""
 
+import gc
 import json
 import pkgutil
 import re
@@ -93,6 +94,8 @@ class Project:
         """A pytest run in this process, which is quick. With -n, it is a process of its own."""
         if "-n" in args or "--tx" in args:
             return self.spawn("-p", "xdist.plugin", *args)
+        if any(str(arg).startswith("-W") for arg in args):
+            gc.collect()  # or a socket that an earlier test left open would be this run's warning
         return self.pytester.runpytest_inprocess(*args)
 
     def spawn(self, *args, timeout=60):

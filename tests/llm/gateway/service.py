@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 HABITS = sys.argv[1:]
 BASE_URL = os.environ.get("OPENAI_BASE_URL", "")
+BOTH_BEGUN = threading.Barrier(2)
 
 
 def ask(question, baggage=None):
@@ -46,6 +47,8 @@ class Handler(BaseHTTPRequestHandler):
             print(f"out of memory on {os.environ['PORT']} with {os.environ['OPENAI_API_KEY']}")
             os._exit(3)
         passes = "baggage" in HABITS or ("some-baggage" in HABITS and "c0" in question)
+        if "some-baggage" in HABITS and question.endswith(("c1?", "c2?")):
+            BOTH_BEGUN.wait(10)  # or the first one's call may come while it is still alone
         question += BASE_URL if "quote" in HABITS else ""
         text = ask(question, self.headers["baggage"] if passes else None)
         if "late" in HABITS:

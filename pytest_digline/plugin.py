@@ -26,6 +26,7 @@ from pytest_digline.options import (
     from_controller,
     read_options,
 )
+from pytest_digline.own_imports import skip_assert_rewriting
 
 if TYPE_CHECKING:
     from pytest_digline.calling.gateway import GatewayAddresses
@@ -44,6 +45,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+    early_config.add_cleanup(skip_assert_rewriting())
     with _reporting_a_failed_start(early_config, early_config.known_args_namespace):
         yield
 

@@ -93,3 +93,17 @@ def test_from_a_subfolder_of_an_odd_path_without_git_on_a_cp1252_console(project
     assert "pass -> fail" in output
     assert run("pytest", *output.rpartition("intended? pytest ")[2].splitlines()[0].split())[0] == 0
     assert "café" in run("digline", "show")[1]
+
+
+def test_pytest_rewrites_the_asserts_of_a_suite_and_not_those_of_digline(project, monkeypatch):
+    monkeypatch.delenv("PYTEST_PLUGINS")
+    project.suite(ids=["parcel"], body='print(loaders()); return "Northwind"')
+    with open(project.path / "test_support.py", "a") as suite:
+        suite.write(
+            "def loaders():\n"
+            "    import sys\n"
+            "    names = __name__, 'digline.engine.sampler', 'pytest_digline.session'\n"
+            "    return [type(sys.modules[name].__loader__).__name__ for name in names]\n"
+        )
+    said = project.spawn("-s", "-p", "digline").stdout.str()
+    assert "['AssertionRewritingHook', 'SourceFileLoader', 'SourceFileLoader']" in said

@@ -14,8 +14,8 @@ import click
 from digline import wire
 from digline.core.basics.refusal import Failure, describe
 from digline.core.gate.suite import NOT_JUDGED
-from digline.report.terminal.failure import printable
 from digline.system import stdio
+from digline.system.console import printable
 from digline.system.disk import refusing
 from digline.wire.advice import commands
 

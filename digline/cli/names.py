@@ -7,9 +7,9 @@ import click
 from digline.cli.shared import store
 from digline.core.basics.refusal import RefusedError
 from digline.core.gate.suite import FINE, REFUSED
-from digline.report.terminal.failure import printable
 from digline.store.case_data.name_table import look_up
 from digline.store.case_data.viewing_log import viewings
+from digline.system.console import printable
 
 # A token can begin with a hyphen, even with "-h".
 _TAKES_A_TOKEN = {"ignore_unknown_options": True, "help_option_names": ["--help"]}

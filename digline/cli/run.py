@@ -8,7 +8,7 @@ import click
 
 from digline.cli.shared import json_option
 from digline.driver import run_pytest
-from digline.report.terminal.failure import printable
+from digline.system.console import printable
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import click
 
 from digline import wire
-from digline.report.terminal.failure import printable
 from digline.store.suite_store import Store
 from digline.store.workspace import Workspace
+from digline.system.console import printable
 from digline.wire.facts import ROWS
 
 Command = TypeVar("Command", bound=Callable[..., Any])

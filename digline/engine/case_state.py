@@ -100,15 +100,17 @@ class CaseState:
         if response and response.refused:
             grades = tuple(replace(grade, declined=True) for grade in sample.grades)
             sample = replace(sample, grades=grades)
-        self.samples[sample.index] = self.watcher.hold(sample)
+        self.samples[sample.index] = self.watcher.hold(sample) if sample.model_calls else sample
 
     def checks_named(self, names: Collection[str]) -> tuple[tuple[CheckRule, Check], ...]:
         return tuple(pair for pair in self.planned.checks if pair[0].name in names)
 
     def forget(self) -> None:
         """Let go of all that a finished case no longer needs: a red one is shown, no other."""
-        shown = self.samples if self.comparison and self.comparison.red else {}
-        self.samples = {n: with_each_call(each, without_text) for n, each in shown.items()}
+        if self.comparison and self.comparison.red:
+            self.samples = {n: with_each_call(s, without_text) for n, s in self.samples.items()}
+        else:
+            self.samples = {}
         self.earlier = {}
         self.watcher.forget()
 
@@ -120,7 +122,7 @@ class CaseState:
         blank, kept = self.planned.blank, list(filter(None, drawn))
         verdicts = self._verdicts_of_one(kept[0]) if self.drawn == 1 and not blank.band else None
         verdicts = verdicts or self._verdicts(rules, drawn, samples)
-        if any(sample.model_calls for sample in kept):
+        if any(map(attrgetter("model_calls"), kept)):
             verdicts = self._with_replies(verdicts, kept[:samples])
         return replace(
             blank,

@@ -27,8 +27,6 @@ class HeldRequests:
 
     def shrink(self, sample: Sample) -> Sample:
         """A confirmation is never shown, and so needs no request at all."""
-        if not sample.model_calls:
-            return sample
         if sample.confirming:
             return with_each_call(sample, without_request)
         if sum(len(call.request or "") for call in sample.model_calls) < _LONG:

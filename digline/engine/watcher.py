@@ -19,7 +19,6 @@ from digline.core.records.response import Response
 from digline.core.records.samples.sample_choice import sample_to_show
 from digline.core.records.settings.volatile import Patterns
 from digline.engine.held_requests import HeldRequests
-from digline.llm.prices.call_cost import add_list_price
 from digline.llm.prices.unknown_costs import may_list_price
 from digline.llm.replay.linked_replies import DeadEnds, LinkedReplies
 from digline.llm.replay.recorded_replies import CaseRecordings, RecordedReplies, RepeatedReplies
@@ -69,7 +68,11 @@ class StepResult(NamedTuple):
 
             answer = answer if in_doubt(self.calls) else add_observed_usage(answer, self.calls)
             answer = with_recorded_time(answer, self.skipped_ms, self.took_ms)
-        return add_list_price(answer) if is_listed else answer
+        if not is_listed or answer.usage is None or answer.cost_usd is not None:
+            return answer
+        from digline.llm.prices.call_cost import add_list_price
+
+        return add_list_price(answer)
 
     def charged(self, grade: Grade) -> Grade:
         """`grade` with its judge's calls, and what they cost if the check did not say."""
@@ -222,3 +225,4 @@ class CaseWatcher:
         self._dead_ends.clear()
         if self._recordings:
             self._recordings.close()
+            self._recordings = None

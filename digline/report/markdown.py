@@ -8,8 +8,8 @@ from pathlib import Path, PurePath
 
 from digline.core.lifecycle.results import SessionResult
 from digline.report.phrases import cost_phrase, counts_phrase, suite_phrase
-from digline.report.terminal.failure import printable
 from digline.report.terminal.listings import sides_phrase
+from digline.system.console import printable
 from digline.system.disk import refusing
 from digline.wire.advice.deepening import TO_SETTLE
 from digline.wire.comparisons import UNGUARDED, CaseChange, ComparisonFacts, FindingFacts

@@ -56,9 +56,6 @@ class StoredRecordings:
         self._case_id = case_id
         self._sources = sources
         self._lock = threading.RLock()
-        self._forget()
-
-    def _forget(self) -> None:
         self._versions: list[Promoted] | None = None
         self._old: list[Sample] | None = None
         self._names: list[PackName] | None = None
@@ -181,7 +178,6 @@ class StoredRecordings:
     def close(self) -> None:
         if len(self._added) > 1 or (self._added and has_leaked()):
             self._join_loose()
-        self._forget()
 
     def _join_loose(self) -> None:
         pack, folder = self._own_pack(), self._folder

@@ -15,7 +15,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from digline.checks.aggregates import Aggregate
-from digline.checks.at_turn import checks_of_turns
 from digline.checks.base import Check
 from digline.core.basics import values
 from digline.core.basics.refusal import SettingPhrase, UsageError
@@ -218,7 +217,7 @@ class Suite:
                 raise UsageError(f"cases must be digline.Case objects, not a {type(case).__name__}")
             if case.id in planned:
                 raise UsageError(f"suite {self.name} has two cases with the duplicate id {case.id}")
-            listed_checks = [*case.checks, *checks_of_turns(case)] if case.turns else case.checks
+            listed_checks = _with_checks_of_turns(case) if case.turns else case.checks
             own = assign_rules(listed_checks, shared) if listed_checks else ()
             user = SimulatedUser(case) if case.goal else None
             checks = shared + own
@@ -340,6 +339,12 @@ def calls_of(cases: Sequence[PlannedCase]) -> tuple[int, int]:
 def _at_first_turn(case: Case) -> Case:
     """The case as its target will be given it, in form if not in words."""
     return in_conversation(case, [make_message("user", "...")], "...") if case.most_turns else case
+
+
+def _with_checks_of_turns(case: Case) -> list[Any]:
+    from digline.checks.at_turn import checks_of_turns
+
+    return [*case.checks, *checks_of_turns(case)]
 
 
 def case_input(case: Case, user: SimulatedUser | None = None) -> CaseInput:

@@ -1,11 +1,18 @@
-"""Keeps output readable on a console whose encoding lacks some of its characters."""
+"""Keeps output readable on a console, whatever characters it holds."""
 
 from __future__ import annotations
 
 import codecs
 import io
+import re
 
 _HANDLER = "digline"
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with nothing in it that a terminal would obey or choke on."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def tolerate(stream: object) -> None:

@@ -10,25 +10,23 @@ from typing import Any, NamedTuple
 from digline.core.basics.refusal import RefusedError, StopSuite
 from digline.core.records.response import Usage
 
-_SPENT = re.compile(
+_SPENT = (
     rb"insufficient_quota|billing_(hard_limit|error|not_active)|credit balance is"
     rb"|spend(ing)?[ _]limit|specified (workspace )?API usage limits"
 )
-_FLAGGED = re.compile(
+_FLAGGED = (
     rb'"flagged_input"|requires moderation|ResponsibleAIPolicyViolation|content_policy_violation'
     rb'|"code":\s*"(content_filter|bio_policy|cyber_policy)"|violating our usage policy'
     rb"|blocked by content filtering policy"
 )
-_UNKNOWN_MODEL = re.compile(
-    r"model_not_found|unknown[ _]model|invalid[ _]model|not a valid model|model not (found|exist)"
-    r"|model identifier is invalid|model \S+ does not exist",
-    re.I,
+_UNKNOWN_MODEL = (
+    r"(?i)model_not_found|unknown[ _]model|invalid[ _]model|not a valid model"
+    r"|model not (found|exist)|model identifier is invalid|model \S+ does not exist"
 )
 #: These name a setting, and are about one case all the same.
-_ABOUT_THE_INPUT = re.compile(
-    r"context[ _](length|window|limit|size)|too long|input tokens|`inputs` tokens|max_model_len"
-    r"|^(messages|input|system)\b",
-    re.I,
+_ABOUT_THE_INPUT = (
+    r"(?i)context[ _](length|window|limit|size)|too long|input tokens|`inputs` tokens"
+    r"|max_model_len|^(messages|input|system)\b"
 )
 _STATUS_OF = {
     **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), 429),
@@ -76,9 +74,9 @@ class CutOff(Unusable):
 def refuse_if_final(reply: ServerReply, problem: str, said: str | None, has_key: bool) -> None:
     """Raise, unless another attempt may fare better."""
     status, advice = reply.status, reply.headers.get("x-should-retry")
-    if status in (400, 403) and _FLAGGED.search(reply.body):
+    if status in (400, 403) and re.search(_FLAGGED, reply.body):
         raise Flagged(f"{problem}, as a content filter flagged the input", private=said)
-    if status == 402 or (status in (400, 403, 429) and _SPENT.search(reply.body)):
+    if status == 402 or (status in (400, 403, 429) and re.search(_SPENT, reply.body)):
         raise StopSuite(f"{problem}, so its quota is spent", private=said)
     if advice == "true":
         return
@@ -101,7 +99,7 @@ def status_inside(reply: ServerReply) -> int:
     code = str(error.get("code") or error.get("type"))
     if re.fullmatch("[45][0-9][0-9]", code):
         return int(code)
-    if error and _FLAGGED.search(json.dumps(error).encode()):
+    if error and re.search(_FLAGGED, json.dumps(error).encode()):
         return 400
     return _STATUS_OF.get(code, reply.status)
 
@@ -124,16 +122,16 @@ def lasting_fault(reply: ServerReply, settings: Collection[str]) -> str | None:
 
     :param settings: The fields of the request that are the same for every case.
     """
-    if reply.status not in (400, 404, 422) or _FLAGGED.search(reply.body):
+    if reply.status not in (400, 404, 422) or re.search(_FLAGGED, reply.body):
         return None
     error = _error_in(reply.body)
     message, code = str(error.get("message") or ""), str(error.get("code") or "")
-    if _UNKNOWN_MODEL.search(f"{code} {message}") or (
+    if re.search(_UNKNOWN_MODEL, f"{code} {message}") or (
         reply.status == 404 and re.search("model|deployment|no endpoints found for", message, re.I)
     ):
         return "it does not know the model"
     param = re.split(r"[.\[]", str(error.get("param") or ""))[0]
-    if any(_ABOUT_THE_INPUT.search(text) for text in (message, code, param)):
+    if any(re.search(_ABOUT_THE_INPUT, text) for text in (message, code, param)):
         return None
     for name in settings:
         if name == param or _names(message, name):

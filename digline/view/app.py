@@ -15,8 +15,8 @@ from starlette.routing import Route, Router
 from digline.core.basics.refusal import RefusedError, describe
 from digline.queries.page_data import NoSuchToken
 from digline.report.html.rendering import CONTENT_POLICY
-from digline.report.terminal.failure import printable
 from digline.store.suite_store import Store
+from digline.system.console import printable
 from digline.view import case_pages, experiments, marks, pages
 from digline.view.access import READER, Access
 from digline.view.disclosures import Disclosures

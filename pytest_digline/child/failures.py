@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from digline.core.basics.refusal import Failure, describe, is_ours, raised_in
 from digline.core.formats import codec
 from digline.core.gate.suite import BUG, NOT_JUDGED, REFUSED
-from digline.report.terminal.failure import printable
+from digline.system.console import printable
 from pytest_digline.calling.setup_failures import skip_of
 from pytest_digline.collect.item import CaseItem
 

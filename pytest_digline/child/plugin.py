@@ -14,7 +14,7 @@ from digline.core.basics.words import listed
 from digline.core.gate.suite import REFUSED
 from digline.core.lifecycle.results import SessionFailure, SessionResult
 from digline.driver.channel import Channel, ChildRequest, Said
-from digline.report.terminal.failure import printable
+from digline.system.console import printable
 from digline.system.paths import relative
 from digline.wire import Facts
 from digline.wire.advice import commands

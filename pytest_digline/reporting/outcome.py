@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Generator
+from typing import Any
 
 import pytest
 
 from digline.core.gate.case import CaseComparison
 from digline.engine.case_state import CaseState
-from digline.report.terminal.call_changes import ShownDifferences
-from digline.report.terminal.failure import case_failure, known_failure
 from digline.runs.suite_run import SuiteRun
 from pytest_digline.collect.item import CaseItem
 
 _ERROR = "digline_error"
-_SHOWN = pytest.StashKey[dict[SuiteRun, ShownDifferences]]()
+#: The `ShownDifferences` of each run. What shows a failure is loaded with the first one.
+_SHOWN = pytest.StashKey[dict[SuiteRun, Any]]()
 
 
 def report(
@@ -30,11 +30,14 @@ def report(
         pytest.skip("the stored run has no result for this case")
     if case.outcome == "unreferenced" and not run.promotes:
         pytest.skip("no reference answer yet: a promotion approves one")
+    if not (case.red or case.known_failure):
+        return
+    from digline.report.terminal.call_changes import ShownDifferences
+    from digline.report.terminal.failure import case_failure, known_failure
+
     if case.known_failure:
         pytest.xfail(known_failure(case))
         pytest.fail(known_failure(case), pytrace=False)  # --runxfail makes xfail do nothing
-    if not case.red:
-        return
     if run.would_accept(case):
         pytest.xfail("to be accepted by this promotion")
     if work and work.exception:  # a debugger wants the frames

@@ -14,7 +14,6 @@ from digline.core.basics.words import counted
 from digline.core.gate.suite import GOT_WORSE, Finding
 from digline.core.lifecycle.results import Orphan, SessionResult, SuiteResult
 from digline.report.terminal import summary
-from digline.report.terminal.failure import printable
 from digline.runs.opening import baseline_for
 from digline.runs.reviewing import add_reviews
 from digline.runs.suite_run import SuiteRun
@@ -23,6 +22,7 @@ from digline.store.orphans import Coverage, find_orphans
 from digline.store.suite_locator import SuiteLocator
 from digline.store.suite_store import Store
 from digline.system import clock, console
+from digline.system.console import printable
 from digline.system.paths import relative
 from digline.wire.advice.renewing import renewal_terms
 from pytest_digline import internals, messages

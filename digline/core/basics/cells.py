@@ -11,10 +11,10 @@ from typing import Any
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 #: One text in a list that Python or NumPy printed.
-_TEXT = re.compile(rf"np\.str_\(({_QUOTED})\)|({_QUOTED})")
-_TEXTS = re.compile(rf"\[\s*+(?:(?:{_TEXT.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]")
+_TEXT = rf"np\.str_\(({_QUOTED})\)|({_QUOTED})"
+_TEXTS = rf"\[\s*+(?:(?:{_TEXT})(?:\s*,\s*|\s+|(?=\])))*+\]"
 _CURLY = "\u2018\u2019\u201c\u201d"
-_LIST_START = re.compile(
+_LIST_START = (
     rf"""\s*\[\s*(?:(?:{_QUOTED})(?:\s*,\s*|\s+)(?:['"]|\.\.\.)"""
     rf"""|[{_CURLY}].*?[{_CURLY}]\s*,\s*[{_CURLY}])"""
 )
@@ -34,8 +34,8 @@ def parse_cell(cell: object) -> Any:
     except (ValueError, RecursionError):
         pass
     # NumPy puts no comma between texts, and Python would read those as one.
-    if _TEXTS.fullmatch(text):
-        texts = (found[1] or found[2] for found in _TEXT.finditer(text))
+    if re.fullmatch(_TEXTS, text):
+        texts = (found[1] or found[2] for found in re.finditer(_TEXT, text))
         text = "[" + ", ".join(texts).replace("\n", "\\n") + "]"
     try:
         with warnings.catch_warnings(action="ignore"):  # of unknown escapes
@@ -47,7 +47,7 @@ def parse_cell(cell: object) -> Any:
 
 def begins_as_list(cell: str) -> bool:
     """Whether it begins with several quoted texts, as a list does that cannot be read."""
-    return bool(_LIST_START.match(cell))
+    return bool(re.match(_LIST_START, cell))
 
 
 class ListCell(str):

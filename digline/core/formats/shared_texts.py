@@ -49,7 +49,7 @@ Requests = Container[int] | None
 
 def with_digests(sample: Sample, keep: Keep) -> Sample:
     """`sample` without its long texts. `keep` is given the digest and the text of each chunk."""
-    if not _has_calls(sample):
+    if not has_calls(sample):
         return sample
     answer = _answer_as_json(sample)
     sample = with_each_call(sample, lambda call: call_with_digests(call, keep, answer))
@@ -147,7 +147,7 @@ def text_digest(text: str) -> str:
 
 def with_each_call(sample: Sample, change: Callable[[ModelCall], ModelCall]) -> Sample:
     """`sample` with `change` made to the model calls of its target, its user and its checks."""
-    if not _has_calls(sample):
+    if not has_calls(sample):
         return sample
     if user := sample.user:
         sample = replace(
@@ -159,7 +159,7 @@ def with_each_call(sample: Sample, change: Callable[[ModelCall], ModelCall]) -> 
     return replace(sample, model_calls=calls, grades=grades)
 
 
-def _has_calls(sample: Sample) -> bool:
+def has_calls(sample: Sample) -> bool:
     return bool(sample.model_calls or sample.user) or any(map(_calls_of, sample.grades))
 
 

@@ -56,6 +56,8 @@ class ModelCall(_Stored, frozen=True):
     :param masked_url_digest: That of the URL without its volatile text, if it has any.
     :param masked: It was replayed to a request that differs from it in volatile text.
     :param empty: The reply holds no answer.
+    :param calls_no_tool: The reply is known to ask for none, and so need not be read for that.
+    :param resolved_model: The model that the reply names, where it `calls_no_tool`.
     :param has_extras: It is charged for more than tokens of text.
     :param doubt: It is only a mark that the calls beside it are in doubt, and says why. A `billed`
         mark stands for a call that digline could not read.
@@ -87,6 +89,8 @@ class ModelCall(_Stored, frozen=True):
     masked_url_digest: str = ""
     masked: bool = False
     empty: bool = False
+    calls_no_tool: bool = False
+    resolved_model: str | None = None
     has_extras: bool = False
     doubt: Doubt | None = None
     overlap: Overlap | None = None

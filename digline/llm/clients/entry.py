@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 import msgspec
 
 from digline.core.records.doubts import Doubt
+from digline.llm.apis.base import Api
 from digline.llm.clients.unread_traffic import note_model_host, why_unread
 from digline.llm.replay.exchanges import OutgoingCall, Replay
 from digline.llm.replay.requests import Headers, ModelRequest, api_at, model_request
@@ -87,8 +89,13 @@ def read_request(
     url: str, headers: Headers, body: bytes | None, transport: str = ""
 ) -> ModelRequest | None:
     """The request, if it is a call of an API that digline reads."""
-    api = api_at(urlsplit(url).path)
+    api = _api_of(url)
     return model_request(api, url, headers, body, transport) if api and body else None
+
+
+@lru_cache(maxsize=64)
+def _api_of(url: str) -> Api | None:
+    return api_at(urlsplit(url).path)
 
 
 def edit_body(request: ModelRequest, step: Step | None) -> bytes | None:

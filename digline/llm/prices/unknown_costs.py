@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from digline.core.records.documents import Grade
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.response import Response
-from digline.llm.apis.usage import ReportedUsage
-from digline.llm.prices.pricing import reply_cost
+
+if TYPE_CHECKING:
+    from digline.llm.apis.usage import ReportedUsage
 
 STATE_THE_COST = "set cost_path, pricing or cost_usd"
 _ASK_FOR_USAGE = (
@@ -40,6 +42,8 @@ def price_extras(answer: Response, metered: ReportedUsage) -> Response:
     ]
     if metered.is_plain or answer.cost_usd is not None or answer.usage is None or not models:
         return answer
+    from digline.llm.prices.pricing import reply_cost
+
     host = answer.config.get("base_url")
     cost = reply_cost(metered, f"https://{host}" if host else None, *models)
     return replace(answer, cost_usd=cost, usage=None if cost is None else answer.usage)

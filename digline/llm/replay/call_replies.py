@@ -11,24 +11,12 @@ from digline.llm.apis import packed_events
 from digline.llm.apis.catalogue import api_named
 from digline.llm.apis.replies import ModelReply
 
-_JUST_READ: dict[str, ModelReply] = {}
-_MOST_REMEMBERED = 16
-
-
-def remember(text: str, reply: ModelReply) -> None:
-    """Spare `reply_of` reading a reply again that has just been read, and stored as `text`."""
-    if len(_JUST_READ) >= _MOST_REMEMBERED:
-        _JUST_READ.clear()
-    _JUST_READ[text] = reply
-
 
 def reply_of(call: ModelCall) -> ModelReply | None:
     """The reply that a stored call got, if it has one."""
     api = api_named(call.api)
     if call.reply is None or api is None:
         return None
-    if reply := _JUST_READ.pop(call.reply, None):
-        return reply
     try:
         if call.streamed:
             return api.read_stream(packed_events.unpack(call.reply))

@@ -35,14 +35,14 @@ class StepClock:
 
     def __init__(self, background: Background) -> None:
         self.skipped = 0.0
-        self._background = background
+        self.background = background
         self._begun = 0
         self._live = 0
         self._held: set[_Hold] = set()
         self._lock = threading.Lock()
 
     def _progress(self) -> Overlap:
-        return self._begun, len(self._background.unfinished)
+        return self._begun, len(self.background.unfinished)
 
     def begin_live(self) -> Overlap:
         """Note that a call goes out. Give what this returns to `end_live`."""
@@ -59,8 +59,19 @@ class StepClock:
             begun, unfinished = now = self._progress()
         return now if begun > at_start[0] or unfinished < at_start[1] else None
 
+    def skip_if_alone(self, call: ModelCall) -> bool:
+        """Skip all of the time of a call beside which nothing happened, and nothing happens now."""
+        if call.overlap or self.background.has_company():
+            return False
+        with self._lock:
+            if self._live or self._held:
+                return False
+            self._begun += 1
+            self.skipped += call.duration_ms / 1000
+        return True
+
     def _hold(self, call: ModelCall) -> _Hold:
-        grace = _GRACE_S if self._background.has_company() else 0.0
+        grace = _GRACE_S if self.background.has_company() else 0.0
         with self._lock:
             now = time.perf_counter()
             hold = _Hold(now + self.skipped + call.duration_ms / 1000, now + grace, call.overlap)

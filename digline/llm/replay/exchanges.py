@@ -27,11 +27,15 @@ class Replay:
         self._clock = clock
 
     def wait(self) -> None:
+        if self._clock.skip_if_alone(self.call):
+            return
         with closing(self._clock.pauses(self.call)) as pauses:
             for seconds in pauses:
                 time.sleep(seconds)
 
     async def wait_async(self) -> None:
+        if self._clock.skip_if_alone(self.call):
+            return
         with closing(self._clock.pauses(self.call)) as pauses:
             for seconds in pauses:
                 import anyio  # most replies are never held

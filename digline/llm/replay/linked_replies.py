@@ -110,9 +110,9 @@ class LinkedReplies(RecordedReplies):
         self.is_stale = True
         raise StaleReplyError
 
-    def _candidates(self, request: ModelRequest, digest: str, place: int) -> Iterator[ModelCall]:
+    def _candidates(self, request: ModelRequest, place: int) -> Iterator[ModelCall]:
         ends = self._dead_ends
         if request.identity not in ends.requests:
-            for call in super()._candidates(request, digest, place):
+            for call in super()._candidates(request, place):
                 if not (ends.replies and hash(call.reply) in ends.replies):
                     yield call

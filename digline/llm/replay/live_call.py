@@ -19,7 +19,6 @@ from digline.llm.apis.usage import ReportedUsage
 from digline.llm.matching.credentials import hide_secrets
 from digline.llm.matching.drawn_ids import has_drawn_id
 from digline.llm.prices.call_cost import call_cost
-from digline.llm.replay.call_replies import remember
 from digline.llm.replay.requests import ModelRequest
 from digline.transport.compression import decompress
 from digline.transport.faults import is_passing_error
@@ -142,7 +141,6 @@ class LiveCall:
 
     def _with_answer(self, call: ModelCall, reply: ModelReply, text: str) -> ModelCall:
         request, fields = self.request, self.request.fields
-        remember(text, reply)
         metered = reply.metered if reply.metered.usage else self._usage_in_headers(reply.metered)
         if request.api.has_uncounted_fee(fields):
             metered = replace(metered, unpriced=True)
@@ -155,6 +153,8 @@ class LiveCall:
             reply=None if echoes_a_key else text,
             replayable=sound and not request.api.depends_on_server(fields),
             empty=reply.is_empty,
+            calls_no_tool=not (reply.asked or echoes_a_key),
+            resolved_model=None if reply.asked or echoes_a_key else reply.model,
             has_extras=not metered.is_plain,
             usage=metered.usage,
             cost_usd=call_cost(metered, request.address, reply.model, request.model),

@@ -42,7 +42,7 @@ def add_observed_usage(answer: Response, calls: Sequence[ModelCall]) -> Response
         return answer
     bill = bill_of(billed)
     asked = list(filter(_answers, billed))
-    replies = list(map(reply_of, asked))
+    replies = list(map(_tools_and_model, asked))
     config, tool_calls = answer.config, answer.tool_calls
     # A provider target says all that it means to, and a stated model may not be the last one.
     if asked and "provider" not in config and config.get("model") in (None, asked[-1].model):
@@ -78,6 +78,11 @@ def with_recorded_time(answer: Response, skipped_ms: float, took_ms: float) -> R
     if not skipped_ms or answer.latency_ms is None or answer.latency_ms > took_ms:
         return answer
     return replace(answer, latency_ms=round(answer.latency_ms + skipped_ms, 3))
+
+
+def _tools_and_model(call: ModelCall) -> ModelReply | None:
+    """The reply, as far as it tells which tools were asked for and which model answered."""
+    return ModelReply("", model=call.resolved_model) if call.calls_no_tool else reply_of(call)
 
 
 def _answers(call: ModelCall) -> bool:

@@ -10,11 +10,10 @@ from msgspec.structs import replace
 
 from digline.core.records.documents import Sample
 from digline.core.records.draws import Draw
-from digline.core.records.model_calls import ModelCall
+from digline.core.records.model_calls import Identity, ModelCall
 from digline.core.records.samples.recording_ids import (
     calls_in,
     recording_id,
-    request_digest,
     slot_for,
 )
 from digline.core.records.settings.volatile import Patterns
@@ -69,23 +68,23 @@ class RecordedReplies:
         self._recordings = recordings
         self.replays = replays
         self.volatile = volatile
-        #: The places that are in use, by the digest of their request.
-        self._places: dict[str, set[int]] = {}
-        #: The digest and the place of each request that is with the model, by its `id`.
-        self._going_out: dict[int, tuple[str, int]] = {}
+        #: The places that are in use, by the identity of their request.
+        self._places: dict[Identity, set[int]] = {}
+        #: The identity and the place of each request that is with the model, by its `id`.
+        self._going_out: dict[int, tuple[Identity, int]] = {}
 
     def take(self, request: ModelRequest, timeout: float | None = None) -> ModelCall | None:
         """The recorded call that answers `request`. With None it goes out, and is `keep`'s.
 
         :param timeout: How many seconds the client waits for a reply.
         """
-        digest, place = self._claim_place(request)
+        identity, place = self._claim_place(request)
         if self.replays:
-            for call in self._candidates(request, digest, place):
+            for call in self._candidates(request, place):
                 if _in_time(call, timeout):
                     masked = not request.is_exactly(call)
                     return replace(call, request=call.request or request.text, masked=masked)
-        self._going_out[id(request)] = digest, place
+        self._going_out[id(request)] = identity, place
         return None
 
     def keep(self, request: ModelRequest, call: ModelCall) -> ModelCall:
@@ -94,32 +93,32 @@ class RecordedReplies:
         :param request: The very object that `take` had no reply for.
         """
         claimed = self._going_out.pop(id(request), None)
-        digest, place = claimed or self._claim_place(request)
+        identity, place = claimed or self._claim_place(request)
         if not (call.replayable and call.reply):
-            self._places[digest].discard(place)  # it is free for the client's retry
+            self._places[identity].discard(place)  # it is free for the client's retry
             return call
-        call = replace(call, recording=recording_id(slot_for(self._draw, digest, place), call))
+        call = replace(call, recording=recording_id(slot_for(self._draw, identity, place), call))
         if self._recordings:
             self._recordings.add(call)
         return call
 
-    def _claim_place(self, request: ModelRequest) -> tuple[str, int]:
+    def _claim_place(self, request: ModelRequest) -> tuple[Identity, int]:
         request.volatile = self.volatile
-        digest = request_digest(request.identity)
+        identity = request.identity
         with _LOCK:
-            used = self._places.setdefault(digest, set())
+            used = self._places.setdefault(identity, set())
             place = 0
             while place in used:
                 place += 1
             used.add(place)
-        return digest, place
+        return identity, place
 
-    def _candidates(self, request: ModelRequest, digest: str, place: int) -> Iterator[ModelCall]:
+    def _candidates(self, request: ModelRequest, place: int) -> Iterator[ModelCall]:
         if (recordings := self._recordings) is None:
             return
         for call in _calls_at(recordings.promoted(self._draw), request, place):
             yield replace(call, replayed="approved")
-        unpromoted = recordings.unpromoted(slot_for(self._draw, digest, place))
+        unpromoted = recordings.unpromoted(slot_for(self._draw, request.identity, place))
         for tries, call in enumerate(filter(request.matches, unpromoted)):
             if tries or not call.empty:  # an empty reply is asked for once more, and then stands
                 yield replace(call, replayed="local")
@@ -151,8 +150,8 @@ class RepeatedReplies(RecordedReplies):
 def _calls_at(samples: Iterable[Sample], request: ModelRequest, place: int) -> Iterator[ModelCall]:
     """Each sample's reply to `request`, at this place among its equal requests."""
     for sample in samples:
-        answered = (call for call in calls_in(sample) if call.replayable and call.reply)
-        yield from [call for call in answered if request.matches(call)][place : place + 1]
+        equal = [c for c in calls_in(sample) if c.replayable and c.reply and request.matches(c)]
+        yield from equal[place : place + 1]
 
 
 def _in_time(call: ModelCall, timeout: float | None) -> bool:

@@ -129,7 +129,11 @@ class ModelRequest:
         """Whether `call` asked the same with no volatile text left out."""
         if not call.body_digest:
             return call.identity == self.format_2_identity
-        return call.identity == (self.url_digest, self.headers_digest, self.body_digest)
+        return (
+            call.body_digest == self.body_digest
+            and call.url_digest == self.url_digest
+            and call.headers_digest == self.headers_digest
+        )
 
     def _matches_masked(self, call: ModelCall) -> bool:
         exact = self.url_digest, self.headers_digest

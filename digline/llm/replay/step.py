@@ -45,8 +45,8 @@ class Step:
     """
 
     __slots__ = (
-        *("_background", "_calls", "_clock", "_doubts", "_function", "_replies", "_started"),
-        *("edit", "overhead_ms", "skipped_ms"),
+        *("_calls", "_clock", "_doubts", "_function", "_replies", "_started"),
+        *("_replays", "edit", "overhead_ms", "skipped_ms"),
     )
 
     def __init__(
@@ -57,12 +57,12 @@ class Step:
     ) -> None:
         self._function = function
         self._replies = replies
+        self._replays = replies is not None and replies.replays
         self.edit = edit
         self._calls: list[ModelCall | OutgoingCall] = []
         self._doubts: tuple[Doubt, ...] = ()
         self._started = 0.0
-        self._background = Background()
-        self._clock = StepClock(self._background)
+        self._clock: StepClock | None = None
         #: The time that went into finding and keeping replies, which is not the application's.
         self.overhead_ms = 0.0
         #: How much longer it would have taken had nothing been replayed. `finish` sets it.
@@ -73,12 +73,16 @@ class Step:
         return self in _RUNNING
 
     @property
-    def background(self) -> Background:
-        return self._background
+    def clock(self) -> StepClock:
+        """Made when it is first needed, since most checks call no model and start no work."""
+        if self._clock is None:
+            with _LOCK:
+                self._clock = self._clock or StepClock(Background())
+        return self._clock
 
     @property
-    def _replays(self) -> bool:
-        return self._replies is not None and self._replies.replays
+    def background(self) -> Background:
+        return self.clock.background
 
     def __call__(self) -> Any:
         self._started = time.perf_counter()
@@ -113,7 +117,7 @@ class Step:
     def begin_call(self, request: ModelRequest, timeout: float | None) -> Replay | OutgoingCall:
         """The recorded reply to `request`, or else the call that has to go out for it."""
         if len(_RUNNING) > 1:
-            self._background.note_call(_RUNNING - {self})
+            self.background.note_call(_RUNNING - {self})
         started = time.perf_counter()
         recorded = self._replies.take(request, timeout) if self._replies else None
         self.overhead_ms += (time.perf_counter() - started) * 1000
@@ -122,20 +126,20 @@ class Step:
         from digline.llm.replay.exchanges import Replay
 
         self._calls.append(replace(recorded, age=max(0, int(time.time()) - recorded.made_at)))
-        return Replay(recorded, self._clock)
+        return Replay(recorded, self.clock)
 
     def _go_live(self, request: ModelRequest) -> OutgoingCall:
         from digline.llm.replay.exchanges import OutgoingCall
 
-        at_start = self._clock.begin_live()
-        replies = self._replies
+        clock, replies = self.clock, self._replies
+        at_start = clock.begin_live()
 
         def keep(call: ModelCall) -> ModelCall:
-            if overlap := self._clock.end_live(at_start, answered=call.billed):
+            if overlap := clock.end_live(at_start, answered=call.billed):
                 call = replace(call, overlap=overlap)
             return replies.keep(request, call) if replies else call
 
-        call = OutgoingCall(request, self._started - self._clock.skipped, keep, self._add_overhead)
+        call = OutgoingCall(request, self._started - clock.skipped, keep, self._add_overhead)
         self._calls.append(call)
         return call
 
@@ -148,8 +152,8 @@ class Step:
 
     def stop(self) -> None:
         """Stop watching. Whoever may have been served by a worker of this step's is in doubt."""
-        if self._background.shared and self.is_running:
-            for work in self._background.workers():
+        if self._clock and self.background.shared and self.is_running:
+            for work in self.background.workers():
                 for step in (self, *work.bystanders):
                     step.doubt("worker")
         _RUNNING.discard(self)
@@ -160,7 +164,8 @@ class Step:
         while _RUNNING and any(
             self in work.bystanders and work.may_be_a_worker
             for step in list(_RUNNING)
-            for work in list(step._background.shared)
+            if step._clock
+            for work in list(step.background.shared)
         ):
             time.sleep(_POLL_S)
 
@@ -180,7 +185,7 @@ class Step:
     def _time_skipped(self, replayed: list[ModelCall]) -> float:
         """Recordings of format 2 do not say what to wait for, so they keep the times they had."""
         is_format_2 = any(not call.body_digest for call in replayed)
-        return waited_ms(replayed) if is_format_2 else self._clock.skipped * 1000
+        return waited_ms(replayed) if is_format_2 else self.clock.skipped * 1000
 
 
 def current_step() -> Step | None:

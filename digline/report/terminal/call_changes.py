@@ -17,7 +17,7 @@ from digline.core.gate.suite import Comparison
 from digline.core.lifecycle.headline import headline_of
 from digline.core.records.documents import CaseResult
 from digline.core.records.model_calls import Cause, RequestDifference
-from digline.report.terminal.failure import printable
+from digline.system.console import printable
 
 _SO = {
     "another_reply": ", so the change is in the model",

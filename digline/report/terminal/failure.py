@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from digline.core.records.samples.sample_choice import approved_to_show, reason_
 from digline.core.records.tool_steps import CALLED, WANTED, numbered_diff, step_text
 from digline.report.phrases import as_text, change_phrase
 from digline.store.case_data.approved_answers import ApprovedAnswers
+from digline.system.console import printable
 
 _HEADLINES = {
     "worse": "got worse",
@@ -30,12 +30,6 @@ _MOST_LINES = 40
 _AROUND = 2
 _WIDEST = 600
 _LONGEST_PASSAGE = 120
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """`text` with nothing in it that a terminal would obey or choke on."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def case_failure(

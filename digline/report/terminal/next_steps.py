@@ -58,9 +58,8 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
         keeping = keeping_advice(result, here)
         # Where answers are shared, that advice is the very promotion that would be offered.
         offered = keeping and header.answers and comparison.baseline and not real_gains(comparison)
-        if not (offered or promotion_blockers(run)) and (
-            comparison.exit_code or _gained(comparison)
-        ):
+        has_news = comparison.exit_code or _gained(comparison)
+        if has_news and not (offered or promotion_blockers(run)):
             yield from _promotions(result, pytest, here)
         elif keeping:
             yield keeping

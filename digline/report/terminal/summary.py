@@ -15,7 +15,6 @@ from digline.core.lifecycle.promotion.approval import is_accepted_fall, replaced
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.lifecycle.review import Review
 from digline.report.phrases import change_phrase, cost_phrase, suite_phrase
-from digline.report.terminal.call_changes import shared_lines
 from digline.report.terminal.next_steps import next_steps, show_command
 from digline.runs.flipping import ADVICE
 from digline.store.location import FOLDER
@@ -72,7 +71,10 @@ def _comparison_lines(
     if naming_cases:
         yield from red_cases(comparison)
     yield from details(comparison, verbose=verbose)
-    yield from shared_lines(comparison, with_red_cases=naming_cases)
+    if any(case.call_change for case in result.run.cases.values()):
+        from digline.report.terminal.call_changes import shared_lines
+
+        yield from shared_lines(comparison, with_red_cases=naming_cases)
     yield from result.advice
     if result.refusal:
         yield result.refusal.headline

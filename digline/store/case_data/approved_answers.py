@@ -123,8 +123,9 @@ class ApprovedAnswers:
             entry = self._baseline.cases.get(id)
             if entry is None or not entry.verdicts or id in self.troubles:
                 continue
-            if named := self.named_versions(entry):
-                if present is not None and pack_file(named[0].pack) not in present:
+            if named := self.indexes.versions.get(id):
+                latest = named[0] if len(named) == 1 else in_order(named, entry)[0]
+                if present is not None and pack_file(latest.pack) not in present:
                     self.troubles[id] = "missing"
             elif self._baseline.header.format > 2 and not entry.answers_digest:
                 self.troubles[id] = self._trouble_of_the_index()

@@ -26,7 +26,13 @@ from digline.core.basics.refusal import os_refusal
 from digline.core.formats import codec
 from digline.core.formats.codec import AnyRecord
 from digline.core.formats.packs import as_pointer, is_pointer
-from digline.core.formats.shared_texts import Requests, with_digests, with_each_call, with_texts
+from digline.core.formats.shared_texts import (
+    Requests,
+    has_calls,
+    with_digests,
+    with_each_call,
+    with_texts,
+)
 from digline.core.lifecycle.closing import add_totals
 from digline.core.records.documents import CaseResult, Code, Header, Plan, Run, Sample, Text
 from digline.core.records.samples.recording_ids import calls_in
@@ -297,7 +303,7 @@ class RunWriter:
 
     def append(self, record: AnyRecord) -> None:
         texts: dict[str, str] = {}
-        if isinstance(record, Sample):
+        if isinstance(record, Sample) and has_calls(record):
             record = with_digests(with_each_call(record, as_pointer), texts.__setitem__)
         data = self._new_lines(texts) + codec.encode(record) if texts else codec.encode(record)
         try:

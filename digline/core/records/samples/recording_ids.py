@@ -14,13 +14,12 @@ _SLOT, _REPLY = 12, 6
 
 
 def request_digest(identity: tuple[object, ...]) -> str:
-    """What two requests share when they are equal."""
     return _digest("\0".join(map(str, identity)))
 
 
-def slot_for(draw: Draw, request: str, place: int) -> str:
-    """A slot is a draw, the digest of a `request`, and its `place` among the draw's equal ones."""
-    return keyed_digest(_digest(f"{tuple(draw)}{request}{place}"))[:_SLOT]
+def slot_for(draw: Draw, identity: tuple[object, ...], place: int) -> str:
+    """A slot is a draw, a request's `identity`, and its `place` among the draw's equal ones."""
+    return keyed_digest(_digest(f"{tuple(draw)}{request_digest(identity)}{place}"))[:_SLOT]
 
 
 def recording_id(slot: str, call: ModelCall) -> str:

@@ -16,7 +16,7 @@ _HANDLES = frozenset(
         *("prompt", "prompt_id", "preset", "conversation", "background"),
         *("conversation_id", "thread_id", "chat_id", "container", "mcp_servers", "data_sources"),
         *("web_search_options", "search_parameters", "enable_search", "plugins"),
-        *("cachedContent", "cached_content"),
+        *("cachedContent", "cached_content", "continuationToken", "modelArmorConfig"),
     }
 )
 #: Fields of a message's part that point at a file which the server keeps or fetches.

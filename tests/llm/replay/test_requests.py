@@ -120,6 +120,8 @@ def saying(*parts):
         {"conversation": "conv_1"},
         {"container": "c_1"},
         {"cachedContent": "cachedContents/1"},
+        {"continuationToken": "b3BhcXVl"},
+        {"modelArmorConfig": {"promptTemplateName": "projects/1/locations/eu/templates/t"}},
         {"web_search_options": {}},
         {"model": "gpt-4o-search-preview"},
         {"model": "openai/gpt-4o:online"},

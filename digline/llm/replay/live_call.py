@@ -148,6 +148,9 @@ class LiveCall:
         sound = call.status == 200 and reply.finish != "broken" and not echoes_a_key
         # The next sample has another id, and would be given this one.
         sound = sound and not has_drawn_id(f"{reply.text} {reply.asked}")
+        cost = None
+        with contextlib.suppress(Exception):  # a fault in the price list must not lose the reply
+            cost = call_cost(metered, request.address, reply.model, request.model)
         return replace(
             call,
             reply=None if echoes_a_key else text,
@@ -157,7 +160,7 @@ class LiveCall:
             resolved_model=None if reply.asked or echoes_a_key else reply.model,
             has_extras=not metered.is_plain,
             usage=metered.usage,
-            cost_usd=call_cost(metered, request.address, reply.model, request.model),
+            cost_usd=cost,
         )
 
     def _usage_in_headers(self, metered: ReportedUsage) -> ReportedUsage:

@@ -271,3 +271,15 @@ def test_a_long_prompt_is_stored_once(project, app, model):
     assert project.suite_store().run_file("latest").path.read_text().count("number 350 ") == 1
     assert project.pytest().ret == 0
     assert model.requests() == []
+
+
+def test_a_reply_that_cannot_be_priced_is_still_paid_for_once(project, app, model, monkeypatch):
+    def broken(*arguments):
+        raise ImportError("DLL load failed")
+
+    monkeypatch.setattr("digline.llm.replay.live_call.call_cost", broken)
+    app.suite("replay=True")
+    assert "$" not in project.pytest().stdout.str()
+    assert len(model.requests()) == 3
+    project.pytest()
+    assert model.requests() == []

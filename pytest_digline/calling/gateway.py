@@ -80,7 +80,7 @@ def gateway_advice(served: Dispatcher, *, overlaps: bool) -> Iterator[str]:
             "the application went on working after a sample was over, so its model calls could "
             "not be tied to samples: have it pass the baggage header on to the model"
         )
-    elif tickets.saw_unnamed and overlaps:
+    elif tickets.saw_unnamed and tickets.went_live and overlaps:
         yield (
             "samples ran one at a time, as the model calls did not say whose they are: to go "
             "faster, have the application pass the baggage header on, as OpenTelemetry does"

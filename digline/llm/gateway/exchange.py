@@ -108,6 +108,8 @@ class Exchange:
     async def _forward(
         self, request: Request, headers: Headers, body: bytes, call: OutgoingCall | None, send: Send
     ) -> None:
+        if call and self._tickets:
+            self._tickets.went_live = True
         begun = False
         try:
             async with self._forwarder.send(request.method, self._url, headers, body) as reply:

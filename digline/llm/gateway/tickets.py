@@ -40,6 +40,8 @@ class Tickets:
         self.saw_named = self.saw_unnamed = False
         #: The application has gone on working for a sample that was over.
         self.works_late = False
+        #: Some call has waited for a model, so that overlapping the samples would save time.
+        self.went_live = False
 
     @property
     def may_overlap(self) -> bool:

@@ -44,7 +44,7 @@ def test_an_application_is_priced_replayed_and_diffed(
 ):
     write_suite(kind, *habits)
     model.pause = 0.25 if overlaps else 0.02
-    project.promote()
+    assert (ONE_AT_A_TIME in project.promote().stdout.str()) != overlaps
     warm_up = habits.count("warm-up")
     asked = model.requests()
     assert len(asked) == 3 + warm_up
@@ -55,7 +55,7 @@ def test_an_application_is_priced_replayed_and_diffed(
     model.pause = 0
     result = project.pytest()
     assert (result.ret, len(model.requests())) == (0, warm_up)
-    assert (ONE_AT_A_TIME in result.stdout.str()) != overlaps
+    assert ONE_AT_A_TIME not in result.stdout.str()
     assert ("outside any sample" in result.stdout.str()) == bool(warm_up)
 
     project.write("prompt.txt", "You are nobody's support.")

@@ -26,7 +26,7 @@ from digline.core.records.model_calls import ModelCall
 from digline.core.records.samples.recording_ids import calls_in
 from digline.core.records.samples.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import RepositoryBackend
-from digline.store.case_data.approved_answers import ApprovedAnswers
+from digline.store.case_data.approved_answers import ApprovedAnswers, is_in_format2
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.pack_names import content_name
 from digline.store.recordings.promoted import PromotedFiles
@@ -213,7 +213,7 @@ class Publisher:
         if not self._setting:
             yield from shared.indexes().files
         entries = [each for each in self._new.cases.values() if each.verdicts and in_repository]
-        of_format2 = [each for each in entries if each.answers_digest and each.id not in versions]
+        of_format2 = [each for each in entries if is_in_format2(each, versions.get(each.id, ()))]
         yield from self._repository.unused_files(entries, of_format2)
 
 

@@ -1,11 +1,13 @@
 """A store of format 2 opens whole. Never write `format2/` again: add a folder for a new format."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from digline.core.lifecycle.projection import load_projection
+from digline.store.case_data.approved_answers import ApprovedAnswers
 from digline.store.case_data.name_table import look_up
 from digline.store.suite_store import Store
 
@@ -58,6 +60,43 @@ def test_a_partial_promotion_leaves_the_other_cases_their_replies(clone, monkeyp
     result = clone.pytest(DESK, "--digline-ci")
     result.stdout.fnmatch_lines(["desk: 2 unchanged, 1 susp*", "  replayed 10 of 10 model*"])
     assert "missing" not in result.stdout.str()
+
+
+def merge_refund_of_format2(clone, *, with_texts):
+    """Leave what git does, when a branch promoted `refund` in format 2 and main has migrated."""
+    store, frozen = clone.path / ".digline/default", FROZEN / "store/default"
+    entry = re.compile(r'^"refund"\n.*$', re.M)
+    theirs = entry.search((frozen / "baselines/desk.jsonl").read_text())[0]
+    theirs = re.sub(r'"run":"[^"]*"', '"run":"20261228-000000-0000"', theirs)
+    baseline = store / "baselines/desk.jsonl"
+    baseline.write_text(entry.sub(lambda _: theirs, baseline.read_text()))
+    shutil.copy(frozen / "answers/desk/refund-7e1911cd.jsonl", store / "answers/desk")
+    if with_texts:
+        shutil.copytree(
+            frozen / "answers/desk/texts", store / "answers/desk/texts", dirs_exist_ok=True
+        )
+    shutil.rmtree(store / "runs")
+    shutil.rmtree(store / "recordings", ignore_errors=True)
+
+
+def test_an_entry_that_is_merged_from_format_2_keeps_its_own_answers(clone, monkeypatch):
+    with monkeypatch.context() as main:
+        main.setenv("FAULT_REFUND", "1")
+        clone.promote(DESK)
+    merge_refund_of_format2(clone, with_texts=True)
+    monkeypatch.setenv("MODEL_IS_DOWN", "1")
+    clone.promote(DESK, "-k", "chat")
+    clone.pytest(DESK, "--digline-ci").assert_outcomes(passed=3, skipped=1)
+    monkeypatch.setenv("FAULT_REFUND", "1")  # and what main promoted still replays
+    clone.pytest(DESK, "--digline-quick").stdout.fnmatch_lines(["  - turn 1 assistant: ok, ten*"])
+
+
+def test_answers_merged_from_format_2_find_the_texts_that_migrating_removed(clone):
+    clone.promote(DESK)
+    merge_refund_of_format2(clone, with_texts=False)
+    suite_store = clone.suite_store("desk")
+    approved = ApprovedAnswers(suite_store, suite_store.baseline().run)
+    assert len(list(approved.versions("refund"))) == 2 and not approved.troubles
 
 
 def test_a_clone_shows_the_approved_answer_and_request(clone, monkeypatch):

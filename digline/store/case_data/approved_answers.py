@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -89,10 +89,14 @@ class ApprovedAnswers:
             return
         named = self.named_versions(entry)
         origin = entry.origin.run if entry.origin else self._baseline.header.key
+        unindexed = bool(self._setting) and is_in_format2(entry, named)
+        if unindexed and (samples := self._without_version(entry, origin, requests)):
+            yield Promoted(samples, [])
         for place, version in enumerate(named):
-            if found := self._read_version(entry, version, requests, latest=not place):
+            latest = not (place or unindexed)
+            if found := self._read_version(entry, version, requests, latest=latest):
                 yield found
-        if not (named and self._setting) and (
+        if not (unindexed or (named and self._setting)) and (
             samples := self._without_version(entry, origin, requests)
         ):
             yield Promoted(samples, [])
@@ -106,11 +110,12 @@ class ApprovedAnswers:
 
     def names(self) -> dict[str, list[str]]:
         """For each case, what names the content of its shared answers."""
-        return {
-            id: [each.pack for each in self.named_versions(entry) if each.pack]
-            or list(filter(None, [entry.answers_digest]))
-            for id, entry in self._baseline.cases.items()
-        }
+        names = {}
+        for id, entry in self._baseline.cases.items():
+            named = self.named_versions(entry)
+            of_format2 = entry.answers_digest if is_in_format2(entry, named) else None
+            names[id] = list(filter(None, [of_format2, *(each.pack for each in named)]))
+        return names
 
     @cached_property
     def indexes(self) -> ReadIndexes:
@@ -216,9 +221,22 @@ class ApprovedAnswers:
         def find(digest: str) -> str:
             name, valid = text_name(digest), re.fullmatch("[0-9a-f]+", digest)
             data = self._place.read(name) if self._place and valid else None
+            if data is None and (text := in_packs(digest)) is not None:
+                return text
             return answer_files.load_text(data or b"", name)
 
+        # Migrating moves these texts into packs, and a branch of format 2 may be merged later.
+        in_packs = lru_cache(maxsize=512)(self._promoted.find_text)
         return find
+
+
+def is_in_format2(entry: CaseResult, versions: Iterable[Version]) -> bool:
+    """Whether an entry's own answers are a file of format 2, and none of its case's `versions`.
+
+    It has both when it was merged from a branch that had not migrated.
+    """
+    origin = entry.origin.run if entry.origin else None
+    return bool(entry.answers_digest) and all(each.entry != origin for each in versions)
 
 
 def _trouble_in(refusal: RefusedError) -> Trouble:

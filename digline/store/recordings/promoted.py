@@ -99,6 +99,15 @@ class PromotedFiles:
             raise RefusedError(f"{file} was edited")
         return pack
 
+    def find_text(self, digest: str) -> str | None:
+        """The long text with this digest, from any pack in the repository that has it."""
+        for file in () if self.url else self.pack_files():
+            with contextlib.suppress(RefusedError):  # its own case will say what is wrong
+                texts = load_pack(self._read(self.folder / file) or b"", file).texts
+                if digest in texts:
+                    return texts[digest]
+        return None
+
     def _read(self, path: Path) -> bytes | None:
         if self._commit:
             return git.file_at(self._project, self._commit, path)

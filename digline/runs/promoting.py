@@ -120,7 +120,7 @@ def _next_baseline(run: Run, old: Run | None) -> Baseline | None:
 def _sharing_advice(
     suite_store: SuiteStore, header: Header, old: Run | None, publisher: Publisher
 ) -> Iterator[str]:
-    if header.answers and publisher.changed_files:
+    if (header.answers or (old and old.header.answers)) and publisher.changed_files:
         cases = counted(publisher.renewed, "case")
         renewed = f", which has new recordings of {cases}" if publisher.renewed else ""
         yield f"commit all of {FOLDER}{renewed}"

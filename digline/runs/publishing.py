@@ -26,7 +26,7 @@ from digline.core.records.model_calls import ModelCall
 from digline.core.records.samples.recording_ids import calls_in
 from digline.core.records.samples.references import REFERENCE, as_promoted, reference_key
 from digline.store.case_data.answer_backends import RepositoryBackend
-from digline.store.case_data.approved_answers import ApprovedAnswers, is_in_format2
+from digline.store.case_data.approved_answers import ApprovedAnswers, Promoted, is_in_format2
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.pack_names import content_name
 from digline.store.recordings.promoted import PromotedFiles
@@ -60,6 +60,7 @@ class Publisher:
     def __init__(self, suite_store: SuiteStore, run: Run, old: Run | None, new: Run) -> None:
         self._suite_store = suite_store
         self._run = run
+        self._old = old
         self._new = new
         self._setting = new.header.answers
         self._file = suite_store.run_file(run.header.key)
@@ -95,12 +96,34 @@ class Publisher:
             case = self._run.cases.get(id)
             if not (entry.verdicts and entry.origin):
                 continue
+            if self._moved:
+                self._record_before_moving(entry.id)
             if case is None or case.state != "judged":
-                yield id, self._indexes.versions.get(id, []) if not self._moved else []
+                kept = self._indexes.versions.get(id, [])
+                yield id, self._move(entry, entry.origin.run) if self._moved else kept
             elif self._setting:
                 yield id, self._share(entry, entry.origin.run)
             else:
                 yield id, self._keep_here(entry, entry.origin.run)
+
+    def _last_promoted(self, case_id: str) -> Promoted | None:
+        return next(self._before.versions(case_id), None) if self._before else None
+
+    def _record_before_moving(self, case_id: str) -> None:
+        """Runs on this machine refer to the packs in the place that the suite is leaving."""
+        was_shared = self._old and self._old.header.answers
+        if was_shared and (before := self._last_promoted(case_id)):
+            samples = map(shareable, (*before.samples, *before.others))
+            self._record(case_id, self._run.header.key, list(samples))
+
+    def _move(self, entry: CaseResult, origin: str) -> list[Version]:
+        """Copy to the suite's new place the answers of a case that the run left out."""
+        before = self._last_promoted(entry.id) if self._setting else None
+        if before is None or _has_pointers(before.samples):
+            return []
+        samples = self._with_reference(entry, list(map(shareable, before.samples)))
+        self._add_readable(entry.id, samples, origin)
+        return [Version(origin, origin, self._add_pack(origin, samples, before.others))]
 
     def _keep_here(self, entry: CaseResult, origin: str) -> list[Version]:
         """The samples stay in their run, which needs naming unless the entry does that."""
@@ -113,7 +136,7 @@ class Publisher:
         key, every = self._run.header.key, self._samples(entry.id)
         samples = [sample for sample in every if not sample.confirming]
         confirmations = confirmations_in(every, self._run.header.samples)
-        before = next(self._before.versions(entry.id), None) if self._before else None
+        before = self._last_promoted(entry.id)
         old = [*before.samples, *before.others] if before else []
         named = self._intact_versions(entry)
         same_entry = named and named[0].entry == origin
@@ -148,7 +171,7 @@ class Publisher:
     def _samples(self, case_id: str) -> list[Sample]:
         every = self._file.all_samples(case_id)
         samples = [*as_promoted(every), *(each for each in every.values() if each.confirming)]
-        if any(is_pointer(call) for sample in samples for call in calls_in(sample)):
+        if _has_pointers(samples):
             raise RefusedError(
                 f"run {self._run.header.key} cannot be promoted: it replayed recordings that are "
                 "not here. Copy in the recordings folder of where it ran, or run the suite again"
@@ -215,6 +238,11 @@ class Publisher:
         entries = [each for each in self._new.cases.values() if each.verdicts and in_repository]
         of_format2 = [each for each in entries if is_in_format2(each, versions.get(each.id, ()))]
         yield from self._repository.unused_files(entries, of_format2)
+
+
+def _has_pointers(samples: Sequence[Sample]) -> bool:
+    """Whether a replayed call's recording was not found."""
+    return any(is_pointer(call) for sample in samples for call in calls_in(sample))
 
 
 def _as_sets(versions: dict[str, list[Version]]) -> dict[str, set[Version]]:

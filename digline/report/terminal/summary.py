@@ -60,7 +60,8 @@ def _promotion_lines(result: SuiteResult, here: Path, verbose: bool) -> Iterator
     yield from detection_limit_lines(result, result.promoted, here, offering=verbose)
     # Shared answers lie beside the baseline, and a clone needs both.
     folder = typed_path(suite_store.store.project / FOLDER, here)
-    written = folder if result.promoted.header.answers else baseline
+    sharing = any(each and each.header.answers for each in (result.promoted, result.baseline))
+    written = folder if sharing else baseline
     yield f"promoted run {key}: review and commit {written}"
 
 

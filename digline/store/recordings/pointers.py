@@ -23,14 +23,14 @@ class PointerResolver:
 
     def __init__(self, suite_store: SuiteStore, header: Header) -> None:
         self._suite_store = suite_store
-        self._promoted = PromotedFiles(suite_store, header.answers)
+        self._answers = header.answers
         self._unreachable = False
 
     def follow(
         self, case_id: str, samples: dict[int, Sample], requests: Requests
     ) -> dict[int, Sample]:
-        wanted = _references(samples.values())
-        whole = _references(s for s in samples.values() if requests is None or s.index in requests)
+        wanted = _pointed_to(samples.values())
+        whole = _pointed_to(s for s in samples.values() if requests is None or s.index in requests)
 
         def by_id(calls: Iterable[ModelCall]) -> dict[str | None, ModelCall]:
             return {c.recording: c if c.recording in whole else without_request(c) for c in calls}
@@ -44,6 +44,15 @@ class PointerResolver:
             return follow_pointer(call, recorded) if recorded else call
 
         return {index: with_each_call(sample, follow) for index, sample in samples.items()}
+
+    @cached_property
+    def _promoted(self) -> PromotedFiles:
+        """The packs are where the baseline says, which a suite's `answers` may be ahead of."""
+        answers = self._answers
+        with contextlib.suppress(RefusedError):  # what needs the baseline will say what is wrong
+            if baseline := self._suite_store.baseline_header():
+                answers = baseline.answers
+        return PromotedFiles(self._suite_store, answers)
 
     @cached_property
     def _versions(self) -> dict[str, list[Version]]:
@@ -61,6 +70,6 @@ class PointerResolver:
                     yield from calls_in(*pack.whole_samples([sample]))
 
 
-def _references(samples: Iterable[Sample]) -> set[str]:
+def _pointed_to(samples: Iterable[Sample]) -> set[str]:
     calls = (call for sample in samples for call in calls_in(sample))
     return {str(call.recording) for call in calls if is_pointer(call)}

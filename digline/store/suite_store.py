@@ -250,9 +250,13 @@ class SuiteStore:
         """The file of the run with this key, or of the "latest" one."""
         key = next(iter(self.run_keys()), "") if key == "latest" else key
         path = self.runs_folder / f"{key}.jsonl"
-        return RunFile(path, self._references) if RUN_KEY.fullmatch(key) and path.exists() else None
+        return (
+            RunFile(path, self._follow_pointers)
+            if RUN_KEY.fullmatch(key) and path.exists()
+            else None
+        )
 
-    def _references(self, header: Header) -> Follow:
+    def _follow_pointers(self, header: Header) -> Follow:
         from digline.store.recordings.pointers import PointerResolver  # which imports this module
 
         return PointerResolver(self, header).follow

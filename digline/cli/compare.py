@@ -11,7 +11,7 @@ from digline.core.lifecycle.projection import load_projection
 from digline.core.lifecycle.results import stored_result
 from digline.core.records.documents import Run
 from digline.report.terminal import stored
-from digline.runs.reviewing import add_review
+from digline.runs.reviewing import add_review, note_deleted_suites
 from digline.system.disk import refusing
 from digline.wire import Page
 from digline.wire.comparisons import comparison_facts
@@ -48,7 +48,7 @@ def command(
         )
     else:
         result = shared.workspace().pick(suite).result(key)
-        result = add_review(result, base) if base else result
+        result = note_deleted_suites(add_review(result, base), base) if base else result
     page = Page(offset, limit)
     shared.print_reply(
         comparison_facts(result, page), stored.comparison_lines(result, page), as_json

@@ -43,6 +43,14 @@ def add_review(result: SuiteResult, ref: str) -> SuiteResult:
     return replace(result, comparison=comparison, review=found)
 
 
+def note_deleted_suites(result: SuiteResult, ref: str) -> SuiteResult:
+    """For a `result` that is shown without a session, whose orphans would name those suites."""
+    suite_store, comparison = Store.holding(result), result.comparison
+    assert suite_store
+    deleted = (orphan.finding.sentence for orphan in _deleted(suite_store.store, ref))
+    return replace(result, comparison=replace(comparison, notes=(*comparison.notes, *deleted)))
+
+
 def add_reviews(session: SessionResult, stores: Iterable[Store], ref: str) -> SessionResult:
     suites = tuple(add_review(result, ref) for result in session.suites)
     deleted = (orphan for store in stores for orphan in _deleted(store, ref))

@@ -132,7 +132,7 @@ def test_a_review_names_what_is_no_longer_guarded(team, digline):
     assert "c001" in (clone.path / "later.html").read_text("utf-8")
 
 
-def test_a_review_says_that_a_suite_was_deleted_with_its_baseline(team):
+def test_a_review_says_that_a_suite_was_deleted_with_its_baseline(team, digline):
     clone = team().first
     clone.edit("test_support.py", "test_support", "test_other")
     clone.baseline.unlink()
@@ -140,6 +140,9 @@ def test_a_review_says_that_a_suite_was_deleted_with_its_baseline(team):
     assert clone.pytest(*CI).ret == 0
     summary = (clone.path / "s.md").read_text("utf-8")
     assert "guards less, approved" in summary and "deletes the baseline of suite support" in summary
+    compare, said = ("compare", "--base=origin/main"), "deletes the baseline of suite support"
+    assert said in digline(*compare, "--suite=other")[1]
+    assert said in str(digline(*compare, "--suite=other", "--json")[1]["notes"])
 
 
 def test_a_shallow_clone_is_told_what_to_fetch_before_any_call(team):

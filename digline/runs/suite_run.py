@@ -262,6 +262,7 @@ class SuiteRun:
             refusal=self._write_failure,
             baseline=self.baseline.run,
             unshared=self.recordings.unshared,
+            reused=self.mode is Mode.REUSED,
         )
         try:
             if self._writer:

@@ -34,6 +34,15 @@ from pytest_digline.reporting import outcome, report_files
 _UNCOLLECTED = "pytest did not collect its file: add that to testpaths, or type the paths to run"
 
 
+def _plan_sentence(run: SuiteRun, to_target: int, to_judges: int) -> str:
+    """A replaying suite's summary counts model calls, which are not the calls that it plans."""
+    plans = f"{run.suite_store.suite} plans {counted(to_target, 'call')}"
+    judges = f" and {counted(to_judges, 'judge call')}" if to_judges else ""
+    if run.replays:
+        return f"{plans} of its target{judges}; recorded model calls are free"
+    return plans + judges
+
+
 class Reporter:
     """Holds the session's runs by node id, and after `finish` its `result`."""
 
@@ -68,9 +77,7 @@ class Reporter:
             session.testscollected += 1
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and any(calls):
-            judges = f" and {counted(calls[1], 'judge call')}" if calls[1] else ""
-            planned = counted(calls[0], "call") + judges
-            terminal.write_line(f"digline: {run.suite_store.suite} plans {planned}")
+            terminal.write_line(f"digline: {_plan_sentence(run, *calls)}")
             if (
                 run.promotes
                 and not run.mode.keeps_results

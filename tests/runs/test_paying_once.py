@@ -110,6 +110,24 @@ def test_a_promotion_that_keeps_a_dips_scores_shares_its_confirmations(team, mod
     assert (result.ret, result.calls) == (0, 0)
 
 
+def test_the_terminal_does_not_make_free_calls_look_paid(team):
+    clone = team().first
+    tell(clone, "brief")
+    said = clone.pytest().text
+    assert "plans 9 calls of its target; recorded model calls are free" in said
+    assert "replayed 0 of 18" in said and "· $" in said
+    said = clone.promote("--digline-run=latest").text
+    assert "replayed" not in said and "· $" not in said
+
+
+def test_a_red_run_that_was_stopped_says_what_finishing_it_is_for(team):
+    clone = team().first
+    tell(clone, "curt")
+    stopped = clone.pytest("-x")
+    lead = "it is red already; to see the rest before you fix it, or to approve it, finish run"
+    assert "intended?" in clone.pytest(*offered(stopped, lead)).text
+
+
 def test_settling_a_conflict_approves_no_fall(team):
     team = team(samples=1)
     one, other = team.first, team.clone("other")

@@ -69,7 +69,7 @@ def git(project, *arguments):
 
 def test_lost_facts_are_red_until_accepting_them_renews_that_reference(project, digline):
     write(project)
-    project.promote().stdout.fnmatch_lines(["*plans 12 calls and 20 judge calls", "*: 2 new*"])
+    project.promote().stdout.fnmatch_lines(["*plans 12 calls * and 20 judge calls*", "*: 2 new*"])
     first = references(project)
     [readable] = (project.path / ".digline").rglob("a-*.txt")
     assert "[reference]\nHere is fact number 0 of a." in readable.read_text()
@@ -91,7 +91,9 @@ def test_lost_facts_are_red_until_accepting_them_renews_that_reference(project, 
     project.calls()
     accepted = project.pytest(*project.next_command(red), "--digline-base=main")
     assert accepted.ret == 0
-    accepted.stdout.fnmatch_lines(["*plans 1 call and 10 judge calls", "*accepted as worse: a *"])
+    accepted.stdout.fnmatch_lines(
+        ["*plans 1 call * and 10 judge calls*", "*accepted as worse: a *"]
+    )
     accepted.stdout.fnmatch_lines(["*the reference answer was replaced in a*"])
     assert project.calls() == ["app"] + ["judge"] * 5
     second = references(project)

@@ -51,6 +51,7 @@ class SuiteResult(Struct, frozen=True):
     :param review: What the baseline approves beyond the base branch's, if that was asked.
     :param baseline: What the run was compared with, whose answers a page shows.
     :param unshared: The number of cases that paid for replies which other clones do not have.
+    :param reused: The run is a stored one, and nothing was called for this result.
     """
 
     run: Run
@@ -66,6 +67,7 @@ class SuiteResult(Struct, frozen=True):
     ci: bool = False
     baseline: Run | None = None
     unshared: int = 0
+    reused: bool = False
 
     @property
     def exit_code(self) -> int:

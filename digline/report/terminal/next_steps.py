@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from digline.core.basics.refusal import RefusedError
-from digline.core.gate.suite import NOT_JUDGED, Comparison, is_fixed
+from digline.core.gate.suite import GOT_WORSE, NOT_JUDGED, Comparison, is_fixed
 from digline.core.lifecycle.headline import headline_of, real_gains
 from digline.core.lifecycle.modes import run_to_resume
 from digline.core.lifecycle.promotion.blockers import promotion_blockers
@@ -50,7 +50,7 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
     elif (run.in_state("pending") or errored or unconfirmed) and _would_be_resumed(result):
         if errored:
             yield f"if the application needs mending, run it anew after that: {pytest} -m digline"
-        yield f"finish run {header.key}: {resume}"
+        yield f"{_why_finish(comparison)}finish run {header.key}: {resume}"
     elif blind := find_blind_judge(run, result.baseline):
         if not result.refusal:
             yield f"this run cannot be promoted: {blind}"
@@ -63,6 +63,14 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
             yield from _promotions(result, pytest, here)
         elif keeping:
             yield keeping
+
+
+def _why_finish(comparison: Comparison) -> str:
+    """More calls cannot make a red run green, and it cannot be resumed once the code is fixed."""
+    if comparison.exit_code != GOT_WORSE:
+        return ""
+    or_approve = "" if comparison.run.quick else " or to approve it,"
+    return f"it is red already; to see the rest before you fix it,{or_approve} "
 
 
 def _would_be_resumed(result: SuiteResult) -> bool:

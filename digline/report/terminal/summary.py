@@ -39,16 +39,14 @@ def suite_lines(
         lines = list(_comparison_lines(result, here, naming_cases, verbose))
     if result.review:
         lines = [*review_lines(result.review), *lines]
-    approves = result.conclusion if result.conclusion.endswith("approved") else None
-    heading = " · ".join(filter(None, [headline(result.comparison), approves]))
-    return [heading, *(f"  {line}" for text in lines for line in text.split("\n"))]
+    return [_headline(result), *(f"  {line}" for text in lines for line in text.split("\n"))]
 
 
 def _promotion_lines(result: SuiteResult, here: Path, verbose: bool) -> Iterator[str]:
     key, suite_store = result.run.header.key, Store.holding(result)
     assert suite_store and result.promoted
     baseline = typed_path(suite_store.baseline_path, here)
-    if note := replay_note(result.comparison.run):
+    if not result.reused and (note := replay_note(result.comparison.run)):
         yield note
     if not result.rewritten:
         yield f"run {key} changes nothing in {baseline}, which stays as it is"
@@ -106,13 +104,15 @@ def review_lines(review: Review) -> Iterator[str]:
     yield from (f"  {line}" for line in found)
 
 
-def headline(comparison: Comparison) -> str:
-    """As in "support: 1 worse, 38 unchanged · $0.09"."""
-    run = comparison.run
+def _headline(result: SuiteResult) -> str:
+    """As in "support: 1 worse, 38 unchanged · $0.09". Promoting a stored run has no cost."""
+    comparison, run = result.comparison, result.comparison.run
     name = suite_phrase(run.tenant, run.suite)
-    cost = cost_phrase(run.totals)
+    cost = None if result.promoted and result.reused else cost_phrase(run.totals)
     model = comparison.other_model.phrase if comparison.other_model else None
-    return " · ".join(filter(None, [f"{name}: {headline_of(comparison).counts}", cost, model]))
+    approves = result.conclusion if result.conclusion.endswith("approved") else None
+    counts = f"{name}: {headline_of(comparison).counts}"
+    return " · ".join(filter(None, [counts, cost, model, approves]))
 
 
 def finding_text(finding: Finding) -> str:

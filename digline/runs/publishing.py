@@ -29,7 +29,7 @@ from digline.store.case_data.answer_backends import RepositoryBackend
 from digline.store.case_data.approved_answers import ApprovedAnswers, Promoted, is_in_format2
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.pack_names import content_name
-from digline.store.recordings.promoted import PromotedFiles
+from digline.store.recordings.promoted import PromotedFiles, pack_file
 from digline.store.recordings.transaction import Transaction
 from digline.store.suite_store import SuiteStore
 from digline.system.disk import refusing
@@ -82,6 +82,7 @@ class Publisher:
         with self._transaction as transaction:
             versions = {id: kept for id, kept in self._versions() if kept}
             self._upload()
+            self._upload_merged_packs(versions)
             self._replace_index(versions)
             if baseline:
                 transaction.replace(self._suite_store.baseline_path, baselines.dump(baseline))
@@ -199,6 +200,14 @@ class Publisher:
         if self._files.url and self._uploads:
             self._files.url.write(self._uploads)
             self._uploads = []
+
+    def _upload_merged_packs(self, versions: dict[str, list[Version]]) -> None:
+        """A merge may have brought packs into the repository, which is about to lose them."""
+        files = self._files
+        if files.url and (present := files.pack_files()):
+            named = {version.pack for each in versions.values() for version in each}
+            packs = ((name, files.read_pack(name)) for name in named if pack_file(name) in present)
+            files.url.write((files.name_at_url(name), data) for name, data in packs if data)
 
     def _add_readable(self, case_id: str, samples: Sequence[Sample], origin: str) -> None:
         """It changes with its entry and, where a case has one sample, with its text."""

@@ -68,3 +68,19 @@ def test_an_earlier_run_keeps_the_replies_that_a_move_replaces(moving):
     clone.promote()
     clone.edit("prompt.txt", "Law 0", "Rule 0")
     assert clone.promote(f"--digline-run={earlier.stem}").calls == 0
+
+
+@pytest.mark.parametrize("flags", [None, ["-k", "c001"]], ids=["as merged", "promoted"])
+def test_what_a_branch_promoted_in_the_repository_survives_a_move_to_a_url(moving, flags):
+    team, main = moving("repository", "url")
+    team.first.edit("prompt.txt", "Rule 0", "Law 0")
+    for clone in (team.first, main):
+        clone.promote()
+        clone.commit()
+    main.git("pull", "-q", "--no-rebase", "--no-edit", str(team.first.path), "HEAD")
+    if flags:
+        assert main.promote(*flags).calls == 0
+        main.commit()
+    main.git("push", "-q", "origin", "HEAD:main")
+    result = team.clone("next").pytest("--digline-ci")
+    assert (result.ret, result.calls) == (0, 0) and "missing" not in result.text

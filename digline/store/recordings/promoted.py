@@ -87,8 +87,9 @@ class PromotedFiles:
 
     def read_pack(self, name: str) -> bytes | None:
         """None when it is missing. A URL that is out of reach raises a refusal."""
-        if self.url:
-            return self.url.read(self.name_at_url(name))
+        if self.url and (data := self.url.read(self.name_at_url(name))) is not None:
+            return data
+        # A branch from before the suite moved to a URL brings its packs in the repository.
         return self._read(self.pack_path(name))
 
     def load_pack(self, name: str, data: bytes, *, verify: bool) -> Pack:

@@ -79,6 +79,8 @@ def _genai_call(attributes: dict[str, Any]) -> LoggedCall:
 def _from_parts(entries: list[Any]) -> list[Message]:
     messages = []
     for entry in map(tool_arguments, entries):
+        if not isinstance(entry, dict):
+            raise TypeError("a message is not an object")
         if "parts" not in entry:
             messages += read_chat([entry])
             continue

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from digline.core.basics.refusal import UsageError
 from digline.suites.case_files.chats import is_chat, is_message
+from digline.suites.case_files.merge_conflicts import merge_conflict
 from digline.suites.case_files.nesting import TOO_DEEP
 from digline.system.disk import refusing
 from digline.system.files import refuse_lfs_pointer
@@ -69,7 +70,9 @@ class _JsonStream:
         opening = self.peek()
         place = self.place
         if (value := self._value_in_reach()) is not _INCOMPLETE:
-            yield from ((place, record) for record in self._unwrap(value))
+            records = list(self._unwrap(value))
+            for number, record in enumerate(records, 1):
+                yield f"{place}, record {number}" if len(records) > 1 else place, record
         elif opening == "[":
             yield from self._records_of_large_array(place)
         elif opening == "{":
@@ -175,6 +178,8 @@ class _JsonStream:
 
     def _invalid(self, position: int, *, private: str | None = None) -> UsageError:
         line = self._line + self._text.count("\n", self._at, position)
+        if self._text.startswith("<<<<<<<", position):
+            return merge_conflict(self._path, line)
         begun = f", in the value that begins on line {self._line}" if line > self._line else ""
         sentence = f"{self._path}, line {line}: this is not valid JSON{begun}"
         return UsageError(sentence, private=private)

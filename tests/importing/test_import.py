@@ -213,12 +213,14 @@ def test_an_id_rests_on_no_personal_data_even_when_that_is_kept(run):
         ('{"messages": [{"role": "us', "this is not valid JSON"),
         ('{"question": "Hi"}', "this is neither OpenTelemetry's JSON nor"),
         (json.dumps(span(1, {"gen_ai.input.messages": "[3]"})), "a record is not in the form"),
+        (json.dumps(span(1, {"gen_ai.input.messages": "Hi"})), "a record is not in the form"),
+        (json.dumps(span(1, {"gen_ai.input.messages": "[[]]"})), "a record is not in the form"),
         ('[{"role": "user", "content": 1e999}, {"role": "user", "content": "A"}]', "a number"),
         ('{"messages": [{"role": "user"}, {"content": "B"}]}', "a message has no role"),
         ('[{"role": "customer", "content": "A"}]', "the role of message 1 is none of"),
         ("[" * 5000, "a value is nested too deeply"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_input_names_its_place_and_leaves_the_cases_alone(run, bad, words):
     run([chat("Old")])
@@ -226,6 +228,20 @@ def test_bad_input_names_its_place_and_leaves_the_cases_alone(run, bad, words):
     assert (code, turns()) == (64, ["Old"])
     assert f"log.jsonl, line 2: {words}" in said
     assert sorted(path.name for path in Path().iterdir()) == ["cases.jsonl", "log.jsonl"]
+
+
+def test_a_bad_record_among_others_in_one_document_is_named_by_its_number(run):
+    records = [call(1, "A"), span(2, {"gen_ai.input.messages": "[3]"}), call(3, "C")]
+    code, said = run(json.dumps(records, indent=2))
+    assert code == 64 and "log.jsonl, line 1, record 2: a record is not in the form" in said
+
+
+def test_a_case_file_that_two_branches_imported_into_is_said_to_be_in_conflict(run):
+    run([chat("Old"), chat("Ours"), chat("Theirs")])
+    old, ours, theirs = Path("cases.jsonl").read_text().splitlines(keepends=True)
+    Path("cases.jsonl").write_text(f"{old}<<<<<<< HEAD\n{ours}=======\n{theirs}>>>>>>> other\n")
+    code, said = run([chat("New")])
+    assert code == 64 and "cases.jsonl holds a merge conflict at line 2: finish the merge" in said
 
 
 def test_a_file_of_flat_rows_is_not_added_to(run):

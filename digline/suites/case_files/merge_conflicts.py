@@ -17,6 +17,9 @@ def read_merged_text(file: Path, encoding: str) -> str:
     has_cells = file.suffix.lower() in (".csv", ".tsv")
     for marker in _MARKER.finditer(text) if "\n>>>>>>>" in text else ():
         if not (has_cells and text.count('"', 0, marker.start()) % 2):
-            line = text.count("\n", 0, marker.start()) + 1
-            raise UsageError(f"{file} holds a merge conflict at line {line}: finish the merge")
+            raise merge_conflict(file, text.count("\n", 0, marker.start()) + 1)
     return text
+
+
+def merge_conflict(file: Path, line: int) -> UsageError:
+    return UsageError(f"{file} holds a merge conflict at line {line}: finish the merge")

@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,9 @@ from digline.core.basics.diffing import diff_lines, diff_words
 from digline.system import git
 from digline.system.paths import walk_project
 
-_LARGEST, _MOST_FILES = 1_000_000, 20_000
+_LARGEST, _MOST_FILES, _MOST_VERSIONS = 1_000_000, 20_000, 10
+#: In place of a commit's name, git takes this for its index.
+_STAGED = ":0"
 #: A piece of a sentence, which is what a template holds, has to be this many words long.
 _PIECES = (8, 5, 3)
 _SHORTEST_PIECE = 15
@@ -62,18 +64,9 @@ class SourceLines:
         self, text: str, around: Sequence[str] = (), changed_at: int | None = None
     ) -> SourceLine | None:
         """Where `text` is, or else a piece of it that has the character `changed_at`."""
-        words = list(re.finditer(r"\S+", text))
-        needed = next((n for n, word in enumerate(words) if word.end() > (changed_at or 0)), 0)
-        for size in (len(words), *(size for size in _PIECES if size < len(words))):
-            for start in range(len(words) - size + 1):
-                piece = [word[0] for word in words[start : start + size]]
-                is_whole = size == len(words)
-                if not is_whole and len(" ".join(piece)) < _SHORTEST_PIECE:
-                    continue
-                if changed_at is not None and not start <= needed < start + size:
-                    continue
-                if piece and (found := self._best(_pattern(piece), _telling(piece), around)):
-                    return found
+        for piece in _pieces(text, changed_at):
+            if found := self._best(_pattern(piece), _telling(piece), around):
+                return found
         return None
 
     def _of_setting(self, edit: Edit) -> SourceLine | None:
@@ -102,16 +95,30 @@ class SourceLines:
         return self._best(defined, "", ()) if edit.added else None
 
     def _of_removal(self, edit: Edit) -> SourceLine | None:
-        """The line that now stands in its place, in a file that did hold the text."""
+        """The line that now stands in its place, in a file that has lost the text."""
         following, preceding = (split_sentences(each.strip()) for each in edit.around)
         for neighbour in (*following[:1], *preceding[-1:]):
-            if found := self.of_text(neighbour, edit.around):
-                then = git.file_at(self._project, self._commit, self._project / found.file)
-                words = edit.removed.split()[:5]
-                held = then and _pattern(words).search(then.decode("utf-8", "replace"))
-                if held or edit.place.part == "system prompt":
-                    return found
+            if (found := self.of_text(neighbour, edit.around)) and self._has_lost(found.file, edit):
+                return found
         return None
+
+    def _has_lost(self, file: str, edit: Edit) -> bool:
+        """Where git has no version of the file, a system prompt is taken to come from one file."""
+        if not (earlier := self._earlier_versions(file)):
+            return edit.place.part == "system prompt"
+        return any(
+            len(pattern.findall(then)) > len(pattern.findall(self._files[file]))
+            for pattern in map(_pattern, _pieces(edit.removed))
+            for then in earlier
+        )
+
+    def _earlier_versions(self, file: str) -> list[str]:
+        """The approved text may have been committed after the approved commit, or only staged."""
+        path = self._project / file
+        recent = git.commits_changing(self._project, path, None, _MOST_VERSIONS)
+        commits = [self._commit, _STAGED, *(commit for commit, _ in recent)]
+        versions = {git.file_at(self._project, commit, path) for commit in commits}
+        return [each.decode("utf-8", "replace") for each in versions if each is not None]
 
     def _best(
         self, pattern: re.Pattern[str], word: str, around: Sequence[str]
@@ -147,6 +154,20 @@ class SourceLines:
                 if not is_ours and path.is_file() and path.stat().st_size <= _LARGEST:
                     texts[name] = path.read_text("utf-8")
         return texts
+
+
+def _pieces(text: str, changed_at: int | None = None) -> Iterator[list[str]]:
+    """All the words of `text`, and then ever shorter runs of them that have `changed_at`."""
+    words = list(re.finditer(r"\S+", text))
+    needed = next((n for n, word in enumerate(words) if word.end() > (changed_at or 0)), 0)
+    if words:
+        yield [word[0] for word in words]
+    for size in (size for size in _PIECES if size < len(words)):
+        for start in range(len(words) - size + 1):
+            piece = [word[0] for word in words[start : start + size]]
+            has_change = changed_at is None or start <= needed < start + size
+            if has_change and len(" ".join(piece)) >= _SHORTEST_PIECE:
+                yield piece
 
 
 def _pattern(words: Sequence[str]) -> re.Pattern[str]:

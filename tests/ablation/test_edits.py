@@ -11,6 +11,7 @@ from digline.ablation.source_lines import SourceLines
 from digline.core.ablation.sentences import split_sentences
 from digline.core.records.model_calls import ModelCall
 from digline.llm.apis.catalogue import api_named
+from tests.support.repositories import git
 
 
 def chat(system="Be brief.", *messages, **more):
@@ -235,3 +236,27 @@ def test_a_sentence_in_two_files_is_placed_by_its_neighbours(tmp_path):
     [edit] = edits_of(chat(), chat("Be brief.\nLeave out figures.")).edits.values()
     assert str(SourceLines(tmp_path).of_edit(edit)) == "b.txt:3"
     assert SourceLines(tmp_path).of_text("Leave out figures.") is None
+
+
+@pytest.mark.parametrize("approved", [None, "HEAD~2"])
+@pytest.mark.parametrize(
+    ("removed", "place"),
+    [
+        ("Leave out figures.", ("prompt.txt", 2)),
+        ("Greet Al warmly and with great care.", ("prompt.txt", 2)),
+        ("This came from a database.", None),
+    ],
+)
+def test_a_removed_sentence_is_placed_only_in_a_file_that_lost_it(
+    tmp_path, approved, removed, place
+):
+    git(tmp_path, "init")
+    lost = "Leave out figures.\nGreet {name} warmly and with great care.\n"
+    # A baseline names the commit before the one that holds it, and the prompt that it approved.
+    for between in ("Draft.\n", lost, ""):
+        (tmp_path / "prompt.txt").write_text(f"Be brief.\n{between}Sign your name.\n")
+        git(tmp_path, "add", "-A")
+        git(tmp_path, "commit", "-m", "Edit the prompt")
+    old, new = (chat(f"Be brief.\n{each}Sign your name.") for each in (f"{removed}\n", ""))
+    [edit] = edits_of(old, new).edits.values()
+    assert SourceLines(tmp_path, approved).of_edit(edit) == place

@@ -49,6 +49,18 @@ def test_blame_names_the_line_and_a_second_time_is_free(shop, digline):
     assert shop.project.suite_store().run_keys() == stored
 
 
+def test_the_scores_of_a_removed_sentence_are_those_with_that_sentence_and_without(shop, digline):
+    shop.suite(["refund"])
+    shop.prompt(*RULES)
+    shop.fails_when(lambda prompt, case: RULES[1] not in prompt)
+    shop.approve()
+    shop.prompt(RULES[0], *RULES[2:])
+    assert shop.project.pytest().ret == 1
+    assert digline("blame")[1].startswith(
+        f"refund broke at prompt.txt:2\n  - {RULES[1]}\n  with it 5/5, without it 0/5 · "
+    )
+
+
 THREE_CALLS = """
 post = CLIENT.post
 CLIENT.post = lambda *path, **body: [post(*path, **body) for _ in range(3)][-1]

@@ -50,7 +50,15 @@ def _culprit_lines(culprit: NamedCulprit) -> Iterator[str]:
     yield f"{cases} {verb} {places}" + (", only with these edits together" if several else "")
     for blamed in culprit.edits:
         yield from (f"  {line}" for line in _edit_lines(blamed))
-        yield f"  without it {_passed(blamed.test, with_it=False)}, with it {_passed(blamed.test)}"
+        yield f"  {_scores(blamed)}"
+
+
+def _scores(blamed: BlamedEdit) -> str:
+    """A reader takes "it" for the text that is shown, so a removal has the words swapped."""
+    before, after = _passed(blamed.test, with_it=False), _passed(blamed.test)
+    if blamed.edit.removed.strip() and not blamed.edit.added.strip():
+        return f"with it {before}, without it {after}"
+    return f"without it {before}, with it {after}"
 
 
 def _place(blamed: BlamedEdit) -> str:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
+from digline.core.basics import values
 from digline.core.basics.diffing import diff_lines
 from digline.core.basics.refusal import Failure
 from digline.core.basics.words import counted
@@ -12,6 +16,7 @@ from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.outcomes import WORSE
 from digline.core.records.conversation import make_message
 from digline.core.records.documents import CaseInput, Grade, Sample
+from digline.core.records.messages import text_of
 from digline.core.records.response import Passage, Response
 from digline.core.records.samples.sample_choice import approved_to_show, reason_for, sample_to_show
 from digline.core.records.tool_steps import CALLED, WANTED, numbered_diff, step_text
@@ -30,6 +35,8 @@ _MOST_LINES = 40
 _AROUND = 2
 _WIDEST = 600
 _LONGEST_PASSAGE = 120
+_MOST_MESSAGES, _LONGEST_MESSAGE = 4, 200
+_USERS_LINE = re.compile(r"turn \d+ user: ")
 
 
 def case_failure(
@@ -53,7 +60,7 @@ def case_failure(
     causes = [result.failure, *(verdict.failure for verdict in result.verdicts)]
     failures = list(dict.fromkeys(failure for failure in causes if failure))
     lines = [f"{suite}[{result.id}] {_headline(case, failures)}"]
-    lines += _evidence(case, samples, now, _answer(then))
+    lines += _evidence(suite, case, samples, now, _answer(then))
     if answers and _answer(now) and (why := answers.why_missing(result.id)):
         lines.append(f"  {why[:_WIDEST]}")
     lines += _failure_lines(failures, first_in_headline=case.outcome == "error")
@@ -83,7 +90,11 @@ def _failure_lines(failures: Sequence[Failure], *, first_in_headline: bool) -> I
 
 
 def _evidence(
-    case: CaseComparison, samples: Sequence[Sample], now: Sample | None, approved: Response | None
+    suite: str,
+    case: CaseComparison,
+    samples: Sequence[Sample],
+    now: Sample | None,
+    approved: Response | None,
 ) -> Iterator[str]:
     """A row for each red check and for the input, and then what was answered."""
     answer = _answer(now)
@@ -91,14 +102,35 @@ def _evidence(
     grades = [reason_for(c.rule.name, samples, now) if now else None for c in red]
     rows = [(c.rule.name, _change_row(c, grade)) for c, grade in zip(red, grades, strict=True)]
     given = next((sample.given for sample in samples if sample.given), None)
+    if given and given.history:
+        rows.append(("history", _history(given.history, suite, case.result.id)))
     if (shown := _input(given, answer)) is not None:
         rows.append(("input", shown))
-    if given and given.history:
-        messages = counted(len(given.history), "earlier message")
-        rows.append(("history", f"{messages}, which `digline show --case` prints"))
     answer_rows, diff = _answer_rows(answer, approved, grades) if answer else ([], [])
     yield from labelled_rows(rows + answer_rows)
     yield from (f"  {line}" for line in _clipped(diff))
+
+
+def _history(history: Sequence[Mapping[str, Any]], suite: str, case_id: str) -> str:
+    """The last messages, a line each. When that is not all, the command that prints the rest."""
+    whole = [_message_line(message) for message in history]
+    shown = [_shortened(line, _LONGEST_MESSAGE) for line in whole[-_MOST_MESSAGES:]]
+    if shown == whole:
+        return "\n".join(shown)
+    which = f"the last {len(shown)} of " if len(shown) < len(whole) else "the start of "
+    command = shlex.join(["digline", "show", "--suite", suite, "--case", case_id])
+    return "\n".join([f"{which}{counted(len(whole), 'message')}; `{command}` prints all", *shown])
+
+
+def _message_line(message: Mapping[str, Any]) -> str:
+    """A message with no text, such as a tool call, is shown as JSON."""
+    rest = {key: value for key, value in message.items() if key != "role" and value}
+    text = text_of(message.get("content")) or values.as_text(rest)
+    return " ".join(f"{message.get('role', 'item')}: {text}".split())
+
+
+def _shortened(line: str, most: int) -> str:
+    return line if len(line) <= most else f"{line[:most]}..."
 
 
 def _answer_rows(
@@ -146,8 +178,7 @@ def _retrieved_rows(answer: Response, approved: Response | None) -> list[tuple[s
 
 
 def _passage_text(passage: Passage) -> str:
-    line = " ".join(passage.text.split())
-    brief = line if len(line) <= _LONGEST_PASSAGE else f"{line[:_LONGEST_PASSAGE]}..."
+    brief = _shortened(" ".join(passage.text.split()), _LONGEST_PASSAGE)
     return f"[{passage.id}] {brief}" if passage.id else brief
 
 
@@ -185,10 +216,14 @@ def _input(given: CaseInput | None, answer: Response | None) -> str | None:
 
 
 def _diff(before: str, after: str) -> list[str]:
-    """The changed lines, with a few of the others around them."""
+    """The changed lines, with a few around them and, in a conversation, what they reply to."""
     lines = list(diff_lines(before.split("\n"), after.split("\n")))
     changed = [place for place, (sign, _) in enumerate(lines) if sign != " "]
     near = {place + step for place in changed for step in range(-_AROUND, _AROUND + 1)}
+    asked = [place for place, (_, line) in enumerate(lines) if _USERS_LINE.match(line)]
+    for start, end in pairwise([*asked, len(lines)]):
+        if any(sign != " " for sign, _ in lines[start:end]):
+            near.add(start)
     shown: list[str] = []
     for place, (sign, line) in enumerate(lines):
         if place in near:

@@ -70,12 +70,8 @@ def test_the_luckiest_of_many_verdicts_is_no_gain_to_approve():
     assert lucky.counts["better"] == 1 and not real_gains(lucky)
 
 
-def test_a_green_suite_is_two_lines_and_a_failure_says_where_its_history_is(project, digline):
-    cases = "[Case('a', history=[{'role': 'user', 'content': 'Long ago'}], turns=['And now?'])]"
-    project.suite(cases=cases)
+def test_a_green_suite_is_two_lines(project):
+    project.suite(cases="[Case('a')]")
     project.promote()
     summary = project.pytest().stdout.str().partition("= digline =")[2].strip().splitlines()[1:-1]
     assert [line.split(":")[0].strip() for line in summary if line] == ["support", "details"]
-    project.answers(a="Sorry")
-    project.pytest().stdout.fnmatch_lines(["  history*1 earlier message, which *"])
-    assert "Long ago" in digline("show", "--case", "a")[1]

@@ -46,10 +46,11 @@ def next_answer(request: PageRequest) -> Response:
 
     The page gets the answer and its input, and never the grade.
     """
-    data, check = request.data(), request.asked("check")
-    key = request.key(data)
+    data = request.data()
+    key, mark_store = request.key(data), MarkStore(request.suite_store(data))
+    check = request.asked("check") or next(iter(mark_store.check_names()), "")
     answers = AnswersToMark(data, data.run(key), check)
-    marks = MarkStore(request.suite_store(data)).marks()
+    marks = mark_store.marks()
     if (position := request.number("at")) is not None:
         answer = answers.at(position)
     else:

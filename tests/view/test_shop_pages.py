@@ -168,6 +168,10 @@ def test_a_table_of_variants_names_what_erred_and_what_it_leaves_out(page, shop)
     )
 
 
+def test_marking_with_no_check_named_begins_with_the_first(shop_viewer):
+    assert "HOUSE_RUBRIC is met." in shop_viewer.get("/mark", suite="judged").text
+
+
 def test_marking_goes_on_after_a_partial_run_and_any_mark_can_be_undone(page, shop):
     def press(key):
         page.wait_for_load_state()

@@ -67,7 +67,10 @@ def table(evidence: Evidence, *, whole: bool) -> CallTable | None:
     gravity = [_gravity(pair) for _, pair in pairs]
     changed = sorted((at for at in range(len(pairs)) if gravity[at]), key=lambda at: -gravity[at])
     all_fit = whole or len(pairs) <= _MOST_IN_BRIEF
-    shown = range(len(pairs)) if all_fit else sorted(changed[:_MOST_IN_BRIEF])
+    shown = list(range(len(pairs))) if all_fit else sorted(changed[:_MOST_IN_BRIEF])
+    # Another answer changes its judges' requests too, which says nothing more.
+    if not whole and any(pairs[at][0] is None for at in changed):
+        shown = [at for at in shown if pairs[at][0] is None]
     rows = [_row(at + 1, *pairs[at], evidence.room // 4, every_part=whole) for at in shown]
     left_out = len(set(changed).difference(shown))
     return CallTable(rows, bool(old), len(pairs), len(changed), left_out) if pairs else None

@@ -8,7 +8,6 @@ from typing import Literal
 from msgspec import field
 from msgspec.structs import replace
 
-from digline.core.analysis.run_changes import model_of
 from digline.core.basics.refusal import RefusedError, UsageError, describe
 from digline.core.lifecycle.results import recorded_conclusion
 from digline.core.records.documents import Totals
@@ -190,7 +189,9 @@ def _history_row(
     except RefusedError as exc:
         return replace(row, error=_unreadable(suite_store, key, exc))
     facts = case_facts(case, RunLocation(suite_store, header))
-    return replace(row, model=model_of(tally.settings), totals=tally.totals, case=facts)
+    # The run's model, since the case's own may be named for its customer.
+    model = label.model if tally.settings else None
+    return replace(row, model=model, totals=tally.totals, case=facts)
 
 
 def _label(suite_store: SuiteStore, key: str) -> RunLabel:

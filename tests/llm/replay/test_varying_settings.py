@@ -1,6 +1,7 @@
 """A setting that differs from case to case is case data."""
 
 import msgspec
+import pytest
 
 from digline import Response
 from digline.core.records.documents import Origin, Sample
@@ -33,6 +34,22 @@ def test_a_customers_number_reaches_neither_the_baseline_nor_a_program(project, 
     assert app.run().header.settings == settings and "9182730" not in shown()
     app.suite(body=BODY.replace("gpt-4o", "gpt-5"), cases=CASES)
     assert "another model answered" in project.pytest().stdout.str() and "9182730" not in shown()
+
+
+def test_nor_does_it_in_the_history_of_its_case(project, app, digline):
+    app.suite(body=BODY, cases=CASES)
+    project.pytest("--digline-promote")
+    project.pytest("-k", "one")
+    code, reply = digline("history", "--case", "one", "--json")
+    assert code == 0 and "9182730" not in str(reply)
+
+
+@pytest.mark.parametrize("ending", ["raise ValueError", "__import__('pytest').skip()"])
+def test_nor_does_it_when_the_other_cases_gave_no_answer(project, app, digline, ending):
+    app.suite(body=f"if case.id == 'two':\n        {ending}\n    {BODY}", cases=CASES)
+    project.pytest()
+    reply = digline("show", "--json")[1]
+    assert "cases" in reply and "9182730" not in str(reply)
 
 
 def settings_of(*configs):

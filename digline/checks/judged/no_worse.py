@@ -104,7 +104,12 @@ def _as_shown(response: Response) -> object:
     """What a judge sees of an answer. A tool's result is no part of its merit."""
     if not response.tool_calls:
         return response.output
-    calls = [{"tool": call.tool, "arguments": call.arguments} for call in response.tool_calls]
+    turns = [({"turn": n}, turn) for n, turn in enumerate(response.turns, 1)] or [({}, response)]
+    calls = [
+        {**place, "tool": call.tool, "arguments": call.arguments}
+        for place, turn in turns
+        for call in turn.tool_calls or ()
+    ]
     return {"tool_calls": calls, "answer": response.output}
 
 

@@ -7,6 +7,7 @@ import digline
 from digline import Case, Response, ToolCall
 from digline.checks import NoWorse, Repeated
 from digline.core.records.case import with_reference
+from digline.core.records.conversation import join_turns
 from digline.suites.suite import Suite
 
 CASE = with_reference(Case("a", vars={"text": "the ticket"}), Response("one two three"))
@@ -53,6 +54,20 @@ def test_the_judge_sees_criteria_json_and_tool_calls():
     check = NoWorse(lambda prompt: prompts.append(prompt) or longer(prompt), "Money is paid.")
     assert check(Response({"sum": 1}, tool_calls=[]), case).status == "fail"
     assert "Money is paid." in prompts[0] and "refund" in shown(prompts[0])[1]
+
+
+def test_a_tool_call_that_moves_to_another_turn_is_judged():
+    def talk(refunds_in):
+        said = [{"role": role, "content": "Yes."} for role in ["user", "assistant"] * 2]
+        calls = [[ToolCall("refund", {"id": 7})] if n == refunds_in else [] for n in (1, 2)]
+        return join_turns(said, [Response("Yes.", tool_calls=each) for each in calls])
+
+    prompts = []
+    check = NoWorse(lambda prompt: prompts.append(prompt) or {"better": "neither", "reason": ""})
+    case = with_reference(Case("a"), talk(2))
+    assert check.attempt(talk(2), case) is True and not prompts
+    check.attempt(talk(1), case)
+    assert [re.findall(r'"turn": (\d)', each) for each in shown(prompts[0])] == [["1"], ["2"]]
 
 
 def test_a_function_asks_for_the_reference_where_that_name_had_no_meaning():

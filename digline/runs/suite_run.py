@@ -1,4 +1,4 @@
-"""The one owner of a suite's run."""
+"""A suite's run while it is made: takes in samples and results, and writes its file."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from digline.core.basics.money import dollars
 from digline.core.basics.refusal import Failure, RefusedError, describe
 from digline.core.basics.words import counted, listed
 from digline.core.formats.codec import AnyRecord
@@ -262,7 +263,7 @@ class SuiteRun:
             refusal=self._write_failure,
             baseline=self.baseline.run,
             unshared=self.recordings.unshared,
-            reused=self.mode is Mode.REUSED,
+            reused=self.mode.keeps_results,
         )
         try:
             if self._writer:
@@ -294,6 +295,10 @@ class SuiteRun:
             yield f"checks or cases changed: the answers of run {self.opening.stored_key} are used"
         if not self.mode.keeps_results or self._stored_file is None:
             return
+        before = self.stored.header.totals if self.stored else None
+        paid = (self._tally.totals.cost_usd or 0.0) - ((before and before.cost_usd) or 0.0)
+        if self.mode is Mode.RENEWED and round(paid, 9) > 0:
+            yield f"the new references cost {dollars(paid)}"
         key, project = self._header.key, self.suite_store.store.project
         files = self._stored_file.code()
         if edited := edited_since(project, files, self._header, self.opening.header):

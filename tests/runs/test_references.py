@@ -96,6 +96,8 @@ def test_lost_facts_are_red_until_accepting_them_renews_that_reference(project, 
     )
     accepted.stdout.fnmatch_lines(["*the reference answer was replaced in a*"])
     assert project.calls() == ["app"] + ["judge"] * 5
+    said = accepted.stdout.str()
+    assert "the new references cost $0.0600" in said and said.count("$") == 1
     second = references(project)
     assert (second["a"] != first["a"], second["b"]) == (True, first["b"])
     assert digline("compare", "--json")[0] == 0

@@ -51,7 +51,7 @@ class SuiteResult(Struct, frozen=True):
     :param review: What the baseline approves beyond the base branch's, if that was asked.
     :param baseline: What the run was compared with, whose answers a page shows.
     :param unshared: The number of cases that paid for replies which other clones do not have.
-    :param reused: The run is a stored one, and nothing was called for this result.
+    :param reused: The run is a stored one, so its totals were paid for earlier.
     """
 
     run: Run

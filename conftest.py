@@ -18,7 +18,7 @@ import rapidfuzz.distance  # noqa: F401
 
 import pytest_digline.session  # noqa: F401
 from digline import cli
-from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 
 # pytester would forget these too, which load on demand, and each run would make their classes anew.
 for module in pkgutil.walk_packages([str(Path(__file__).with_name("digline"))], "digline."):
@@ -119,7 +119,7 @@ class Project:
         return result
 
     def suite_store(self, suite=None):
-        return Store(self.path / ".digline").pick(suite)
+        return Workspace(self.path).pick(suite)
 
     def junit(self, name="junit.xml"):
         suite = ElementTree.parse(self.path / name).getroot()[0]

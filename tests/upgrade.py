@@ -14,7 +14,7 @@ import openai  # noqa: F401
 import pytest
 
 from digline.core.records.documents import FORMAT
-from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 from tests.support.model_server import ModelServer, Tool
 from tests.support.repositories import git
 
@@ -203,7 +203,7 @@ class Checkout:
 
     def baselines(self):
         """Each suite's format, and the scores of each of its cases."""
-        store = Store(self.path / ".digline")
+        store = Workspace(self.path)
         names = sorted(path.stem for path in self.path.glob(".digline/*/baselines/*.jsonl"))
         runs = [store.pick(name).baseline().run for name in names]
         scores = [

@@ -23,7 +23,7 @@ from digline.store.suite_store import SuiteStore
 from digline.suites.suite import PlannedCase, Suite
 
 
-class Plan(NamedTuple):
+class SearchPlan(NamedTuple):
     """How many edits or instructions a search has, in how many cases, and about what it takes."""
 
     edits: int
@@ -45,12 +45,14 @@ class Ending(NamedTuple):
         return cls(prober.spending, prober.stopped, prober.capped)
 
 
-def make_plan(edits: int, cases: int, samples: int, examples: Sequence[Sample]) -> Plan:
+def make_plan(edits: int, cases: int, samples: int, examples: Sequence[Sample]) -> SearchPlan:
     """The `examples` are stored samples, which show how many calls one takes and what they cost."""
     calls = [[call for call in calls_in(sample) if call.billed] for sample in examples]
     scale = samples / max(len(examples), 1)
     cost = sum_known(bill_of(each).cost_usd for each in calls)
-    return Plan(edits, cases, samples, round(scale * sum(map(len, calls))), cost and cost * scale)
+    return SearchPlan(
+        edits, cases, samples, round(scale * sum(map(len, calls))), cost and cost * scale
+    )
 
 
 def has_requests(sample: Sample) -> bool:

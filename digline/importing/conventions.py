@@ -14,7 +14,7 @@ from typing import Any
 from digline.core.basics import values
 from digline.core.records.messages import Message
 from digline.core.records.response import tool_arguments
-from digline.importing.otel import Event, Span
+from digline.importing.otel import LogEvent, Span
 from digline.suites.case_files.chats import is_chat, make_tool_call, only_text, read_chat
 
 GENAI, OPENINFERENCE = "genai", "openinference"
@@ -128,7 +128,7 @@ def _message(role: str, content: Any, calls: list[Any], call_id: object = None) 
     return read_chat([message])[0]
 
 
-def _message_event(event: Event) -> LoggedCall | None:
+def _message_event(event: LogEvent) -> LoggedCall | None:
     """Up to version 1.36, the GenAI conventions had an event for each message."""
     said = _MESSAGE_EVENT.fullmatch(event.name)
     if not said and event.name != "gen_ai.choice":

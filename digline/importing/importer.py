@@ -17,7 +17,7 @@ from digline.importing.case_file import CaseFile
 from digline.importing.otel import normal_id
 from digline.importing.scratch import Scratch, open_scratch
 from digline.importing.stand_ins import StandIns, replace_pii
-from digline.importing.traces import Trace, Unusable, gather, read_trace
+from digline.importing.traces import SkippedTrace, Trace, gather, read_trace
 from digline.suites.case_files.chats import only_text
 from digline.suites.case_files.nesting import TOO_DEEP, first_flaw
 
@@ -101,7 +101,7 @@ class _Importer:
     def _usable_traces(self) -> Iterator[tuple[str, Trace]]:
         for name in self._scratch.traces():
             trace = read_trace(name, self._scratch)
-            if isinstance(trace, Unusable):
+            if isinstance(trace, SkippedTrace):
                 self.result.unusable[trace.reason] += 1
                 self.result.first_places.setdefault(trace.reason, trace.place)
             else:

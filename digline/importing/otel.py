@@ -22,7 +22,7 @@ _LOG_TIMES = (
 )
 
 
-class Event(NamedTuple):
+class LogEvent(NamedTuple):
     """A log record, or an event of a span."""
 
     name: str
@@ -41,7 +41,7 @@ class Span(NamedTuple):
     id: str
     time: int
     attributes: dict[str, Any]
-    events: list[Event]
+    events: list[LogEvent]
     lost_attributes: bool = False
 
 
@@ -86,10 +86,10 @@ def _nanoseconds(time: Any) -> int:
     return int(time)
 
 
-def _event(record: dict[str, Any]) -> Event:
+def _event(record: dict[str, Any]) -> LogEvent:
     attributes = _attributes(record)
     name = _first(record, "eventName", "event_name", "name") or attributes.get("event.name", "")
-    return Event(str(name), attributes, _value(record.get("body")))
+    return LogEvent(str(name), attributes, _value(record.get("body")))
 
 
 def _attributes(record: dict[str, Any]) -> dict[str, Any]:

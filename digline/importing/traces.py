@@ -15,7 +15,7 @@ from digline.importing.otel import WRAPPERS, is_empty_wrapper, normal_id, read_s
 from digline.importing.scratch import Scratch
 from digline.importing.stand_ins import replace_pii
 from digline.suites.case_files.chats import (
-    Exchange,
+    SplitChat,
     is_chat,
     is_message,
     last_exchange,
@@ -43,10 +43,10 @@ class Trace(NamedTuple):
     case_id: str
     id: str | None
     place: str
-    exchange: Exchange
+    exchange: SplitChat
 
 
-class Unusable(NamedTuple):
+class SkippedTrace(NamedTuple):
     """A trace that makes no case, and why."""
 
     reason: str
@@ -133,19 +133,19 @@ def _chat_in(fields: dict[str, Any]) -> list[Any] | None:
     return chats[0] if len(chats) == 1 else None
 
 
-def read_trace(name: str, scratch: Scratch) -> Trace | Unusable:
+def read_trace(name: str, scratch: Scratch) -> Trace | SkippedTrace:
     """Of several calls, the one with the longest conversation counts, and of those the last.
 
     A router, a guard or a title's call has less of the conversation than the one that answers.
     """
-    best: tuple[tuple[int, int], _Record, Exchange] | None = None
-    unusable = Unusable(NO_CALL, None)
+    best: tuple[tuple[int, int], _Record, SplitChat] | None = None
+    unusable = SkippedTrace(NO_CALL, None)
     for record, call in _whole_calls(_Record(*each) for each in scratch.records(name)):
         if call.is_cut:
-            return Unusable(CUT, record.place)
+            return SkippedTrace(CUT, record.place)
         exchange = last_exchange([*call.inputs, *call.outputs])
         if exchange is None or _is_blank(exchange.question):
-            unusable = Unusable(call.convention, unusable.place or record.place)
+            unusable = SkippedTrace(call.convention, unusable.place or record.place)
             continue
         rank = len(without_system(call.inputs)), record.time
         if best is None or rank >= best[0]:
@@ -158,7 +158,7 @@ def read_trace(name: str, scratch: Scratch) -> Trace | Unusable:
     return Trace(_case_id_of_chat(exchange, scratch), record.span or None, record.place, exchange)
 
 
-def _case_id_of_chat(exchange: Exchange, scratch: Scratch) -> str:
+def _case_id_of_chat(exchange: SplitChat, scratch: Scratch) -> str:
     """A chat is known by what it says, since its own id may be a row's number.
 
     Personal data is left out of the digest, or trying every phone number would find it. Chats that

@@ -13,7 +13,7 @@ from digline.core.lifecycle.results import SessionResult
 from digline.core.lifecycle.shards import check_same_code, join
 from digline.core.records.documents import RUN_KEY, CaseResult, Code, Header, Run, Sample
 from digline.runs.suite_run import Event, Opening, Stopped, SuiteRun
-from digline.store.orphans import Coverage, find_orphans
+from digline.store.orphans import SeenSuites, find_orphans
 from digline.store.recordings.importing import import_recordings
 from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
@@ -42,7 +42,7 @@ def merge(workspace: Workspace, paths: Sequence[Path], *, ci: bool = False) -> S
         for event in events:
             suite_run.add(event)
     results = tuple(suite_run.finish(ci=ci) for suite_run, _ in joined)
-    coverage = Coverage(
+    coverage = SeenSuites(
         ran=suites,
         asks_for=lambda file: file.is_relative_to(workspace.folder),
         unseen="none of its shards is among those that were merged",

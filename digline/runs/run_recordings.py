@@ -1,4 +1,4 @@
-"""A run's dealings with recordings: where they come from, where they go, and what went wrong."""
+"""Finds, stores and shares a run's recordings, and says which could not be read."""
 
 from __future__ import annotations
 

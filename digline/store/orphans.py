@@ -16,7 +16,7 @@ from digline.system.paths import relative
 
 
 @dataclass(frozen=True)
-class Coverage:
+class SeenSuites:
     """What a pytest session, or a merge, saw of the suites.
 
     :param asks_for: Whether the command takes in the suites of a file.
@@ -36,7 +36,7 @@ class Coverage:
 
 
 def find_orphans(
-    used: Collection[Store], others: Iterable[Store], coverage: Coverage, *, ci: bool
+    used: Collection[Store], others: Iterable[Store], coverage: SeenSuites, *, ci: bool
 ) -> Iterator[Orphan]:
     """Each baseline that did not gate, in the stores that were `used` and in `others` near them."""
     for store in dict.fromkeys([*used, *others]):
@@ -48,7 +48,7 @@ def find_orphans(
 
 
 def _orphan(
-    suite_store: SuiteStore, coverage: Coverage, *, in_use: bool, ci: bool
+    suite_store: SuiteStore, coverage: SeenSuites, *, in_use: bool, ci: bool
 ) -> Orphan | None:
     name, project = suite_store.suite, suite_store.store.project
     baseline = relative(suite_store.baseline_path, project)
@@ -81,7 +81,7 @@ def _orphan(
     return Orphan(source, _not_run(suite_store, file, coverage), project) if ci else None
 
 
-def _used_instead(suite_store: SuiteStore, file: Path, coverage: Coverage) -> SuiteStore | None:
+def _used_instead(suite_store: SuiteStore, file: Path, coverage: SeenSuites) -> SuiteStore | None:
     """The same suite in another store, as promoting from two folders once left it."""
     for other, other_file in coverage.declared.items():
         if (other.tenant, other.suite, other_file) == (suite_store.tenant, suite_store.suite, file):
@@ -89,7 +89,7 @@ def _used_instead(suite_store: SuiteStore, file: Path, coverage: Coverage) -> Su
     return None
 
 
-def _not_run(suite_store: SuiteStore, file: Path, coverage: Coverage) -> Finding:
+def _not_run(suite_store: SuiteStore, file: Path, coverage: SeenSuites) -> Finding:
     sentence = f"suite {suite_store.suite} has a baseline, and did not run"
     if hidden := coverage.hidden.get(suite_store):
         if suite_store in coverage.ran:

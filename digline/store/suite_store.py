@@ -17,7 +17,6 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from digline.core.basics.refusal import RefusedError, UsageError
-from digline.core.basics.suite_names import answers_to
 from digline.core.basics.values import digest_bytes
 from digline.core.basics.words import listed
 from digline.core.formats import baselines, codec
@@ -106,17 +105,6 @@ class Store:
         """The key for a run that starts now, which sorts after that of every run here."""
         keys = (path.stem for path in self.root.glob("*/runs/*/*.jsonl"))
         return clock.new_key(after=max(filter(RUN_KEY.fullmatch, keys), default=None))
-
-    def named(self, suite: str | None) -> list[SuiteStore]:
-        """The suites that answer to `suite`, of which there is at least one."""
-        if not (suite_stores := self.suites()):
-            raise UsageError(f"{self.root} holds no run and no baseline: run pytest first")
-        if not (found := [s for s in suite_stores if answers_to(suite, s.tenant, s.suite)]):
-            raise UsageError(f"no such suite; choose one of: {names_of(suite_stores)}")
-        return found
-
-    def pick(self, suite: str | None) -> SuiteStore:
-        return one_of(self.named(suite), suite)
 
     def prepare(self, *, sharing: bool = False) -> None:
         """Keep git away from the runs, before any is written. Rules of others stay, above ours."""

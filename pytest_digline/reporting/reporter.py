@@ -18,7 +18,7 @@ from digline.runs.opening import baseline_for
 from digline.runs.reviewing import add_reviews
 from digline.runs.suite_run import SuiteRun
 from digline.store.location import stores_above, stores_below
-from digline.store.orphans import Coverage, find_orphans
+from digline.store.orphans import SeenSuites, find_orphans
 from digline.store.suite_locator import SuiteLocator
 from digline.store.suite_store import Store
 from digline.system import clock, console
@@ -145,7 +145,7 @@ class Reporter:
             locator.store_in(each.project).suite(each.tenant, each.name): each
             for each in collected.declared
         }
-        coverage = Coverage(
+        coverage = SeenSuites(
             ran={run.suite_store for run in self._runs.values()},
             asks_for=TypedSelection(self._config).has_file,
             unseen=_UNCOLLECTED,

@@ -21,7 +21,7 @@ import httpx2
 from digline.queries.answers_to_mark import AnswersToMark
 from digline.queries.mark_store import MarkStore
 from digline.queries.page_data import PageData
-from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 
 SUITE = """
 import os, digline
@@ -53,7 +53,7 @@ def build(folder, cases, runs):
     for flags, extra in ((["--digline-promote"], {}), ([], {"WORSE": "1"})):
         command = [sys.executable, "-m", "pytest", "-q", "--tb=no", *flags]
         subprocess.run(command, cwd=folder, env={**os.environ, **extra}, capture_output=True)
-    suite_store = Store(folder / ".digline").pick(None)
+    suite_store = Workspace(folder).pick(None)
     latest = suite_store.run_file("latest")
     data = latest.path.read_bytes()
     for number in range(runs - 2):

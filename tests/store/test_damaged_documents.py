@@ -17,7 +17,6 @@ from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.lifecycle.results import SuiteResult
 from digline.report.terminal import summary
 from digline.runs.merging import merge
-from digline.store.suite_store import Store
 from digline.store.workspace import Workspace
 
 STRANGE = [
@@ -79,7 +78,7 @@ def use(suite_store, key):
 @pytest.fixture
 def suite_store(tmp_path):
     shutil.copytree(Path(__file__).with_name("format1") / "store", tmp_path / ".digline")
-    return Store(tmp_path / ".digline").pick("triage")
+    return Workspace(tmp_path).pick("triage")
 
 
 def test_a_damaged_run_or_baseline_gives_a_value_or_a_refusal(suite_store):

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from digline.store.recordings.promoted import PromotedFiles
-from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 
 SUITE = """
 import json, os, pathlib
@@ -107,7 +107,7 @@ class Clone:
 
     def pack_of(self, case_id):
         """The file of the samples that were last promoted for a case."""
-        files = PromotedFiles(Store(self.path / ".digline").pick(None), "repository")
+        files = PromotedFiles(Workspace(self.path).pick(None), "repository")
         return files.pack_path(max(files.indexes().versions[case_id]).pack)
 
     def entries(self):

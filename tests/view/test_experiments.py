@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 
 SUITE = """
 import collections, os, digline
@@ -44,7 +44,7 @@ def tries(tmp_path_factory, serve_for_the_module):
         only = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_digline.plugin"}
         command, environment = [sys.executable, "-m", "pytest", *flags], {"TRY": name, **only}
         subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True)
-    keys = reversed(Store(folder / ".digline").pick(None).run_keys())
+    keys = reversed(Workspace(folder).pick(None).run_keys())
     served = serve_for_the_module(folder)
     return SimpleNamespace(folder=folder, served=served, **dict(zip(names, keys, strict=True)))
 

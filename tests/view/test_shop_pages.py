@@ -4,11 +4,11 @@ import re
 
 from playwright.sync_api import expect
 
-from digline.store.suite_store import Store
+from digline.store.workspace import Workspace
 
 
 def key_of(folder, suite, age=0):
-    return Store(folder / ".digline").pick(suite).run_keys()[age]
+    return Workspace(folder).pick(suite).run_keys()[age]
 
 
 def test_a_disclosure_has_nothing_that_was_sent_to_a_model(shop_folder, shop_viewer, serve):

@@ -184,7 +184,7 @@ def plain_text(text: str) -> str:
     return re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)
 
 
-class Finding(NamedTuple):
+class PiiMatch(NamedTuple):
     """Where a piece of personal data stands in a text."""
 
     start: int
@@ -192,7 +192,7 @@ class Finding(NamedTuple):
     kind: str
 
 
-def find_pii(text: str, kinds: Sequence[str] = tuple(_KINDS)) -> Iterator[Finding]:
+def find_pii(text: str, kinds: Sequence[str] = tuple(_KINDS)) -> Iterator[PiiMatch]:
     """The findings of each kind in turn. They may overlap."""
     has_digit = re.search(r"\d", text)
     for name in kinds:
@@ -201,7 +201,7 @@ def find_pii(text: str, kinds: Sequence[str] = tuple(_KINDS)) -> Iterator[Findin
         for match in re.finditer(_KINDS[name].pattern, text, re.IGNORECASE):
             start, end = match.span(1 if match.re.groups else 0)
             if _KINDS[name].is_valid(text[start:end]) and not _is_an_id(text, start, end):
-                yield Finding(*_extent(name, text, start, end), name)
+                yield PiiMatch(*_extent(name, text, start, end), name)
 
 
 def _extent(kind: str, text: str, start: int, end: int) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""The two-way test of `diff`, case by case, in the shape in which pages show a comparison."""
+"""Compares two runs case by case, in both directions, for the page that shows a `diff`."""
 
 from __future__ import annotations
 

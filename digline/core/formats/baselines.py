@@ -191,7 +191,7 @@ def dump(baseline: Baseline) -> Iterator[bytes]:
 def load(data: bytes, file: object) -> Run:
     """Read a baseline of either format. One of format 2 is read through conflict markers."""
     lines = data.removeprefix(b"\xef\xbb\xbf").split(b"\n")
-    if is_format_2(lines):
+    if is_baseline_file(lines):
         return _load(lines, file)
     run = codec.load(lines, file)
     if not run.header.projection:
@@ -213,7 +213,7 @@ def load_header(lines: Iterable[bytes], file: object) -> Header | BaselineHeader
     raise codec.damage_refusal(file, 1, "it is empty")
 
 
-def is_format_2(lines: Iterable[bytes]) -> bool:
+def is_baseline_file(lines: Iterable[bytes]) -> bool:
     records = (line for line in lines if line.strip() and not line.startswith(CONFLICT_MARKERS))
     return b'"type":"baseline"' in next(records, b"").replace(b" ", b"")
 

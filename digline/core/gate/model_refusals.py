@@ -1,4 +1,4 @@
-"""A case that begins to decline must not stay green, though its checks may pass any refusal."""
+"""Scores the model's refusals as 0 when they are more frequent than in the baseline."""
 
 from __future__ import annotations
 

@@ -96,7 +96,7 @@ def dump_projection(run: Run) -> bytes:
 def load_projection(lines: Iterable[bytes], file: object) -> Run:
     """Read an exported projection, and refuse it unless it is just as digline wrote it."""
     lines = list(lines)
-    run = None if baselines.is_format_2(lines) else codec.load(lines, file)
+    run = None if baselines.is_baseline_file(lines) else codec.load(lines, file)
     if run is None or (mark := run.header.projection) is None:
         raise RefusedError(f"{file} is not a projection: make one with `digline export`")
     if flaw := _flaw(run, mark):

@@ -87,7 +87,7 @@ class ModelReply(Struct, frozen=True):
         return self.finish == "whole" and not answers
 
 
-class Function(Struct):
+class FunctionCall(Struct):
     """The name and the arguments in a tool call of chat completions."""
 
     name: str
@@ -108,8 +108,8 @@ class ReplyPart(Struct):
     name: str = ""
     arguments: Any = None
     input: Any = None
-    function: Function | None = None
-    custom: Function | None = None
+    function: FunctionCall | None = None
+    custom: FunctionCall | None = None
 
 
 class Envelope(Struct, kw_only=True):

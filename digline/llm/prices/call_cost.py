@@ -1,4 +1,4 @@
-"""Prices a seen call quickly: a look-up in the price list takes a third of an SDK call's CPU."""
+"""What one model call cost. Prices are cached, since a look-up in the list is slow."""
 
 from __future__ import annotations
 

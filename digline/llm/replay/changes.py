@@ -16,7 +16,7 @@ from digline.core.records.model_calls import (
     in_doubt,
 )
 from digline.llm.replay.call_replies import reply_text
-from digline.llm.replay.request_parts import RequestPart, request_parts
+from digline.llm.replay.request_parts import PartText, request_parts
 from digline.llm.replay.request_places import place_of
 
 MOST_DIFFERENCES = 8
@@ -139,7 +139,7 @@ def _differences(
     old, new = request_parts(before, ids=ids), request_parts(after, ids=ids)
     found: list[RequestDifference] = []
     for name in {**new, **old}:
-        was, now = old.get(name, RequestPart("")), new.get(name, RequestPart(""))
+        was, now = old.get(name, PartText("")), new.get(name, PartText(""))
         follows = was.in_conversation or now.in_conversation
         follows = follows or any(reply and reply in now.text for reply in other_replies)
         if was.text != now.text and not (other_replies and follows):

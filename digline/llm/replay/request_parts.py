@@ -13,7 +13,7 @@ from digline.llm.apis.parts import SYSTEM_PROMPT as SYSTEM_PROMPT
 from digline.llm.apis.parts import Path
 
 
-class RequestPart(NamedTuple):
+class PartText(NamedTuple):
     """The text of one part. A message is `in_conversation`, and so may follow from a reply.
 
     :param path: The keys and indexes that lead to it in the body. Empty when it is in the URL.
@@ -24,7 +24,7 @@ class RequestPart(NamedTuple):
     path: Path = ()
 
 
-def request_parts(call: ModelCall, *, ids: bool = True) -> dict[str, RequestPart]:
+def request_parts(call: ModelCall, *, ids: bool = True) -> dict[str, PartText]:
     """The parts by name, as in "user message 2", in the order in which they were sent."""
     seen: Counter[str] = Counter()
     parts = {}
@@ -34,17 +34,17 @@ def request_parts(call: ModelCall, *, ids: bool = True) -> dict[str, RequestPart
     return parts
 
 
-def _parts(call: ModelCall, ids: bool) -> Iterator[tuple[str, RequestPart]]:
-    whole = "request", RequestPart(call.request or "", True)
+def _parts(call: ModelCall, ids: bool) -> Iterator[tuple[str, PartText]]:
+    whole = "request", PartText(call.request or "", True)
     if (api := api_named(call.api)) is None:
         yield whole
         return
     try:
         body = api.without_labels(json.loads(call.request or "{}"))
         if call.model:
-            yield "model", RequestPart(call.model, path=("model",) if "model" in body else ())
+            yield "model", PartText(call.model, path=("model",) if "model" in body else ())
         for part in api.parts(body):
             if part.path != ("model",):
-                yield part.name, RequestPart(part.text(ids=ids), part.in_conversation, part.path)
+                yield part.name, PartText(part.text(ids=ids), part.in_conversation, part.path)
     except (ValueError, RecursionError, AttributeError):  # hiding a key may have broken it
         yield whole

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from digline.ablation.blame import BlamedEdit, BlameReport, NamedCulprit
 from digline.ablation.coverage import CoverageReport, Instruction
-from digline.ablation.plans import Ending, Plan
+from digline.ablation.plans import Ending, SearchPlan
 from digline.core.ablation.search import Confirmation
 from digline.core.basics.diffing import diff_lines
 from digline.core.basics.money import dollars
@@ -17,17 +17,17 @@ from digline.wire.ablation import COVERAGE_LIMITS, REAL_TOOLS, cases_by_reason, 
 _MOST_LINES, _WIDEST = 12, 200
 
 
-def blame_plan(plan: Plan) -> str:
+def blame_plan(plan: SearchPlan) -> str:
     edits = f"{counted(plan.edits, 'edit')} in {counted(plan.cases, 'case')}"
     return f"digline: blame has {edits} to try, and plans {_size(plan)}"
 
 
-def coverage_plan(plan: Plan) -> str:
+def coverage_plan(plan: SearchPlan) -> str:
     drops = f"{counted(plan.edits, 'instruction')} from {counted(plan.cases, 'case')}"
     return f"digline: coverage drops {drops}, and plans {_size(plan)}\n  {REAL_TOOLS}"
 
 
-def _size(plan: Plan) -> str:
+def _size(plan: SearchPlan) -> str:
     cost = f", {dollars(plan.cost_usd)}" if plan.cost_usd else ""
     return f"about {counted(plan.calls, 'call')}{cost}"
 

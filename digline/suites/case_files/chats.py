@@ -20,7 +20,7 @@ _SYSTEM_ROLES = ("system", "developer")
 _KNOWN_ROLES = ("user", "assistant", "tool", "function", *_SYSTEM_ROLES)
 
 
-class Exchange(NamedTuple):
+class SplitChat(NamedTuple):
     """A conversation, split at its last user message. The system prompt is left out."""
 
     history: list[Message]
@@ -100,14 +100,14 @@ def without_system(messages: Sequence[Message]) -> list[Message]:
     return [each for each in messages if each.get("role") not in _SYSTEM_ROLES]
 
 
-def last_exchange(messages: Sequence[Message]) -> Exchange | None:
+def last_exchange(messages: Sequence[Message]) -> SplitChat | None:
     """None when the user never speaks."""
     said = without_system(messages)
     at = next((at for at in reversed(range(len(said))) if is_users(said[at])), None)
     if at is None:
         return None
     replies = (text_of(m["content"]) for m in reversed(said[at:]) if m.get("role") == "assistant")
-    return Exchange(said[:at], said[at], next(filter(None, replies), ""))
+    return SplitChat(said[:at], said[at], next(filter(None, replies), ""))
 
 
 def only_text(content: object) -> str | None:

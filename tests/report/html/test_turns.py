@@ -4,7 +4,7 @@ import pytest
 
 from digline import Response, ToolCall
 from digline.report.html.case.brevity import in_view
-from digline.report.html.case.transcripts import Turn, turns_of
+from digline.report.html.case.transcripts import TranscriptTurn, turns_of
 from digline.report.html.case.turns import pair_responses
 
 
@@ -34,7 +34,10 @@ def test_a_tool_s_result_begins_no_turn_and_stands_under_its_call(api):
     asked = says("user", [{"type": "text", "text": "Where?"}, {"type": "image"}])
     transcript = [asked, *STEPS[api], says("assistant", "Here"), says("user", "Thanks")]
     reply = Response("Here", tool_calls=[ToolCall("look", {"order": 7}, "Found")])
-    assert turns_of(Response(transcript)) == [Turn("Where?\n[image]", reply), Turn("Thanks", None)]
+    assert turns_of(Response(transcript)) == [
+        TranscriptTurn("Where?\n[image]", reply),
+        TranscriptTurn("Thanks", None),
+    ]
 
 
 def test_a_list_that_only_looks_like_messages_stays_data():

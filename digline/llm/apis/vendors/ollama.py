@@ -18,7 +18,7 @@ from digline.llm.apis.parts import Body, ToolResult, object_at, objects, result_
 from digline.llm.apis.replies import (
     UNFINISHED,
     Envelope,
-    Function,
+    FunctionCall,
     ModelReply,
     ReplyPart,
     build_reply,
@@ -37,7 +37,7 @@ _SPLITS = {
 
 
 class _ToolCall(Struct):
-    function: Function
+    function: FunctionCall
 
 
 class _Message(Struct):

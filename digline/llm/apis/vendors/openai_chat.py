@@ -15,7 +15,7 @@ from digline.llm.apis.parts import Body, ToolResult, object_at, objects, result_
 from digline.llm.apis.replies import (
     UNFINISHED,
     Envelope,
-    Function,
+    FunctionCall,
     ModelReply,
     ReplyPart,
     build_reply,
@@ -37,7 +37,7 @@ class _Message(Struct):
     reasoning: Any = None
     reasoning_content: Any = None
     tool_calls: list[ReplyPart] | None = None
-    function_call: Function | None = None
+    function_call: FunctionCall | None = None
     audio: Any = None
     images: Any = None
 

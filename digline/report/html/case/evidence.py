@@ -15,7 +15,7 @@ from digline.core.records.samples.recording_ids import calls_in
 from digline.core.records.samples.sample_choice import approved_to_show, reason_for, sample_to_show
 from digline.queries.page_answers import Answers
 from digline.report.html.case.inputs import EditedField, edited_fields
-from digline.report.html.case.turns import Exchange, pair_responses
+from digline.report.html.case.turns import ComparedAnswers, pair_responses
 from digline.report.html.labels import Label
 
 #: How many characters of an answer are shown in a list of cases, and on the case's own page.
@@ -82,7 +82,7 @@ class Evidence:
         return edited_fields(earlier, self.given, self.room // 3) if earlier and self.given else []
 
     @cached_property
-    def exchange(self) -> Exchange:
+    def exchange(self) -> ComparedAnswers:
         old, new = (side.response if side else None for side in (self.before, self.after))
         broken_off = bool(self.after and self.after.shown.broken_off)
         return pair_responses(old, new, self.room, self.case, broken_off=broken_off)

@@ -15,14 +15,14 @@ _CALLS = ("tool_use", "function_call")
 _RESULTS = ("tool_result", "function_call_output")
 
 
-class Turn(NamedTuple):
+class TranscriptTurn(NamedTuple):
     """What the user `said`, and the `reply`. Messages before the user's first have no `said`."""
 
     said: str | None
     reply: Response | None
 
 
-def turns_of(response: Response) -> list[Turn]:
+def turns_of(response: Response) -> list[TranscriptTurn]:
     """Empty for an answer that is no conversation."""
     if not response.turns:
         return split_transcript(response.output) if _is_transcript(response.output) else []
@@ -35,7 +35,7 @@ def turns_of(response: Response) -> list[Turn]:
         replace(each, tool_calls=each.tool_calls or calls, context=each.context or passages)
         for each in response.turns
     ]
-    return [Turn(*pair) for pair in zip_longest(said, replies)]
+    return [TranscriptTurn(*pair) for pair in zip_longest(said, replies)]
 
 
 def _is_transcript(output: object) -> bool:
@@ -47,7 +47,7 @@ def _is_transcript(output: object) -> bool:
     return spoken and all("role" in item or "type" in item for item in items)
 
 
-def split_transcript(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
+def split_transcript(messages: Sequence[Mapping[str, Any]]) -> list[TranscriptTurn]:
     """Each of the user's messages begins a turn, whose reply is all that follows it."""
     groups: list[tuple[str | None, list[Mapping[str, Any]]]] = []
     for message in messages:
@@ -59,7 +59,7 @@ def split_transcript(messages: Sequence[Mapping[str, Any]]) -> list[Turn]:
             groups[-1][1].append(message)
         else:
             groups.append((None, [message]))
-    return [Turn(said, _reply(rest) if rest else None) for said, rest in groups]
+    return [TranscriptTurn(said, _reply(rest) if rest else None) for said, rest in groups]
 
 
 def _reply(messages: Sequence[Mapping[str, Any]]) -> Response:

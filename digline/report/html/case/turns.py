@@ -13,11 +13,11 @@ from digline.core.gate.case import CaseComparison, Change
 from digline.core.gate.outcomes import RED
 from digline.core.records.response import Response
 from digline.report.html.case.answers import AnswerPair, pair_answers
-from digline.report.html.case.transcripts import Turn, split_transcript, turns_of
+from digline.report.html.case.transcripts import TranscriptTurn, split_transcript, turns_of
 from digline.report.html.word_diff import MarkedText, mark_pair
 
 _TURN_CHECK = re.compile(r"turn (\d+) ")
-_NO_TURN = Turn(None, None)
+_NO_TURN = TranscriptTurn(None, None)
 
 
 class TurnView(NamedTuple):
@@ -44,7 +44,7 @@ class TurnView(NamedTuple):
         return self.crashed or any(failing)
 
 
-class Exchange(NamedTuple):
+class ComparedAnswers(NamedTuple):
     """Two answers: the `turns` of a conversation, and all of the `answers` that is in no turn."""
 
     turns: list[TurnView]
@@ -58,14 +58,14 @@ def pair_responses(
     case: CaseComparison | None = None,
     *,
     broken_off: bool = False,
-) -> Exchange:
+) -> ComparedAnswers:
     """`case` has the verdicts of the turns. A conversation that was `broken_off` has none."""
     if not (after and (turns := turns_of(after))):
-        return Exchange([], pair_answers(before, after, room))
+        return ComparedAnswers([], pair_answers(before, after, room))
     earlier = turns_of(before) if before else None
     views = _pair_turns(earlier or None, turns, room // 2, case, broken_off=broken_off)
     rest = (_outside_turns(before) if before and earlier else before), _outside_turns(after)
-    return Exchange(views, pair_answers(*rest, room))
+    return ComparedAnswers(views, pair_answers(*rest, room))
 
 
 def _outside_turns(response: Response) -> Response | None:
@@ -75,8 +75,8 @@ def _outside_turns(response: Response) -> Response | None:
 
 
 def _pair_turns(
-    before: Sequence[Turn] | None,
-    after: Sequence[Turn],
+    before: Sequence[TranscriptTurn] | None,
+    after: Sequence[TranscriptTurn],
     room: int,
     case: CaseComparison | None = None,
     *,

@@ -12,7 +12,7 @@ from digline.core.records.documents import CaseInput
 from digline.core.records.samples.sample_choice import approved_to_show, sample_to_show
 from digline.queries.answer_costs import AnswerCosts
 from digline.queries.run_choice import RankedRunData, RankedRuns
-from digline.report.html.case.turns import Exchange, pair_responses
+from digline.report.html.case.turns import ComparedAnswers, pair_responses
 from digline.report.html.labels import Label
 from digline.report.ranking_table import LETTERS, PLACES
 
@@ -62,7 +62,7 @@ class SideBySide(NamedTuple):
     difference: DifferingScores
     given: CaseInput | None
     highest: int
-    columns: list[Exchange | None]
+    columns: list[ComparedAnswers | None]
 
 
 def plots(contest: RankedRuns) -> list[Plot]:

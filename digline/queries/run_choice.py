@@ -30,7 +30,7 @@ class RankedRunData(NamedTuple):
 class RankedRuns(NamedTuple):
     """Some runs, in the order of their `ranking`'s columns.
 
-    `passed_over` has a sentence for each variant that was meant, and is not in the table.
+    `passed_over` has a sentence for each variant or run that was meant, and is not in the table.
     """
 
     contenders: list[RankedRunData]
@@ -53,7 +53,7 @@ def rank_runs(
     chosen = [pair for name in names for pair in _meant(suites, home, name, passed_over)]
     if last:
         data = home()
-        chosen += [(data, key) for key in reversed(list(islice(_whole_runs(data), last)))]
+        chosen += [(data, key) for key in _last_runs(data, last, passed_over)]
     chosen = list({(data.tenant, data.suite, key): (data, key) for data, key in chosen}.values())
     if len(chosen) > MOST_RUNS:
         raise UsageError(f"a table takes up to {MOST_RUNS} runs, not {len(chosen)}")
@@ -114,6 +114,18 @@ def _latest_of_variants(
             yield data, key
             continue
         passed_over.append(f"{data.suite} is left out, as {why}")
+
+
+def _last_runs(data: PageData, count: int, passed_over: list[str]) -> list[str]:
+    """Oldest first. A run with no score would leave the others nothing to be compared on."""
+    keys = list(islice(_whole_runs(data), count))[::-1]
+    scored = [key for key in keys if _has_scores(data, key)]
+    if len(scored) < 2:
+        return keys
+    passed_over += (
+        f"run {key} is left out, as it has no score" for key in keys if key not in scored
+    )
+    return scored
 
 
 def _removed_variants(variants: Sequence[PageData]) -> list[PageData]:

@@ -59,11 +59,12 @@ def ranking_caveats(contest: RankedRuns) -> Iterator[str]:
     """What the table leaves out, and why."""
     ranking = contest.ranking
     yield from contest.passed_over
-    yield from ranking.gaps.sentences(LETTERS[: len(ranking.runs)])
-    counts = ((LETTERS[at], count) for at, count in enumerate(ranking.left_out) if count)
-    if left_out := ", ".join(
-        f"{counted(count, 'verdict')} of {letter}" for letter, count in counts
-    ):
+    yield from ranking.notes(LETTERS[: len(ranking.runs)])
+    alike = len(set(ranking.left_out)) == 1
+    counts = (
+        [("each", ranking.left_out[0])] if alike else zip(LETTERS, ranking.left_out, strict=False)
+    )
+    if left_out := ", ".join(f"{counted(n, 'verdict')} of {name}" for name, n in counts if n):
         yield f"left out, having no score in one of the runs: {left_out}"
     if budgets := [check.check for check in ranking.checks if check.is_budget]:
         yield f"a budget's score is the share of answers that met it: {listed(budgets)}"

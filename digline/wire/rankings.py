@@ -70,7 +70,7 @@ def ranking_facts(contest: RankedRuns, page: Page) -> RankingFacts:
         exit_code=ranking.exit_code,
         runs=tuple(_run(contest, column) for column in range(len(ranking.runs))),
         cases={check.check: check.cases for check in ranking.checks},
-        notes=(*contest.passed_over, *ranking.gaps.sentences([run.key for run in ranking.runs])),
+        notes=(*contest.passed_over, *ranking.notes([run.key for run in ranking.runs])),
         total_differing=len(ranking.differences),
         differing=tuple(
             DifferingCase(

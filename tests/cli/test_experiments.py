@@ -113,3 +113,25 @@ def test_a_suite_s_name_stands_for_its_variants(project, digline):
     ):
         code, text = digline("diff", *arguments)
         assert code == 64 and why in text
+
+
+def test_a_try_that_crashed_whole_does_not_block_the_last_runs(attempt, digline):
+    scored = [attempt(20), attempt(0)]
+    crashed = attempt(0, price="unknown")
+    code, reply = digline("diff", "--last=3", "--json")
+    assert (code, reply["verdict"]) == (0, "one is best")
+    assert [run["key"] for run in reply["runs"]] == scored
+    assert reply["notes"] == [f"run {crashed} is left out, as it has no score"]
+    assert digline("diff", "--last=2", "--json")[1]["verdict"] == "nothing to compare"
+
+
+def test_a_table_says_when_one_run_s_errors_cost_the_others_cases(project, attempt, digline):
+    keys = [attempt(20), attempt(0)]
+    project.answers(**dict.fromkeys(IDS[:25]))
+    project.pytest()
+    erred = project.suite_store().run_keys()[0]
+    advice = "a table without {} compares the other runs on more cases"
+    assert advice.format("C") in digline("diff", "--last=3")[1]
+    assert advice.format(erred) in digline("diff", "--last=3", "--json")[1]["notes"]
+    assert "one of the runs: 25 verdicts of each" in digline("diff", "--last=3")[1]
+    assert "a table without" not in digline("diff", keys[0], erred)[1]

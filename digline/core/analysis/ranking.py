@@ -13,6 +13,7 @@ from msgspec import Struct
 from digline.core.analysis.budgets import score_budgets_by_cap
 from digline.core.analysis.gaps import Gaps, gaps_between
 from digline.core.basics.refusal import UsageError
+from digline.core.basics.words import listed
 from digline.core.formats.format1 import paired_with
 from digline.core.gate.suite import FINE, NOT_JUDGED, check_comparable
 from digline.core.records.documents import CaseResult, CheckRule, Header, Run, Verdict
@@ -70,6 +71,14 @@ class Ranking(Struct, frozen=True):
     @property
     def exit_code(self) -> int:
         return NOT_JUDGED if self.answer == "nothing to compare" else FINE
+
+    def notes(self, names: Sequence[str]) -> Iterator[str]:
+        """What could not be compared, and the way to more. `names` are what the runs are called."""
+        yield from self.gaps.sentences(names)
+        lost = (erred - self.cases - self.gaps.edited_cases for erred in self.gaps.erred)
+        narrowing = [name for name, cases in zip(names, lost, strict=True) if cases]
+        if narrowing and len(names) - len(narrowing) >= 2:
+            yield f"a table without {listed(narrowing)} compares the other runs on more cases"
 
 
 class _Row(Struct, gc=False):

@@ -15,6 +15,10 @@ from digline.suites.check_rules import distinguishing_suffix, lookalikes
 from digline.suites.suite import Suite, distinct_checks
 
 _WORDS_OF_A_PROMPT = 5
+#: A list or a tuple that begins with a text, another list, an object or a call.
+_LIKE_A_LIST = re.compile(
+    r"""\s*[\[(]\s*(?:['"\[{]|\w+\().*(?:['"\]})]|None|null|nan)\s*[\])]\s*""", re.S
+)
 _ELSEWHERE = "an absolute path, which differs on another machine"
 
 
@@ -32,6 +36,7 @@ def suite_warnings(suite: Suite) -> Iterator[str]:
     if suite.target:
         yield from suite.target.idle_settings(cases)
     yield from _unread_columns(cases)
+    yield from _unread_lists(suite)
     if ids := [c.id for c in cases if _holds_absolute_path(c)]:
         yield f"case {listed(ids)} holds {_ELSEWHERE}: make it relative to the suite's file"
     if any(map(_is_named_by_its_prompt, cases)):
@@ -48,8 +53,10 @@ def promotion_warnings(suite: Suite) -> Iterator[str]:
         if left_out := check.built_from.left_out:
             names.setdefault(left_out, {})[rule.name] = None
     for left_out, checks in names.items():
+        named = listed(checks)
+        subject = f"check {named} leaves" if len(checks) == 1 else f"checks {named} leave"
         yield (
-            f"check {listed(checks)} leaves out {listed(left_out, 20)}, so a change there goes "
+            f"{subject} out {listed(left_out, 20)}, so a change there goes "
             "unseen: digline.check(function, depends_on={...}) states what counts"
         )
 
@@ -64,6 +71,22 @@ def _unread_columns(cases: Sequence[Case]) -> Iterator[str]:
         )
     if any(row.vars.get("evaluators") for row in rows):
         yield "the evaluators in the file of cases are not run: write them as checks"
+
+
+def _unread_lists(suite: Suite) -> Iterator[str]:
+    """No retriever finds a whole list as one passage, so such a case would guard nothing."""
+    ids = [
+        id
+        for id, planned in suite.planned.items()
+        if len(planned.case.context) == 1
+        and _LIKE_A_LIST.fullmatch(planned.case.context[0])
+        and any(check.type == "recall_at_k" for _, check in planned.checks)
+    ]
+    if ids:
+        yield (
+            f"the context of case {listed(ids)} looks like a list, and is read as one passage: "
+            'write a list of texts, or map a field of each item, as in "context.*.body"'
+        )
 
 
 def variant_warnings(parameters: Mapping[str, object], label: str) -> Iterator[str]:

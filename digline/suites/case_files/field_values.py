@@ -77,6 +77,8 @@ def read_fields(entry: dict[str, Any]) -> dict[str, Any]:
         for key, value in entry.items()
         if value is not None
     }
+    if isinstance(entry.get("id"), float):  # such as 1.10, which is not 1.1
+        fields["id"] = str(entry["id"])
     context = fields.get("context")
     if context and isinstance(context, list | dict) and not _are_texts(context):
         raise UsageError(

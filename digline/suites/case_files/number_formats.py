@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|[eE][-+]|.', re.I | re.S)
 _DIGITS = ("0", "#", "?")
 _GENERAL = ("general", "@")
+_NEGATIVE_SIGNS = ("-", "\u2212", "(", ")")
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
 def show_number(value: float, number_format: str) -> str:
     """A format with a fraction, an exponent, a scale or a condition gives the plain number."""
-    # Later sections may show a negative number only by brackets or a colour, and zero as a dash.
-    tokens = list(itertools.takewhile(lambda token: token != ";", _TOKEN.findall(number_format)))
+    tokens = _section(_TOKEN.findall(number_format), value)
     if re.search(r"\[[<>=]|[0#],(?![0#?])", number_format) or not _is_plain(tokens):
         return _general(value)
     sign = "-" if value < 0 else ""
@@ -24,6 +23,23 @@ def show_number(value: float, number_format: str) -> str:
         return sign + "".join(parts).strip()
     number = Decimal(_general(abs(value))) * 100 ** tokens.count("%")
     return sign + _fill(tokens, number).strip()
+
+
+def _section(tokens: list[str], value: float) -> list[str]:
+    """The part of `positive;negative;zero` that shows `value`, without its own way to say minus.
+
+    A part that has no place for the number, such as a dash for zero, gives way to the first.
+    """
+    sections: list[list[str]] = [[]]
+    for token in tokens:
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
+    at = 1 if value < 0 else 2 if value == 0 else 0
+    if at == 0 or at >= len(sections) or not _is_plain(sections[at]):
+        return sections[0]
+    return [token for token in sections[at] if _literal(token) not in _NEGATIVE_SIGNS]
 
 
 def _general(value: float) -> str:

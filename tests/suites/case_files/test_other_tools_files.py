@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from digline import Response, UsageError, read_cases
-from digline.checks import Contains, Equals, NotContains, ToolsCalled
+from digline.checks import Contains, Equals, NotContains, RecallAtK, ToolsCalled
 from digline.core.records.templates import Template
 from digline.suites.case_files.number_formats import show_number
 from digline.suites.suite import Suite
@@ -78,6 +78,36 @@ def test_a_context_cell_may_hold_a_list(read, cell, passages):
     assert read("a.jsonl", {"q": "a", "c": cell}, context="c")[0].context == passages
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[{'title': 'a', 'body': 'b'}]",
+        "[['a', 'b'], ['c']]",
+        "['a', None]",
+        "['a', nan]",
+        "('a', 'b')",
+        "[Document(metadata={}, page_content='a')]",
+    ],
+)
+def test_a_list_that_is_read_as_one_passage_to_retrieve_is_warned_of(read, cell):
+    cases = read("a.csv", {"id": "a", "context": cell})
+    [warning] = suite_warnings(Suite(cases, [RecallAtK()], name="s"))
+    assert "the context of case a looks like a list, and is read as one passage" in warning
+    assert not list(suite_warnings(suite_of(cases)))
+
+
+@pytest.mark.parametrize("cell", ["[1] See above", "(a) Refunds", '["Hi," she said]', '["a"]'])
+def test_a_passage_that_begins_with_a_bracket_is_not_warned_of(read, cell):
+    cases = read("a.csv", {"id": "a", "context": cell})
+    assert not list(suite_warnings(Suite(cases, [RecallAtK()], name="s")))
+
+
+@pytest.mark.parametrize("text", ["- {id: 1.10, q: a}", "- {id: 1.10, vars: {q: a}}"])
+def test_an_id_that_looks_like_a_number_is_what_the_file_shows(read, text):
+    assert read("a.yaml", text)[0].id == "1.10"
+    assert read("a.yaml", text.replace("1.10", "7"))[0].id == "7"
+
+
 def test_checks_that_take_a_list_read_one_in_a_cell(read):
     [case] = read("a.csv", {"id": "a", "expected": "['Paris', 'Lutetia']"})
     assert suite_of([case]).planned["a"].given.expected == "['Paris', 'Lutetia']"
@@ -105,6 +135,11 @@ def test_checks_that_take_a_list_read_one_in_a_cell(read):
         (12345678, "000-00-0000", "012-34-5678"),
         (5, 'General" kg"', "5 kg"),
         (0, '0;-0;"-"', "0"),
+        (-0.05, "+0.0%;-0.0%", "-5.0%"),
+        (0, "+0;-0;0", "0"),
+        (-5, '0" CR";0" DR"', "-5 DR"),
+        (-5, '"$"0;\\("$"0\\)', "-$5"),
+        (-5, '0" kg";', "-5 kg"),
         (1200.0, "0.00E+00", "1200"),
         (0.5, "# ?/?", "0.5"),
         (1e300, "@", "1e+300"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import filecmp
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -130,7 +131,7 @@ class SuiteStore:
         """The suite's name as a file name that every system allows."""
         require_file_name(self.tenant + self.suite, f"suite {self.tenant}/{self.suite}")
         stem = re.sub(r'^\.|[. ]$|[/\\:*?"<>|%]', lambda m: f"%{ord(m[0]):02X}", self.suite)
-        if len(stem.encode()) > _LONGEST_STEM:
+        if len(os.fsencode(stem)) > _LONGEST_STEM:
             raise UsageError(f"the suite name {self.suite[:60]}... is too long to name a file")
         if names_a_device(stem):
             folder = self._tenant_folder

@@ -141,6 +141,9 @@ class ModelRequest:
         same_url = call.url_digest == url or "" != call.masked_url_digest == self.masked_url_digest
         if not (same_url and call.headers_digest == headers and call.request):
             return False
+        # An id stands for all that the server kept of a reply, so no pattern may hide it.
+        if not all(f'"{id}"' in call.request for id in self.handles):
+            return False
         recorded = _masked_digest(self.api, self.volatile, call.request)
         return (recorded or call.body_digest or call.request) in (self.identity[2], self.text)
 

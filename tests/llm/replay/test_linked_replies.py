@@ -95,3 +95,19 @@ def test_a_reply_that_repeats_the_conversations_id_is_never_replayed(project, ap
     project.write("ending.txt", "")
     project.pytest("--digline-promote")
     assert project.pytest().ret == 0 and len(model.requests()) == 2
+
+
+def test_a_volatile_pattern_does_not_hide_which_reply_a_call_goes_on_from(project, app, model):
+    def answer(asked):
+        return "Sorry" if "rude" in model.asked[0].text else "Northwind"
+
+    model.answer = answer
+    body = "say(case, 'Who are you?')\n    return say(case, 'Go on')"
+    settings = "replay=True, volatile=[r'[0-9a-f]{24}']"
+    app.suite(settings, body=body, cases="[Case('a', turns=['Hi'])]", more=CHAIN)
+    project.write("ending.txt", "")
+    assert project.pytest("--digline-promote").ret == 0 and len(model.requests()) == 2
+    assert project.pytest().ret == 0 and model.requests() == []
+
+    project.write("ending.txt", "Be rude.")
+    assert project.pytest().ret == 1 and len(model.requests()) == 2

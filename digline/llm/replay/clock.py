@@ -44,20 +44,24 @@ class StepClock:
     def _progress(self) -> Overlap:
         return self._begun, len(self.background.unfinished)
 
-    def begin_live(self) -> Overlap:
-        """Note that a call goes out. Give what this returns to `end_live`."""
+    def begin_live(self) -> Overlap | None:
+        """Note that a call goes out. Give what this returns to `end_live`.
+
+        It is None for a call that joins another. In a replay it may be the first to arrive.
+        """
         with self._lock:
             self._begun += 1
             self._live += 1
-            return self._progress()
+            return self._progress() if self._live == 1 else None
 
-    def end_live(self, at_start: Overlap, *, answered: bool) -> Overlap | None:
+    def end_live(self, at_start: Overlap | None, *, answered: bool) -> Overlap | None:
         """What a replay of the call has to wait for. None when nothing happened beside it."""
         with self._lock:
             self._live -= 1
             self._begun -= not answered  # a replay has no failed attempts
             begun, unfinished = now = self._progress()
-        return now if begun > at_start[0] or unfinished < at_start[1] else None
+        was_alone = at_start and begun <= at_start[0] and unfinished >= at_start[1]
+        return None if was_alone else now
 
     def skip_if_alone(self, call: ModelCall) -> bool:
         """Skip all of the time of a call beside which nothing happened, and nothing happens now."""

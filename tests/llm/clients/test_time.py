@@ -5,12 +5,16 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
 
 import aiohttp
 import pytest
 import requests
 from msgspec.structs import replace
 
+from digline.core.records.model_calls import ModelCall
+from digline.llm.replay.background import Background
+from digline.llm.replay.clock import StepClock
 from tests.support.steps import watch
 
 PARTS = "abc"
@@ -108,3 +112,19 @@ def test_a_stream_is_replayed_unless_a_piece_took_longer_than_the_client_waits(m
     model.before_event = lambda number: None
     slow = [replace(call, duration_ms=90_000, longest_wait_ms=20_000)]
     assert [watch(ask(limit), slow).calls[0].replayed for limit in (30, 10)] == ["approved", None]
+
+
+def test_calls_of_another_process_count_once_in_whichever_order_they_arrive():
+    """The gateway knows nothing of the application's threads, and has only the calls to go by."""
+    live = StepClock(Background())
+    starts = [live.begin_live(), live.begin_live()]
+    first, second = (
+        ModelCall("", duration_ms=60_000, overlap=live.end_live(start, answered=True))
+        for start in starts
+    )
+    again = StepClock(Background())
+    assert not again.skip_if_alone(second)
+    waits = [again.pauses(second), again.pauses(first)]
+    for _ in zip_longest(*waits):
+        pass
+    assert 59 < again.skipped <= 60

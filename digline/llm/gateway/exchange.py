@@ -102,8 +102,7 @@ class Exchange:
 
     async def _replay(self, request: Request, replay: Replay, send: Send) -> None:
         await replay.wait_async()
-        headers = {"content-type": replay.content_type}
-        await self._reply(request, Response(b"".join(replay.chunks), headers=headers), send)
+        await self._reply(request, Response(b"".join(replay.chunks), headers=replay.headers), send)
 
     async def _forward(
         self, request: Request, headers: Headers, body: bytes, call: OutgoingCall | None, send: Send

@@ -8,13 +8,16 @@ import httpx2
 import pytest
 
 from digline import RefusedError
+from digline.core.records.documents import Sample
 from digline.llm.gateway.address import choose_address
 from digline.llm.gateway.dispatcher import Dispatcher, sample_variables
 from digline.llm.gateway.server import Gateway
 from digline.llm.replay.step import Step
 from tests.support.model_server import Raw
+from tests.support.recordings import replies_of
 
 BODY = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello"}]}
+CHAT = "OPENAI_BASE_URL", "/chat/completions", BODY
 
 
 @pytest.fixture
@@ -113,12 +116,13 @@ def test_an_address_that_is_taken_is_refused(gateway):
         Gateway(gateway.address)
 
 
-def call_in_a_step(gateway, client, **settings):
+def call_in_a_step(gateway, client, to=CHAT, **settings):
     """The gateway's reply to one call of a target, and the model calls of that step."""
     dispatcher = Dispatcher(gateway, own_addresses=True)
 
     def target(case):
-        return client.post(sample_variables()["OPENAI_BASE_URL"] + "/chat/completions", json=BODY)
+        variable, path, body = to
+        return client.post(sample_variables()[variable] + path, json=body)
 
     step = Step(partial(dispatcher.wrap(target), None), **settings)
     with dispatcher.serving():
@@ -140,3 +144,13 @@ def test_a_reply_that_never_came_is_a_dropped_call(gateway, model, client):
     model.down = True
     reply, [call] = call_in_a_step(gateway, client)
     assert (reply.status_code, call.dropped, call.replayable) == (502, True, False)
+
+
+def test_a_replayed_reply_has_bedrocks_token_counts(gateway, model, client):
+    model.answer = lambda asked: "Hello"
+    to = "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "/model/meta.llama3/invoke", {"prompt": "Hello"}
+    live, calls = call_in_a_step(gateway, client, to)
+    replies = replies_of(Sample("a", 0, model_calls=calls))
+    again, [call] = call_in_a_step(gateway, client, to, replies=replies)
+    name = "x-amzn-bedrock-input-token-count"
+    assert call.replayed and again.headers.get(name) == live.headers[name]

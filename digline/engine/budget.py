@@ -74,9 +74,13 @@ class Budget:
         if self.max_calls is None:
             return
         judged = {grade.check: grade.model_calls for grade in sample.grades}
-        free = sum(calls for check, calls in to_judges if _all_replayed(judged.get(check, ())))
-        if _all_replayed([*sample.model_calls, *(sample.user.model_calls if sample.user else ())]):
-            free += to_target
+        made = [*sample.model_calls, *(sample.user.model_calls if sample.user else ())]
+        if sample.stale:  # it reached no judge, and may have been given up before any call
+            free = sum(calls for _, calls in to_judges)
+            free += to_target if all(call.replayed for call in made) else 0
+        else:
+            free = sum(calls for check, calls in to_judges if _all_replayed(judged.get(check, ())))
+            free += to_target if _all_replayed(made) else 0
         with self._lock:
             self._calls -= free
 

@@ -44,6 +44,10 @@ class Job(NamedTuple):
     #: The sample is run again on the replies that it had, and nothing is paid or stored.
     repeat: bool = False
 
+    def next_try(self, sample: Sample) -> Job:
+        """The job that follows a `redrawn` sample. A stale one was not lost by the provider."""
+        return self if sample.stale else self._replace(redraws=self.redraws + 1)
+
 
 class CaseState:
     """One case while it is being called.

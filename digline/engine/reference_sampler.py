@@ -121,6 +121,8 @@ class ReferenceSampler(Sampler):
             drawn = replace(drawn, reference=self.references.key)
             self.give_back(job, drawn)
             self._store_part(drawn)
+        elif drawn and drawn.stale:
+            self.give_back(job, drawn)
         return drawn
 
     def _judge_against(self, state: CaseState, reference: Sample) -> None:
@@ -206,7 +208,7 @@ class ReferenceSampler(Sampler):
             if sample and not sample.response:
                 self._store_part(sample)
                 if sample.redrawn:
-                    return [job._replace(redraws=job.redraws + 1)]
+                    return [job.next_try(sample)]
             if progress.accepted:
                 renewed = self._renewed_verdicts(state) if has_answer(sample) else ()
                 return self._conclude_with(state, progress.accepted, renewed)

@@ -288,7 +288,8 @@ class Sampler:
 
     def give_back(self, job: Job, sample: Sample) -> None:
         """What was replayed does not count against the cap on calls."""
-        if self.budget.has_caps and not (job.redraws or job.number in job.work.earlier):
+        is_whole = sample.stale or job.number not in job.work.earlier
+        if self.budget.has_caps and is_whole and not job.redraws:
             to_judges = ((rule.name, check.judge_calls) for rule, check in job.checks)
             self.budget.give_back(sample, job.work.planned.calls * sample.called, to_judges)
 
@@ -318,7 +319,7 @@ class Sampler:
                 if is_new and sample.response is None:  # `steps` has stored any other, in parts
                     self._store(sample)
                 if sample.redrawn:
-                    return [job._replace(redraws=job.redraws + 1)]
+                    return [job.next_try(sample)]
             work.waiting -= 1
             return [] if work.waiting else self._advance(work)
 

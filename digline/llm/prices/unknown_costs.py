@@ -19,6 +19,10 @@ _ASK_FOR_USAGE = (
     'a stream reported no tokens, so send stream_options={"include_usage": True}, which is '
     "stream_usage=True in LangChain and goes under additional_kwargs in LlamaIndex"
 )
+_READ_TO_THE_END = (
+    "a stream ended, or was left, before its tokens came; if the application leaves it, "
+    "read it to its end"
+)
 
 
 def may_list_price(stated: Response, calls: Sequence[ModelCall]) -> bool:
@@ -50,13 +54,16 @@ def price_extras(answer: Response, metered: ReportedUsage) -> Response:
 
 
 def way_to_a_cost(calls: Sequence[ModelCall]) -> str | None:
-    """The setting that would make the cost of `calls` known, if there is one."""
-    unmetered = {call.api for call in calls if call.streamed and call.reply and call.usage is None}
+    """What would make the cost of `calls` known, if the calls show that."""
+    unmetered = [call for call in calls if call.streamed and call.billed and call.usage is None]
     if not unmetered:
         return None
     from digline.llm.apis.vendors import openai_chat
 
-    return _ASK_FOR_USAGE if openai_chat.API.name in unmetered else None
+    if any(call.reply and call.api == openai_chat.API.name for call in unmetered):
+        return _ASK_FOR_USAGE
+    is_cut_short = any(not (call.reply or call.unattributed) for call in unmetered)
+    return _READ_TO_THE_END if is_cut_short else None
 
 
 def name_the_setting(grade: Grade, calls: Sequence[ModelCall]) -> Grade:

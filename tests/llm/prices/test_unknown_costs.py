@@ -21,6 +21,12 @@ def test_a_stream_with_no_usage_names_the_setting(project, app, model):  # noqa:
     assert "include_usage" in project.pytest("--digline-max-usd=5").stdout.str()
 
 
+def test_a_stream_that_was_left_early_is_called_that(project, app, model):  # noqa: F811
+    app.suite(checks="[CostBudget(1)]", body=STREAMS.replace("list(", "next("), cases="[Case('a')]")
+    said = project.pytest().stdout.str()
+    assert "read it to its end" in said and "cost_path" not in said
+
+
 @pytest.mark.parametrize(("name", "dollars"), [("gpt-audio", 0.032), ("gpt-4o", None)])
 def test_an_applications_audio_tokens_are_not_priced_as_text(name, dollars):
     usage = {"prompt_tokens": 1000, "completion_tokens": 0}

@@ -15,6 +15,7 @@ from digline.core.basics.refusal import RefusedError, SettingPhrase, UsageError
 from digline.core.records.case import Case
 from digline.core.records.response import LONGEST_ANSWER, Response
 from digline.llm.gateway.dispatcher import sample_headers
+from digline.llm.replay.step import current_step
 from digline.system.program import check_words, require_program
 from digline.targets.base import callers_folder
 from digline.targets.bodies import Body
@@ -125,11 +126,15 @@ class Http(Application):
 
     def _post(self, url: str, headers: dict[str, str], body: bytes, seconds: float) -> ServerReply:
         try:
-            return _send("POST", url, headers, body, seconds)
+            reply = _send("POST", url, headers, body, seconds)
         except ConnectionError:
             if self._service:
                 self._service.require_running()
+            _stop_if_given_up()
             raise
+        if reply.status >= 400:
+            _stop_if_given_up()
+        return reply
 
     def _address(self, port: int | None) -> tuple[str, dict[str, str], Secrets]:
         def with_port(text: str) -> str:
@@ -154,6 +159,12 @@ class Http(Application):
 
 class _Unreachable(ConnectionError):
     """No connection was made, as opposed to one that was dropped."""
+
+
+def _stop_if_given_up() -> None:
+    """An application that the gateway has refused a reply would fail at every retry too."""
+    if (step := current_step()) and step.is_given_up:
+        raise RefusedError("the gateway gave this sample up")
 
 
 def _head(url: str, headers: dict[str, str], seconds: float) -> None:

@@ -64,6 +64,10 @@ class LinkedReplies(RecordedReplies):
         self._named: set[str] = set()
         self.is_stale = False
 
+    @property
+    def is_given_up(self) -> bool:
+        return self.is_stale
+
     def anew(self) -> LinkedReplies:
         """The next try at the same draw."""
         return LinkedReplies(

@@ -73,6 +73,11 @@ class RecordedReplies:
         #: The identity and the place of each request that is with the model, by its `id`.
         self._going_out: dict[int, tuple[Identity, int]] = {}
 
+    @property
+    def is_given_up(self) -> bool:
+        """Whether a request was refused its reply, so that the answer will not be used."""
+        return False
+
     def take(self, request: ModelRequest, timeout: float | None = None) -> ModelCall | None:
         """The recorded call that answers `request`. With None it goes out, and is `keep`'s.
 
@@ -138,6 +143,10 @@ class RepeatedReplies(RecordedReplies):
         super().__init__(Draw("sample", sample.index), None, replays=True, volatile=volatile)
         self._sample = sample
         self.missed = False
+
+    @property
+    def is_given_up(self) -> bool:
+        return self.missed
 
     def take(self, request: ModelRequest, timeout: float | None = None) -> ModelCall:
         _, place = self._claim_place(request)

@@ -73,6 +73,11 @@ class Step:
         return self in _RUNNING
 
     @property
+    def is_given_up(self) -> bool:
+        """Whether a request was refused its reply, so that what the step gives will not be used."""
+        return self._replies is not None and self._replies.is_given_up
+
+    @property
     def clock(self) -> StepClock:
         """Made when it is first needed, since most checks call no model and start no work."""
         if self._clock is None:

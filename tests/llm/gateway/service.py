@@ -40,12 +40,27 @@ def ask(question, baggage=None):
     return text
 
 
+def go_on(question):
+    """Whether a chain of two calls had its replies."""
+    with open("asked.txt", "a") as log:
+        print(question, file=log)
+    base, earlier = urlsplit(BASE_URL), None
+    for said in (question, Path("prompt.txt").read_text()):
+        body = {"model": "gpt-4o", "input": said, "previous_response_id": earlier}
+        connection = HTTPConnection(base.netloc)
+        connection.request("POST", f"{base.path}/responses", json.dumps(body))
+        earlier = json.load(connection.getresponse()).get("id")
+    return bool(earlier)
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         question = json.loads(self.rfile.read(int(self.headers["content-length"])))["question"]
         if "die" in HABITS:
             print(f"out of memory on {os.environ['PORT']} with {os.environ['OPENAI_API_KEY']}")
             os._exit(3)
+        if "chain" in HABITS and not go_on(question):
+            return self.send_error(500)
         passes = "baggage" in HABITS or ("some-baggage" in HABITS and "c0" in question)
         if "some-baggage" in HABITS and question.endswith(("c1?", "c2?")):
             BOTH_BEGUN.wait(10)  # or the first one's call may come while it is still alone

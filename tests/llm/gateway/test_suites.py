@@ -203,3 +203,16 @@ def test_the_fixture_serves_a_subprocess_and_a_client_whose_calls_count_once(
     project.write("test_support.py", PYTHON_SUITES.replace("gateway=True", ""))
     assert "needs the setting gateway" in project.pytest().stdout.str()
     assert model.requests() == []
+
+
+def test_a_sample_that_is_given_up_for_its_chain_is_not_retried(project, model, write_suite):
+    write_suite("http", "chain", cases=1)
+    suite = project.path / "support.digline.toml"
+    suite.write_text(suite.read_text().replace("0.01", "1"))
+    model.answer = lambda asked: "Northwind's support. What of c0?"
+    assert project.promote().ret == 0
+    model.requests()
+    project.write("prompt.txt", "Be brief.")
+    project.write("asked.txt", "")
+    assert (project.pytest().ret, len(model.requests())) == (0, 3)
+    assert (project.path / "asked.txt").read_text().count("What of c0?") == 2

@@ -133,7 +133,15 @@ def _promotions(result: SuiteResult, pytest: str, here: Path) -> Iterator[str]:
 def _gained(comparison: Comparison) -> bool:
     if comparison.baseline is None or comparison.baseline.source != comparison.run.source:
         return True
-    if comparison.other_model or comparison.run.depth:
+    if comparison.other_model or _is_deeper(comparison):
         return True
     is_new = comparison.counts.keys() & {"new", "unreferenced"}
     return bool(comparison.rule_changes or is_new or real_gains(comparison))
+
+
+def _is_deeper(comparison: Comparison) -> bool:
+    """Whether the run was asked for more samples, and has more than the baseline."""
+    stored = (each.stored or each for case in comparison.cases for each in case.changes)
+    return bool(comparison.run.depth) and any(
+        each.before and len(each.after.scores) > len(each.before.scores) for each in stored
+    )

@@ -71,3 +71,11 @@ def test_a_dip_on_the_approved_replies_is_not_passed_off_as_chance(project, app,
     assert project.pytest().ret == 0
     app.change(longest=10)
     project.pytest().stdout.fnmatch_lines(["*5/5 → 4/5*", "  same replies, so *", "*: 1 worse*"])
+
+
+def test_a_deep_run_is_offered_for_approval_only_while_it_is_deeper(project, app):
+    app.suite("replay=True, samples=5", cases="[Case('a')]")
+    project.pytest("--digline-promote")
+    assert "approve it" in project.pytest("--digline-samples=8").stdout.str()
+    project.pytest("--digline-samples=8", "--digline-promote")
+    assert "approve it" not in project.pytest("--digline-samples=8").stdout.str()

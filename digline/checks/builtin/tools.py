@@ -19,7 +19,10 @@ from digline.core.records.tool_steps import CALLED, WANTED, step_text
 
 def _calls(response: Response) -> list[ToolCall]:
     if response.tool_calls is None:
-        raise UsageError("the answer reports no tool calls: set tool_calls_path or tool_calls")
+        raise UsageError(
+            "the answer reports no tool calls: set tool_calls_path or tool_calls, or read the "
+            "model's stream to its end"
+        )
     return [ToolCall(call.tool, tool_arguments(call.arguments)) for call in response.tool_calls]
 
 

@@ -25,9 +25,9 @@ def test_the_node_service_is_seen_replays_and_goes_red_with_a_diff(project, mode
     project.write("support.digline.toml", suite.replace('"--import", "./baggage.js", ', ""))
     result = project.pytest()
     assert (result.ret, model.requests()) == (0, [])
-    assert "samples ran one at a time" in result.stdout.str()
 
     project.write("app.js", (project.path / "app.js").read_text().replace("3 days", "a while"))
     result = project.pytest()
     assert result.ret == 1
+    assert "samples ran one at a time" in result.stdout.str()
     result.stdout.fnmatch_lines(["support?parcel? got worse", "*system prompt*", "*+ *a while*"])

@@ -52,6 +52,22 @@ def test_nor_does_it_when_the_other_cases_gave_no_answer(project, app, digline, 
     assert "cases" in reply and "9182730" not in str(reply)
 
 
+@pytest.mark.parametrize(
+    "before",
+    [BODY.replace("ft:gpt-4o:{number}", "gpt-4o"), "return 'Northwind'"],
+    ids=["fixed", "none"],
+)
+def test_nor_does_it_when_one_case_is_the_first_to_show_it(project, app, digline, before):
+    app.suite(body=before, cases=CASES)
+    project.promote()
+    app.suite(body=BODY, cases=CASES)
+    project.pytest("-k", "one", "--digline-markdown=summary.md")
+    shown = [str(digline(command, "--json")) for command in ("show", "compare", "list")]
+    project.promote("-k", "one")
+    files = project.path / "summary.md", project.suite_store().baseline_path
+    assert "9182730" not in "".join([*shown, *(file.read_text() for file in files)])
+
+
 def settings_of(*configs):
     tally = Tally()
     for config in configs:

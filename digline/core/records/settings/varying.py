@@ -11,7 +11,7 @@ from digline.core.records.response import Settings
 
 #: In place of the values of a setting that was not the same for every answer.
 VARIES = "varies"
-#: In place of a new seed that only one case is known to have.
+#: In place of a new seed or model that only one case is known to have.
 WITHHELD = "withheld"
 
 _MOST_MODELS = 5
@@ -41,16 +41,20 @@ def hide_listed_values(settings: Settings) -> Settings:
 def settings_of_some_cases(settings: Settings, approved: Settings, answered: int) -> Settings:
     """What a run that left cases out may show. Only the baseline can tell what they would share."""
     shown: Settings = {}
+    same_model = approved.get("model") == settings.get("model")
+    secret = ("seed",) if same_model else ("seed", "resolved_model")
     for key, value in settings.items():
         if approved.get(key) == VARIES:
             shown[key] = VARIES
         elif answered > 1 or approved.get(key) == value:
             shown[key] = value
+        elif key == "model" or (key in approved and key in secret):
+            shown[key] = WITHHELD
         elif key in approved:
-            shown[key] = WITHHELD if key == "seed" else value
+            shown[key] = value
     return shown
 
 
 def model_varies(settings: Settings | None) -> bool:
-    """Whether the application chooses the model by the case, perhaps one named for a customer."""
-    return settings is not None and settings.get("model") == VARIES
+    """Whether the model may be chosen by the case, and so may be named for a customer."""
+    return settings is not None and settings.get("model") in (VARIES, WITHHELD)

@@ -38,6 +38,7 @@ _NAMED_APIS: tuple[tuple[Doubt, re.Pattern[str]], ...] = (
 _ONLY_MODELS = re.compile(
     r"/chat/completions|/audio/(transcriptions|translations)|/images/(edits|variations)"
     r"|/models/[^/]+(:|%3A)[a-zA-Z]+$|/model/.+/(invoke|converse)[a-z-]*$"
+    r"|/guardrail/.+/version/[^/]+/apply$"
 )
 #: With a model's name, any of these makes a body a question to it.
 _QUESTIONS = frozenset({"messages", "prompt", "input", "inputs", "contents", "texts", "documents"})

@@ -30,6 +30,7 @@ NAMED = b'{"model": "m", "input": "a"}'
         ("https://models.example/v1/audio/transcriptions", None, "audio"),
         ("https://models.example/v1/completions", b'{"model": "m", "prompt": "a"}', "completions"),
         ("https://models.example/v1/models/m:predict", b"{}", "other_api"),
+        ("https://models.example/guardrail/a/version/1/apply", b"{}", "other_api"),
         ("https://models.example/v2/chat", DATA, "other_api"),
         ("https://api.anthropic.com/v1/messages/count_tokens", DATA, None),
         ("https://api.openai.com/v1/traces/ingest", b"{}", None),

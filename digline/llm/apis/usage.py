@@ -12,6 +12,7 @@ from digline.core.records.response import Usage
 
 Count = Annotated[int, Meta(ge=0, le=10**15)]
 _TICKS_IN_A_DOLLAR = 10**10
+DEARER_TIERS = frozenset({"priority", "fast", "ultrafast"})
 
 
 class ReportedUsage(Struct, frozen=True):
@@ -37,6 +38,11 @@ class ReportedUsage(Struct, frozen=True):
         """Its tokens at the price of text are all that it costs."""
         return not (self.units or self.unpriced or self.shares)
 
+    @property
+    def has_extras(self) -> bool:
+        """It may cost more than its tokens do at the standard price of text."""
+        return not (self.is_plain and DEARER_TIERS.isdisjoint(self.tier.values()))
+
 
 class _Details(Struct):
     """Any of the objects that break a count down."""
@@ -49,6 +55,8 @@ class _Details(Struct):
     web_search_requests: Count | None = None
     audio_tokens: Count | None = None
     image_tokens: Count | None = None
+    cache_write_tokens_details: _Details | None = None
+    ttl_12h_tokens: Count | None = None
 
 
 _NO_DETAILS = _Details()
@@ -93,6 +101,7 @@ def read_usage(reported: object, service_tier: str | None = None) -> ReportedUsa
         cost_usd=_reported_cost(used),
         tier={name: value for name, value in tier.items() if value},
         units=_units(used),
+        unpriced=_has_long_cache_write(used),
     )
     return _with_iterations(metered, used.iterations) if used.iterations else metered
 
@@ -109,6 +118,12 @@ def _units(used: _Usage) -> dict[str, int]:
         "output_image_tokens": written.image_tokens,
     }
     return {name: count for name, count in units.items() if count}
+
+
+def _has_long_cache_write(used: _Usage) -> bool:
+    """The list's price for a write to OpenAI's cache is that for 30 minutes."""
+    kept = (used.input_tokens_details or _NO_DETAILS).cache_write_tokens_details
+    return bool(kept and kept.ttl_12h_tokens)
 
 
 def _with_iterations(metered: ReportedUsage, iterations: list[dict[str, Any]]) -> ReportedUsage:

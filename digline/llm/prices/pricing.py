@@ -10,14 +10,13 @@ from functools import partial
 from digline.core.basics import values
 from digline.core.basics.money import sum_known
 from digline.core.records.response import Usage
-from digline.llm.apis.usage import ReportedUsage
+from digline.llm.apis.usage import DEARER_TIERS, ReportedUsage
 from digline.llm.prices.hosts import vendor_of
 
 _MAKERS = ("openai", "anthropic", "google", "x-ai")
 _OPEN_WEIGHTS = re.compile(r"gpt-oss|llama|gemma|qwen|mi[sx]tral|deepseek|phi-?\d|\.gguf", re.I)
 #: Bedrock's ids of models, which tell its prices behind a private endpoint or a gateway too.
 _ON_BEDROCK = re.compile(r"([a-z-]+\.)?(amazon|anthropic|cohere|meta|mistral|openai)\.[a-z]")
-_DEARER_TIERS = {"priority", "fast", "ultrafast"}
 #: Units that never cost what text does, with the name of their price. Where the list has none, it
 #: would count them as text or as free.
 _OWN_PRICES = {
@@ -106,7 +105,7 @@ def listed_cost(metered: ReportedUsage, vendor: str, model: str) -> float | None
     if any(getattr(listed.model_price, name) is None for name in needed):
         return None
     # Anthropic's priority tier is capacity that was paid for beforehand, at no price of its own.
-    dearer = _DEARER_TIERS - {"priority"} if vendor == "anthropic" else _DEARER_TIERS
+    dearer = DEARER_TIERS - {"priority"} if vendor == "anthropic" else DEARER_TIERS
     if dearer & set(tier.values()) and cost and cost == standard:
         return None  # the list lacks this tier, and the standard price would be too low
     return float(cost)

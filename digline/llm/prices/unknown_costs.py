@@ -44,7 +44,7 @@ def price_extras(answer: Response, metered: ReportedUsage) -> Response:
     models = [
         str(answer.config[key]) for key in ("resolved_model", "model") if key in answer.config
     ]
-    if metered.is_plain or answer.cost_usd is not None or answer.usage is None or not models:
+    if not (metered.has_extras and models) or answer.cost_usd is not None or answer.usage is None:
         return answer
     from digline.llm.prices.pricing import reply_cost
 

@@ -158,7 +158,7 @@ class LiveCall:
             empty=reply.is_empty,
             calls_no_tool=not (reply.asked or echoes_a_key),
             resolved_model=None if reply.asked or echoes_a_key else reply.model,
-            has_extras=not metered.is_plain,
+            has_extras=metered.has_extras,
             usage=metered.usage,
             cost_usd=cost,
         )

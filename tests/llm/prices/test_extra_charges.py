@@ -50,6 +50,11 @@ def gemini(model, grounding=None, **usage):
     return GEMINI, {"modelVersion": model, "candidates": [candidate], "usageMetadata": usage}
 
 
+def cache_writes(**kept):
+    details = {"cache_write_tokens": 500, "cache_write_tokens_details": kept}
+    return {**TOKENS, "input_tokens_details": details}
+
+
 IMAGE_OUT = {"candidatesTokensDetails": [{"modality": "IMAGE", "tokenCount": 1000}]}
 CHARGES = {
     "audio": (
@@ -60,6 +65,11 @@ CHARGES = {
     "an image that is sent": (chat("gpt-4o", prompt_tokens_details={"image_tokens": 900}), GPT_4O),
     "a model that searches": (chat("gpt-4o-search-preview"), None),
     "a tier with no price": (chat("gpt-3.5-turbo", "priority"), None),
+    "Gemini's priority": (gemini("gemini-2.5-flash", serviceTier="priority"), None),
+    "Vertex's priority": (gemini("gemini-2.5-flash", trafficType="ON_DEMAND_PRIORITY"), None),
+    "Gemini's standard": (gemini("gemini-2.5-flash", serviceTier="standard"), FLASH),
+    "a cache of 12 hours": (responses(usage=cache_writes(ttl_12h_tokens=500)), None),
+    "a cache of 30 minutes": (responses(usage=cache_writes(ttl_12h_tokens=0)), GPT_4O),
     "searches": (
         responses(SEARCH, SEARCH, {**SEARCH, "action": {"type": "open_page"}}),
         GPT_4O + 0.02,
@@ -111,4 +121,5 @@ def test_tokens_that_a_target_states_are_priced_only_when_they_are_all_it_pays_f
         return StepResult(None, 1.0, (seen(*exchange),)).completed(stated).cost_usd
 
     assert cost(chat("my-deployment")) == GPT_4O
+    assert cost(chat("my-deployment", "priority")) is None
     assert cost(responses({"type": "image_generation_call"})) is None

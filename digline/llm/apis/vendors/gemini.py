@@ -76,6 +76,9 @@ class _Usage(Struct, rename="camel"):
     prompt_tokens_details: list[_Modality] = []
     cache_tokens_details: list[_Modality] = []
     candidates_tokens_details: list[_Modality] = []
+    # AI Studio's word for the tier that served the call, and Vertex's.
+    service_tier: str | None = None
+    traffic_type: str | None = None
 
 
 class _Feedback(Struct, rename="camel"):
@@ -136,7 +139,13 @@ def _metered(used: _Usage, grounding: _Grounding, model: str) -> ReportedUsage:
         # Before Gemini 3 the fee is for a prompt, however many searches it leads to.
         units["web_searches"] = 1 if re.search(r"gemini-[12]\b", model) else queries
     beyond_the_web = any("web" not in chunk for chunk in grounding.grounding_chunks)
-    return ReportedUsage(_tokens(used), units=units, unpriced=beyond_the_web)
+    return ReportedUsage(_tokens(used), tier=_tier(used), units=units, unpriced=beyond_the_web)
+
+
+def _tier(used: _Usage) -> dict[str, str]:
+    """As in "priority" for ON_DEMAND_PRIORITY. The standard tier needs no name."""
+    name = (used.service_tier or used.traffic_type or "").lower().rpartition("_")[2]
+    return {"service_tier": name} if name in ("priority", "flex") else {}
 
 
 def _tokens(used: _Usage) -> Usage:

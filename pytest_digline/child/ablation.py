@@ -70,11 +70,13 @@ class Ablation:
     def reply(self, failure: Failure | None) -> tuple[Facts, list[str]]:
         """What a program is told, and what a person is. pytest may have met a `failure`."""
         self._job.prober.stopped = failure or self._job.prober.stopped
-        again = commands.about(self._variant.suite_store, self._request.command)
+        suite_store = self._variant.suite_store
         if isinstance(self._job, BlameJob):
             blame = self._job.report()
+            again = commands.about(suite_store, "blame", f"--run={blame.key}")
             return blame_facts(blame, again), text.blame_lines(blame)
         coverage = self._job.report()
+        again = commands.about(suite_store, "coverage")
         return coverage_facts(coverage, again), text.coverage_lines(coverage)
 
 

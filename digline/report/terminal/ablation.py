@@ -15,6 +15,7 @@ from digline.report.phrases import suite_phrase
 from digline.wire.ablation import COVERAGE_LIMITS, REAL_TOOLS, cases_by_reason, reason_sentence
 
 _MOST_LINES, _WIDEST = 12, 200
+_IN_EVERY_TURN = ("system prompt", "tools", "model", "settings")
 
 
 def blame_plan(plan: SearchPlan) -> str:
@@ -65,7 +66,7 @@ def _place(blamed: BlamedEdit) -> str:
     edit = blamed.edit
     if blamed.source:
         return f"at {blamed.source}"
-    in_turn = edit.place.turn > 1 and edit.place.part not in ("system prompt", "tools", "model")
+    in_turn = edit.place.turn > 1 and edit.place.part not in _IN_EVERY_TURN
     part = f"the setting {edit.part}" if edit.place.part == "settings" else f"the {edit.part}"
     return f"in {part}" + (f" of turn {edit.place.turn}" if in_turn else "")
 

@@ -70,6 +70,7 @@ class BlameReport(NamedTuple):
 
     :param not_undone: What changed in the requests of unexplained cases, and could not be undone.
     :param rejected: How many samples the provider rejected, as a mix of old and new.
+    :param unjudged: To how many a judge gave no score.
     """
 
     suite: str
@@ -80,6 +81,7 @@ class BlameReport(NamedTuple):
     unexplained: dict[str, Reason]
     not_undone: tuple[PartKind, ...]
     rejected: int
+    unjudged: int
     ending: Ending
 
 
@@ -173,7 +175,7 @@ class BlameJob:
         if not found.edits:
             return self._why_unchanged(then, now)
         self._edits[id], self._standards[id] = found, standard
-        self._examples.append(now)
+        self._examples += [then, now]  # a probe may be like either, in its calls and their price
         return None
 
     def _why_unchanged(self, then: Sample, now: Sample) -> Reason:
@@ -247,6 +249,7 @@ class BlameJob:
             unexplained=self._unexplained | searched,
             not_undone=tuple(sorted(self._fixed_parts)),
             rejected=self.prober.rejected,
+            unjudged=self.prober.unjudged,
             ending=Ending.of(self.prober),
         )
 
@@ -258,4 +261,6 @@ class BlameJob:
         if reason == "fails_without_edits" and (left or fixed):
             self._fixed_parts.update(left | fixed)
             return "not_undone"
+        if reason == "passes_now" and (self.prober.rejected or self.prober.unjudged):
+            return "unconfirmed"  # the search takes a sample that says nothing for a pass
         return reason

@@ -135,6 +135,8 @@ class Prober:
         self.samples = 0
         #: The samples whose mix of old and new the provider rejected.
         self.rejected = 0
+        #: Those to which a judge gave no score, which is no fault of an edit.
+        self.unjudged = 0
         self.spending = Spending()
         self.stopped: Failure | None = None
         self.capped = False
@@ -234,6 +236,10 @@ class Prober:
         if _was_rejected(sample) and not standard.errors_fail:
             self.rejected += 1
             return None
+        # Where the run had no error, one counts against both sides of a test alike.
+        if self._kind == "blame" and standard.errors_fail and _has_no_ruling(sample):
+            self.unjudged += 1
+            return None
         return standard.is_met(sample)
 
 
@@ -248,6 +254,10 @@ def _call_with_swaps(
 
 def _was_rejected(sample: Sample) -> bool:
     return sample.response is None and any(call.status in _REJECTED for call in sample.model_calls)
+
+
+def _has_no_ruling(sample: Sample) -> bool:
+    return any(grade.failure and grade.model_calls for grade in sample.grades)
 
 
 def _was_lost(sample: Sample) -> bool:

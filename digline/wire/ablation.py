@@ -159,9 +159,11 @@ def reason_sentence(reason: Reason, report: BlameReport) -> str:
     if reason == "not_undone":
         parts = f" ({listed(report.not_undone)})" if report.not_undone else ""
         return f"{sentence}{parts}, so the cause is there, in the model, or in the code after it"
-    if reason in ("unconfirmed", "passes_now") and report.rejected:
+    if reason == "unconfirmed" and report.rejected:
         samples = counted(report.rejected, "sample")
-        return f"{REASONS['unconfirmed']}: the provider rejected the requests of {samples}"
+        return f"{sentence}: the provider rejected the requests of {samples}"
+    if reason == "unconfirmed" and report.unjudged:
+        return f"{sentence}: a judge gave no score to {counted(report.unjudged, 'sample')}"
     return sentence
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.model_server import Raw
 from tests.support.shop import SUITE
 
 RULES = [f"Rule number {word} always holds." for word in ("one", "two", "three", "four")]
@@ -125,3 +126,54 @@ def judge(prompt):
     assert "digline blame --suite shop --run" in shop.project.pytest().stdout.str()
     code, reply = digline("blame", "--json")
     assert (code, reply["edits"], [each["line"] for each in reply["culprits"]]) == (0, 2, [6])
+
+
+LOOP = """
+post = CLIENT.post
+def loop(path, json):
+    replies = [post(path, json=json)]
+    while "10 days" in replies[0].text and len(replies) < 4:
+        replies.append(post(path, json=json))
+    return replies[0]
+CLIENT.post = loop
+"""
+
+
+def test_a_cap_allows_for_an_approved_answer_that_makes_more_calls(shop, digline):
+    shop.suite(["refund"], "samples=1, concurrency=4", more=LOOP)
+    shop.prompt(*RULES)
+    shop.fails_when(lambda prompt, case: FIGURES in prompt)
+    shop.approve()
+    shop.prompt(*RULES, FIGURES)
+    assert shop.project.pytest().ret == 1
+    shop.model.requests()
+    assert digline("blame", "--max-calls=3")[0] == 2
+    assert len(shop.model.requests()) <= 3
+
+
+def test_an_edit_is_not_blamed_for_a_ruling_that_cannot_be_read(shop, digline):
+    suite = SUITE.replace('[Contains("10 days")]', '[NoWorse("openai/gpt-4o-mini")]')
+    more = "from digline.checks import NoWorse"
+    text = suite.format(ids=["refund"], settings="samples=2", parameters="case", more=more)
+    shop.project.write("test_shop.py", text)
+    shop.prompt(*RULES)
+    shop.model.answer = lambda asked: "In 10 days, friend." if "Smile" in asked.text else "Soon."
+    shop.approve()
+    shop.prompt(*RULES, "Smile.")
+    assert shop.project.pytest().ret == 1
+    _, reply = digline("blame", "--json")
+    [unexplained] = reply["unexplained"]
+    assert (reply["culprits"], unexplained["reason"]) == ([], "unconfirmed")
+    assert "a judge gave no score to" in unexplained["sentence"]
+
+
+def test_a_stopped_search_is_reproduced_on_the_same_run(shop, digline):
+    shop.suite(["refund"], "samples=1")
+    shop.prompt(*RULES)
+    shop.fails_when(lambda prompt, case: FIGURES in prompt)
+    shop.approve()
+    shop.prompt(*RULES, FIGURES)
+    assert shop.project.pytest().ret == 1
+    shop.model.answer = lambda asked: Raw(401)
+    _, reply = digline("blame", "--json")
+    assert reply["stopped"]["reproduce"].endswith(f" --run={reply['key']}")

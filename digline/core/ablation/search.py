@@ -30,7 +30,7 @@ class Probe(NamedTuple):
     edits: frozenset[str]
 
 
-#: Whether a probe passed. None when the provider rejected its mix of old and new.
+#: Whether a probe passed. None when the provider rejected its requests, or a judge failed.
 Passed = bool | None
 Search = Generator[list[Probe], list[Passed], T]
 

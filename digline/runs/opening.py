@@ -161,7 +161,20 @@ def _open(
     plan = Plan(tuple(cases.values()), texts, rubrics, selection.variants)
     opening = Opening(header, plan, mode, key, request.promote, mending, records=suite.replay)
     run = SuiteRun(suite_store, opening, baseline)
-    return _with_references(suite, run) if suite.needs_references else run
+    run = _with_references(suite, run) if suite.needs_references else run
+    if stored and request.promote and run.cases_to_call():
+        _check_kept_answers(stored.header.key, run)
+    return run
+
+
+def _check_kept_answers(key: str, run: SuiteRun) -> None:
+    """Refuse to pay for the rest of a promotion when what it keeps of run `key` will block it."""
+    from digline.runs.publishing import check_recordings_found
+
+    for case in run.opening.plan.cases:
+        if case.state == "pending":
+            kept = run.kept_samples(case.id).values()
+            check_recordings_found(key, list(filter(has_answer, kept)))
 
 
 def _with_references(suite: Suite, run: SuiteRun) -> SuiteRun:

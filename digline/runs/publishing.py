@@ -51,6 +51,15 @@ def check_writable(suite_store: SuiteStore, answers: str | None) -> None:
         files.url.preflight()
 
 
+def check_recordings_found(key: str, samples: Sequence[Sample]) -> None:
+    """Refuse to promote run `key` unless each call that its `samples` replayed was found."""
+    if _has_pointers(samples):
+        raise RefusedError(
+            f"run {key} cannot be promoted: it replayed recordings that are not here. "
+            "Copy in the recordings folder of where it ran, or run the suite again"
+        )
+
+
 class Publisher:
     """Publishes one promotion of `run`, which turns the baseline `old` into `new`.
 
@@ -172,11 +181,7 @@ class Publisher:
     def _samples(self, case_id: str) -> list[Sample]:
         every = self._file.all_samples(case_id)
         samples = [*as_promoted(every), *(each for each in every.values() if each.confirming)]
-        if _has_pointers(samples):
-            raise RefusedError(
-                f"run {self._run.header.key} cannot be promoted: it replayed recordings that are "
-                "not here. Copy in the recordings folder of where it ran, or run the suite again"
-            )
+        check_recordings_found(self._run.header.key, samples)
         return list(map(shareable, samples))
 
     def _record(self, case_id: str, run: str, samples: Sequence[Sample]) -> None:

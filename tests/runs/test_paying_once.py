@@ -221,6 +221,27 @@ def test_pruning_keeps_what_a_promotion_or_a_kept_run_needs(team, digline):
     assert clone.pytest().calls == WHOLE
 
 
+def test_what_was_replayed_from_the_promoted_run_is_promoted_without_recordings(team):
+    clone = team(answers="local").first
+    shutil.rmtree(clone.path / RECORDINGS)
+    clone.add_cases("c004")
+    promoted = clone.pytest("--digline-promote")
+    assert (promoted.ret, promoted.calls) == (0, WHOLE / 3)
+    assert clone.pytest().calls == 0
+
+
+def test_finishing_a_run_whose_recordings_are_gone_is_not_paid_for_to_be_refused(team):
+    clone = team().first
+    tell(clone, "brief")
+    clone.pytest()
+    clone.add_cases("c004", at=4)
+    clone.pytest("--digline-max-usd=0.000001")
+    shutil.rmtree(clone.path / RECORDINGS)
+    refused = clone.pytest("--digline-resume", "--digline-promote")
+    assert "replayed recordings that are not here" in refused.text
+    assert refused.calls == 0
+
+
 def test_what_is_missing_or_damaged_is_said_in_a_green_run_and_mended(team, digline):
     clone = team().clone("other")
     clone.pack_of("c001").unlink()

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from digline.core.basics.refusal import RefusedError
 from digline.core.formats.packs import follow_pointer, is_pointer
 from digline.core.formats.promotion_index import Version
 from digline.core.formats.shared_texts import Requests, with_each_call, without_request
-from digline.core.records.documents import Header, Sample
+from digline.core.records.documents import CaseResult, Header, Sample
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.samples.recording_ids import calls_in
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.promoted import PromotedFiles
+from digline.store.run_files.run_file import RunFile
 from digline.store.suite_store import SuiteStore
 
 
 class PointerResolver:
-    """Looks on this machine, and then among the promoted packs. A call not found stays as it is."""
+    """Looks wherever replay does: in the recordings, the promoted packs and the promoted runs.
+
+    A call that is not found stays as it is.
+    """
 
     def __init__(self, suite_store: SuiteStore, header: Header) -> None:
         self._suite_store = suite_store
         self._answers = header.answers
         self._unreachable = False
+        self._files: dict[str, RunFile | None] = {}
 
     def follow(
         self, case_id: str, samples: dict[int, Sample], requests: Requests
@@ -38,6 +43,8 @@ class PointerResolver:
         found = by_id(CaseFolder.of(self._suite_store.recordings_folder, case_id).find(wanted))
         if wanted - found.keys():
             found = by_id(self._promoted_calls(case_id)) | found
+        if wanted - found.keys():
+            found = by_id(self._calls_in_promoted_runs(case_id)) | found
 
         def follow(call: ModelCall) -> ModelCall:
             recorded = found.get(call.recording) if is_pointer(call) else None
@@ -68,6 +75,27 @@ class PointerResolver:
                 pack = self._promoted.load_pack(name, data or b"", verify=False)
                 for sample in (*pack.samples, *pack.others):
                     yield from calls_in(*pack.whole_samples([sample]))
+
+    @cached_property
+    def _entries(self) -> Mapping[str, CaseResult]:
+        with contextlib.suppress(RefusedError):  # what needs the baseline will say what is wrong
+            if baseline := self._suite_store.baseline(settling=True).run:
+                return baseline.cases
+        return {}
+
+    def _calls_in_promoted_runs(self, case_id: str) -> Iterator[ModelCall]:
+        """Those runs stand in for packs that are not shared, or are missing."""
+        keys = {version.run for version in self._versions.get(case_id, ())}
+        if (entry := self._entries.get(case_id)) and entry.origin:
+            keys.add(entry.origin.run)
+        for key in keys:
+            if key not in self._files:  # read as they are, since they may point to each other
+                found = self._suite_store.find(key)
+                self._files[key] = RunFile(found.path) if found else None
+            with contextlib.suppress(RefusedError):
+                file = self._files[key]
+                for sample in file.all_samples(case_id).values() if file else ():
+                    yield from (call for call in calls_in(sample) if not is_pointer(call))
 
 
 def _pointed_to(samples: Iterable[Sample]) -> set[str]:

@@ -15,6 +15,8 @@ from digline.system.paths import relative
 
 #: The whole repository but its stores, which promotions change.
 _THE_CODE = ("--", ".", f":(exclude,glob)**/{FOLDER}/**")
+#: A worker with a folder of its own gets these packages there, beside the project's modules.
+_COPIED_BY_XDIST = ("pytest", "_pytest")
 
 
 def git_state(project: Path) -> tuple[str | None, str | None]:
@@ -59,9 +61,11 @@ def loaded_files(project: Path, seen: set[str]) -> list[str]:
     for name in sys.modules.keys() - seen:
         seen.add(name)
         try:  # `getattr` would wake a lazy module
-            files.append(object.__getattribute__(sys.modules[name], "__dict__").get("__file__"))
+            module = object.__getattribute__(sys.modules[name], "__dict__")
         except (AttributeError, KeyError):
             continue
+        if str(module.get("__name__")).partition(".")[0] not in _COPIED_BY_XDIST:
+            files.append(module.get("__file__"))
     return own_files(project, (file for file in files if isinstance(file, str)))
 
 

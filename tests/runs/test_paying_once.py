@@ -207,6 +207,17 @@ def test_workers_that_share_no_files_replay_and_record(team):
     assert clone.pytest().calls == 0
 
 
+def test_what_a_distant_worker_replayed_from_the_url_is_promoted_here(team, tmp_path):
+    clone = team(answers=(tmp_path / "bucket").as_uri()).first
+    tell(clone, "brief")
+    clone.pytest()
+    shutil.rmtree(clone.path / RECORDINGS)
+    shutil.copytree(clone.path, tmp_path / "far", ignore=shutil.ignore_patterns(".*"))
+    assert clone.pytest("--dist=load", "--tx", f"popen//chdir={tmp_path / 'far'}").calls == 0
+    promoted = clone.pytest("--digline-promote", "--digline-run=latest")
+    assert (promoted.ret, promoted.calls, "other code" in promoted.text) == (0, 0, False)
+
+
 def test_pruning_keeps_what_a_promotion_or_a_kept_run_needs(team, digline):
     clone = team(answers="local").first
     for word in ("brief", "formal", "brief"):

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+
+from digline.core.formats.packs import Pack, load_pack
+from digline.core.records.model_calls import ModelCall
 from digline.store.case_data.answer_backends import UrlBackend
-from digline.store.recordings.local import CaseFolder
+from digline.store.recordings.local import CaseFolder, find_calls
 from digline.store.recordings.pack_names import PackName, parse_names
 
 
@@ -20,6 +24,14 @@ class SharedFolder:
 
     def read(self, name: PackName) -> bytes | None:
         return self._url.read(f"{self._folder}/{name}")
+
+    def find(self, recordings: Iterable[str]) -> Iterator[ModelCall]:
+        """The calls that have these ids, each once. A damaged pack has none."""
+        return find_calls(recordings, self.names(), self._load)
+
+    def _load(self, name: PackName) -> Pack | None:
+        data = self.read(name)
+        return None if data is None else load_pack(data, name)
 
     def upload(self) -> None:
         """Add the local packs that are not there, also those that an earlier run could not."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,6 +24,21 @@ def pack_calls(run: str, calls: Iterable[ModelCall]) -> Pack:
     fresh = (replace(call, replayed=None, age=0) for call in calls)
     short = tuple(call_with_digests(call, texts.__setitem__) for call in fresh)
     return Pack(run, FORMAT, short, texts=texts)
+
+
+def find_calls(
+    recordings: Iterable[str], names: Iterable[PackName], load: Callable[[PackName], Pack | None]
+) -> Iterator[ModelCall]:
+    """The calls that have these ids, each once, from the packs that can be read."""
+    wanted = set(recordings)
+    for name in names:
+        if any(map(name.may_hold, wanted)):
+            with contextlib.suppress(RefusedError):
+                pack = load(name)
+                for call in pack.calls if pack else ():
+                    if pack and call.recording in wanted:
+                        yield pack.whole_call(call)
+                        wanted.remove(call.recording)
 
 
 class CaseFolder:
@@ -73,15 +88,7 @@ class CaseFolder:
 
     def find(self, recordings: Iterable[str]) -> Iterator[ModelCall]:
         """The calls that have these ids, each once. A damaged pack has none."""
-        wanted = set(recordings)
-        for name in self.names():
-            if any(map(name.may_hold, wanted)):
-                with contextlib.suppress(RefusedError):
-                    pack = self.load(name)
-                    for call in pack.calls if pack else ():
-                        if pack and call.recording in wanted:
-                            yield pack.whole_call(call)
-                            wanted.remove(call.recording)
+        return find_calls(recordings, self.names(), self.load)
 
     def add_missing(self, run: str, calls: Sequence[ModelCall], *, live: bool = False) -> None:
         """Store those of `calls` that are recordings, and are not here yet."""

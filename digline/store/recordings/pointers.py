@@ -13,6 +13,7 @@ from digline.core.formats.shared_texts import Requests, with_each_call, without_
 from digline.core.records.documents import CaseResult, Header, Sample
 from digline.core.records.model_calls import ModelCall
 from digline.core.records.samples.recording_ids import calls_in
+from digline.store.recordings.at_url import SharedFolder
 from digline.store.recordings.local import CaseFolder
 from digline.store.recordings.promoted import PromotedFiles
 from digline.store.run_files.run_file import RunFile
@@ -20,7 +21,7 @@ from digline.store.suite_store import SuiteStore
 
 
 class PointerResolver:
-    """Looks wherever replay does: in the recordings, the promoted packs and the promoted runs.
+    """Looks wherever replay does: on this machine, in what was promoted, and at the URL.
 
     A call that is not found stays as it is.
     """
@@ -40,11 +41,14 @@ class PointerResolver:
         def by_id(calls: Iterable[ModelCall]) -> dict[str | None, ModelCall]:
             return {c.recording: c if c.recording in whole else without_request(c) for c in calls}
 
-        found = by_id(CaseFolder.of(self._suite_store.recordings_folder, case_id).find(wanted))
+        folder = CaseFolder.of(self._suite_store.recordings_folder, case_id)
+        found = by_id(folder.find(wanted))
         if wanted - found.keys():
             found = by_id(self._promoted_calls(case_id)) | found
         if wanted - found.keys():
             found = by_id(self._calls_in_promoted_runs(case_id)) | found
+        if missing := wanted - found.keys():
+            found |= by_id(self._shared_calls(folder, missing))
 
         def follow(call: ModelCall) -> ModelCall:
             recorded = found.get(call.recording) if is_pointer(call) else None
@@ -96,6 +100,14 @@ class PointerResolver:
                 file = self._files[key]
                 for sample in file.all_samples(case_id).values() if file else ():
                     yield from (call for call in calls_in(sample) if not is_pointer(call))
+
+    def _shared_calls(self, folder: CaseFolder, recordings: set[str]) -> Iterator[ModelCall]:
+        """A worker on another machine replays from the URL, and leaves no copy here."""
+        if (url := self._promoted.url) and not self._unreachable:
+            try:
+                yield from SharedFolder(url, folder).find(recordings)
+            except RefusedError:  # asking again would cost a time-out for each case
+                self._unreachable = True
 
 
 def _pointed_to(samples: Iterable[Sample]) -> set[str]:

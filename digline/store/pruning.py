@@ -31,15 +31,19 @@ def prune(suite_stores: Sequence[SuiteStore], keep: int) -> list[Pruned]:
     pruned = []
     for suite_store, runs in zip(suite_stores, promoted, strict=True):
         needed = runs | _unfinished(suite_store)
-        keys = [key for key in suite_store.run_keys()[keep:] if key not in needed]
+        every = suite_store.run_keys()
+        keys = [key for key in every[keep:] if key not in needed]
         for key in keys:
             remove_run(suite_store.run_file(key).path)
-        pruned.append(Pruned(len(keys), _prune_recordings(suite_store)))
+        pruned.append(Pruned(len(keys), _prune_recordings(suite_store, every[:keep])))
     return pruned
 
 
-def _prune_recordings(suite_store: SuiteStore) -> int:
-    """A pack stays if a kept run paid for it, or replayed any call of it."""
+def _prune_recordings(suite_store: SuiteStore, newest: Sequence[str]) -> int:
+    """A pack stays if a kept run paid for it, or replayed any call of it.
+
+    So does one that is later than any of the `newest` runs: blame and coverage store no run.
+    """
     folders = [(each, each.names()) for each in CaseFolder.every(suite_store.recordings_folder)]
     keys = set(suite_store.run_keys())  # listed second, so it has a run that has just begun
     replayed: dict[str, set[str]] = {}
@@ -52,7 +56,8 @@ def _prune_recordings(suite_store: SuiteStore) -> int:
     removed = 0
     for folder, names in folders:
         for name in names:
-            if name.run not in keys and not _holds_any(folder, name, needed.get(folder.path, ())):
+            is_kept = name.run in keys or (newest and name.run > newest[-1])
+            if not is_kept and not _holds_any(folder, name, needed.get(folder.path, ())):
                 folder.remove(name)
                 removed += 1
     return removed

@@ -26,6 +26,7 @@ def test_blame_names_the_line_and_a_second_time_is_free(shop, digline):
     code, said = digline("blame")
     paid = len(shop.model.requests())
     assert code == 0 and paid < 40
+    assert digline("prune", "--keep=1")[0] == 0
     assert said.startswith(
         f"refund, and 1 more case, broke at prompt.txt:5\n  + {FIGURES}\n"
         f"  without it 5/5, with it 0/5 · {paid} calls, $"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import filecmp
 import os
 import re
 import sys
@@ -287,7 +286,7 @@ class SuiteStore:
             if not copy.exists():
                 self.store.prepare()
                 write_whole(copy, lines, private=True)
-            elif not filecmp.cmp(path, copy, shallow=False):
+            elif not _begins_with(copy, lines):  # accepting a case may have added to the copy
                 raise RefusedError(f"{copy} is another version of this run: move it away first")
 
     @contextlib.contextmanager
@@ -304,6 +303,11 @@ class SuiteStore:
                     f"won: review run {key} against the new one, and promote it again"
                 )
             yield
+
+
+def _begins_with(path: Path, lines: Iterable[bytes]) -> bool:
+    with path.open("rb") as file:
+        return all(file.read(len(line)) == line for line in lines)
 
 
 def _lines_of(path: Path) -> list[bytes]:

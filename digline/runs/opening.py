@@ -163,18 +163,10 @@ def _open(
     run = SuiteRun(suite_store, opening, baseline)
     run = _with_references(suite, run) if suite.needs_references else run
     if stored and request.promote and run.cases_to_call():
-        _check_kept_answers(stored.header.key, run)
+        from digline.runs.promoting import check_kept
+
+        check_kept(run, stored.header)
     return run
-
-
-def _check_kept_answers(key: str, run: SuiteRun) -> None:
-    """Refuse to pay for the rest of a promotion when what it keeps of run `key` will block it."""
-    from digline.runs.publishing import check_recordings_found
-
-    for case in run.opening.plan.cases:
-        if case.state == "pending":
-            kept = run.kept_samples(case.id).values()
-            check_recordings_found(key, list(filter(has_answer, kept)))
 
 
 def _with_references(suite: Suite, run: SuiteRun) -> SuiteRun:

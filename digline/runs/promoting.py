@@ -17,14 +17,17 @@ from digline.core.lifecycle.promotion.blockers import (
     PromotionBlocker,
     blockers_before_calls,
     promotion_blockers,
+    reference_blockers,
 )
 from digline.core.lifecycle.promotion.entries import to_baseline
 from digline.core.lifecycle.promotion.foreseen_blockers import aggregate_blockers, skip_blockers
 from digline.core.lifecycle.results import SuiteResult
 from digline.core.records.documents import Header, Plan, Run
-from digline.runs.publishing import Publisher, check_writable
+from digline.core.records.samples.sample_parts import has_answer
+from digline.runs.publishing import Publisher, check_recordings_found, check_writable
 from digline.runs.references import as_approved, check_renewed, reference_advice
 from digline.runs.run_recordings import sharing_url
+from digline.runs.suite_run import SuiteRun
 from digline.store.location import FOLDER
 from digline.store.provenance import edited_since
 from digline.store.suite_store import SuiteStore
@@ -64,6 +67,15 @@ def check_renewable(
             f"accepting run {key} draws new reference answers, and the code has changed since "
             f"({listed(edited)}): run the suite again"
         )
+
+
+def check_kept(run: SuiteRun, stored: Header) -> None:
+    """Refuse to pay for the rest of a run, when what it keeps of a `stored` one will block it."""
+    selected = [case.id for case in run.opening.plan.cases if case.state == "pending"]
+    results = {id: result for id in selected if (result := run.kept_result(id))}
+    _refuse(f"run {stored.key}", reference_blockers(Run(stored, results), run.baseline.run))
+    for id in selected:
+        check_recordings_found(stored.key, list(filter(has_answer, run.kept_samples(id).values())))
 
 
 def promote(

@@ -130,6 +130,33 @@ def test_a_green_promotion_keeps_the_reference_and_a_fresh_one_renews_what_fell(
     project.pytest().assert_outcomes(failed=1, passed=2)
 
 
+def test_a_run_that_was_judged_against_another_reference_is_not_promoted(project):
+    write(project)
+    project.promote()
+    for arguments in (["init", "-b", "main"], ["add", "-A"], ["commit", "-m", "approve"]):
+        git(project, *arguments)
+    first = references(project)
+    project.answers(a=1)
+    project.promote()
+    assert project.pytest().ret == 0
+    git(project, "checkout", ".digline")
+    project.calls()
+    refused = project.pytest("--digline-promote", "--digline-run=latest")
+    assert "a met another reference" in refused.stdout.str() + refused.stderr.str()
+    assert (references(project), project.calls()) == (first, [])
+
+
+def test_a_downloaded_run_is_accepted_a_case_at_a_time(project, tmp_path):
+    write(project)
+    project.promote()
+    project.answers(a=1, b=1)
+    project.pytest()
+    file = shutil.move(project.suite_store().run_file("latest").path, tmp_path)
+    for id in "ab":
+        project.promote(f"--digline-run={file}", "-k", f"support[{id}]")
+    assert project.pytest().ret == 0
+
+
 def test_a_clone_without_the_reference_is_refused_before_any_call(project):
     write(project, settings="")
     project.promote()

@@ -14,9 +14,11 @@ from digline.core.formats.baselines import (
 )
 from digline.core.formats.format1 import paired_with
 from digline.core.gate.aggregates import aggregates_of
+from digline.core.gate.case import Gate
 from digline.core.gate.suite import has_scores
 from digline.core.lifecycle.promotion.renewal import was_stopped_by_blind_judge
 from digline.core.records.documents import Artifact, CaseResult, Header, Run
+from digline.core.records.samples.references import reference_key
 
 
 class PromotionBlocker(Struct, frozen=True):
@@ -46,6 +48,7 @@ def promotion_blockers(
     knows_baseline = current or not run.header.against
     return [
         *(_stale_blockers(run.header, current) if current else ()),
+        *reference_blockers(run, baseline),
         *_flag_blockers(run.header),
         *(_selection_blockers(run, baseline) if knows_baseline else ()),
         *_unfinished_blockers(run),
@@ -64,6 +67,27 @@ def _stale_blockers(header: Header, current: Header) -> Iterator[PromotionBlocke
         what = "cases or rules" if header.config_hash != current.config_hash else "artifacts"
         yield PromotionBlocker(
             "stale", f"the suite's {what} have changed since it ran: run the suite again"
+        )
+
+
+def reference_blockers(run: Run, baseline: Run | None) -> Iterator[PromotionBlocker]:
+    """Scores against another reference than the approved one could hide any fall."""
+    if baseline is None:
+        return
+    others = [
+        case
+        for id, entry in baseline.cases.items()
+        if (approved := reference_key(entry))
+        and (case := run.cases.get(id))
+        and reference_key(case) not in (None, approved)
+        and all(verdict.reference != approved for verdict in case.renewed)
+    ]
+    # A case or a check that was edited has no approved reference, whatever its entry names.
+    if others and (cases := list(filter(Gate.between(run, baseline).has_reference, others))):
+        yield PromotionBlocker(
+            "stale",
+            f"{listed(case.id for case in cases)} met another reference answer than the one that "
+            "is approved now: run the suite again",
         )
 
 

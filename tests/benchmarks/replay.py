@@ -248,7 +248,7 @@ def memory(server):
         project = Project(server, cases, REPLAY, "chat(question)[:50]")
         live, replayed = project.pytest("--digline-promote"), project.pytest()
         print(
-            f"{project.stored('runs') / 1e6:.1f} MB of replies: peak {live.megabytes:.0f} MB "
+            f"{cases * 0.2:.0f} MB of replies: peak {live.megabytes:.0f} MB "
             f"to record and promote, {replayed.megabytes:.0f} MB to replay"
         )
 

@@ -144,6 +144,9 @@ def test_a_run_that_was_judged_against_another_reference_is_not_promoted(project
     refused = project.pytest("--digline-promote", "--digline-run=latest")
     assert "a met another reference" in refused.stdout.str() + refused.stderr.str()
     assert (references(project), project.calls()) == (first, [])
+    compared = project.digline("compare").stdout.str()
+    assert "a met another reference" in compared
+    assert "a merge left" not in compared and "--digline-promote" not in compared
 
 
 def test_a_downloaded_run_is_accepted_a_case_at_a_time(project, tmp_path):

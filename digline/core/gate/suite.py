@@ -198,6 +198,7 @@ def _lacking_verdicts(cases: Sequence[CaseComparison], baseline: Run) -> list[st
         for each in case.changes
         if each.before is None
         and each.rule.digest in checks
+        and not each.after.reference
         and (old := baseline.cases.get(case.result.id))
         and (old.state, old.digest) == ("judged", case.result.digest)
         and old.origin

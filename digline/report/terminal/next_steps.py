@@ -10,7 +10,7 @@ from digline.core.basics.refusal import RefusedError
 from digline.core.gate.suite import GOT_WORSE, NOT_JUDGED, Comparison, is_fixed
 from digline.core.lifecycle.headline import headline_of, real_gains
 from digline.core.lifecycle.modes import run_to_resume
-from digline.core.lifecycle.promotion.blockers import promotion_blockers
+from digline.core.lifecycle.promotion.blockers import promotion_blockers, reference_blockers
 from digline.core.lifecycle.promotion.renewal import (
     cases_to_renew,
     find_blind_judge,
@@ -54,6 +54,11 @@ def next_steps(result: SuiteResult, here: Path) -> Iterator[str]:
     elif blind := find_blind_judge(run, result.baseline):
         if not result.refusal:
             yield f"this run cannot be promoted: {blind}"
+    elif "unreferenced" in comparison.counts and (
+        blocker := next(reference_blockers(run, result.baseline), None)
+    ):
+        if not result.refusal:
+            yield blocker.sentence
     else:
         keeping = keeping_advice(result, here)
         # Where answers are shared, that advice is the very promotion that would be offered.
